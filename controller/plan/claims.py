@@ -16,30 +16,17 @@ from controller.plan.contents import (
 )
 from controller.plan.durability import local_claims
 from controller.plan.holders import dispensable
+from controller.plan.local_volumes import is_driven_off, node_of
 from controller.plan.members import Member
-from controller.plan.objects import Claim, Node
+from controller.plan.objects import Claim, ref_of
 from controller.plan.situation import Situation
 from controller.plan.steps import PatchClaim, Ref, ReleaseClaims
 from controller.resources import contract
 
 
-def ref_of(claim: Claim) -> Ref:
-    return Ref(name=claim.metadata.name, uid=claim.metadata.uid)
-
-
 def is_owned(situation: Situation, claim: Claim) -> bool:
     """`cascadeDelete` is an owner reference, so it holds after the rack has left the spec."""
     return any(owner.uid == situation.cluster.uid for owner in claim.metadata.owner_references)
-
-
-def node_of(situation: Situation, claim: Claim) -> Node | None:
-    return (situation.picture.nodes or {}).get(claim.metadata.annotations.get(NODE, ""))
-
-
-def is_driven_off(member: Member, node: Node) -> bool:
-    """The node is being drained, and the scheduler would not put the pod back on it."""
-    tolerations = member.target.rack.pod.tolerations if member.target else ()
-    return any(not taint.tolerated_by(tolerations) for taint in node.drain_taints)
 
 
 def fits(claim: Claim, wanted: ClaimSpec) -> bool:
@@ -58,7 +45,7 @@ def note_claims(situation: Situation, member: Member, *, follow: bool) -> Iterat
     if pod is None or member.departing or not member.claims:
         return
     volumes = {v.name: v for v in target.rack.storage.volumes} if target else {}
-    in_use = None
+    local, in_use = local_claims(member), None
     if target and member.settings and member.joined and not awaits_orders(pod):
         in_use = configured_contents(member.settings, target.rack.storage)
     for name, claim in member.claims.items():
@@ -67,7 +54,7 @@ def note_claims(situation: Situation, member: Member, *, follow: bool) -> Iterat
         notes: dict[str, str | None] = {USED_BY: situation.cluster.uid}
         if pod.spec.node_name:
             notes[NODE] = pod.spec.node_name
-        if name in local_claims(member) and (node := node_of(situation, claim)):
+        if name in local and (node := node_of(situation, claim)):
             notes[DRAINED] = "true" if is_driven_off(member, node) else None
         if in_use is not None and (follow or name in in_use):
             # What it no longer uses is out of date only once the others have taken over.
@@ -97,7 +84,7 @@ def abandoned_claims(situation: Situation) -> Iterator[tuple[str, Claim]]:
             continue
         pod = name[name.rfind(f"-{situation.cluster.name}-{_rack_of(situation, claim)}-") + 1 :]
         used = claim.metadata.annotations.get(USED_BY) == situation.cluster.uid
-        unwanted = is_owned(situation, claim) and pod not in _wanted_pods(situation)
+        unwanted = is_owned(situation, claim) and pod not in situation.wanted_pods
         if (used or unwanted) and pod not in situation.picture.pods:
             yield pod, claim
 
@@ -109,7 +96,7 @@ def release_claims(situation: Situation) -> ReleaseClaims | None:
     delete: list[Ref] = []
     keep: list[Ref] = []
     for pod, claim in abandoned_claims(situation):
-        wanted = pod in _wanted_pods(situation)
+        wanted = pod in situation.wanted_pods
         # Even where a loss is allowed, none is needed if the pod can return with its data.
         if dispensable(situation, pod) and not (wanted and pod in situation.ledger.holders):
             doomed = is_owned(situation, claim) and not wanted
@@ -123,10 +110,6 @@ def released_annotations(claim: Claim) -> dict[str, str | None]:
     """For a kept claim. One that was never initialised still needs that, and no wipe."""
     state = contract.NEW if claim.state == contract.NEW else contract.STALE
     return {contract.VOLUME_STATE: state, USED_BY: None}
-
-
-def _wanted_pods(situation: Situation) -> set[str]:
-    return {name for target in situation.targets.values() for name in target.rack.pod_names}
 
 
 def _rack_of(situation: Situation, claim: Claim) -> str:

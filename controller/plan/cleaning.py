@@ -16,9 +16,9 @@ from controller.plan.contents import (
     recorded_contents,
 )
 from controller.plan.members import Member
-from controller.plan.objects import Claim
+from controller.plan.objects import Claim, ref_of
 from controller.plan.pods import Pod
-from controller.plan.steps import Chore, OrderCleaning, PatchClaim, PatchPod, Ref
+from controller.plan.steps import Chore, OrderCleaning, PatchClaim, PatchPod
 from controller.resources import contract
 from controller.resources.claims import cleaning_orders
 
@@ -51,7 +51,7 @@ def cleaning_chores(member: Member) -> Iterator[Chore]:
         # Its server may be writing already, so whatever was still due must never happen.
         for claim in member.claims.values():
             if claim.state and not claim.terminating:
-                yield _mark(claim, {contract.VOLUME_STATE: None})
+                yield PatchClaim(claim=ref_of(claim), annotations={contract.VOLUME_STATE: None})
     elif not pod.metadata.annotations.volume_orders:
         yield from _give_orders(member)
     elif pod.cleaned:
@@ -78,17 +78,11 @@ def _acknowledge(member: Member) -> Iterator[Chore]:
     for volume, claim in member.claims.items():
         contents = {**recorded_contents(claim), **wanted.get(volume, {})}
         if claim.state or contents != recorded_contents(claim):
-            marks.append(
-                _mark(claim, {contract.VOLUME_STATE: None, CONTENTS: encode_contents(contents)})
-            )
+            notes = {contract.VOLUME_STATE: None, CONTENTS: encode_contents(contents)}
+            marks.append(PatchClaim(claim=ref_of(claim), annotations=notes))
     yield from marks or [
         PatchPod(pod=member.ref, annotations={contract.VOLUME_ORDERS: contract.DONE})
     ]
-
-
-def _mark(claim: Claim, annotations: dict[str, str | None]) -> PatchClaim:
-    ref = Ref(name=claim.metadata.name, uid=claim.metadata.uid)
-    return PatchClaim(claim=ref, annotations=annotations)
 
 
 def _orders(volume: Volume, claim: Claim | None, wanted: Contents) -> tuple[str, ...]:

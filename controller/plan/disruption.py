@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from controller.plan.durability import local_claims, lost_by_restart
+from controller.plan.batches import most_down, quorum_without
+from controller.plan.durability import local_claims, only_copies_lost
 from controller.plan.members import Member
 from controller.plan.pods import DO_NOT_DISRUPT, EVICTION_HINTS, SAFE_TO_EVICT, Pod
 from controller.plan.settlement import settled
 from controller.plan.situation import Situation
 from controller.plan.steps import Allowance, PatchPod, Wait
-from controller.plan.stopping import closed_budget, quorum_without
 from controller.resources.claims import volume_holding
 from controller.resources.contract import BUDGETED
 
@@ -21,7 +21,8 @@ def allowance(situation: Situation, *, changing: bool) -> Allowance | None:
     members, cluster = situation.members, situation.cluster
 
     def none(reason: str, message: str) -> Allowance:
-        minimum = closed_budget(situation)
+        # High enough to cover a pod that is created in the meantime.
+        minimum = max(len(members), cluster.size)
         return Allowance(pods=0, min_available=minimum, reason=reason, message=message)
 
     if changing:
@@ -38,11 +39,7 @@ def allowance(situation: Situation, *, changing: bool) -> Allowance | None:
             f"No pod may be evicted: namespace {sole} has one copy, which would not follow "
             "its pod to another node. Give it a second copy, or network storage.",
         )
-    served = {facts.name for member in members for facts in member.namespaces}
-    spare = min((situation.copies(name) for name in served), default=1) - 1
-    if any(facts.strong_consistency for member in members for facts in member.namespaces):
-        spare = min(spare, (len(members) - 1) // 2)
-    pods = max(1, min(spare, len(members) - quorum_without(situation, ())))
+    pods, _ = most_down(situation, members, quorum=quorum_without(situation, ()))
     if cluster.max_unavailable is not None:
         pods = min(pods, cluster.max_unavailable.of(len(members)))
     if pods == 0:
@@ -72,10 +69,8 @@ def _sole_volatile_copy(situation: Situation) -> str:
     for member in situation.running:
         # A node that may be rotated takes its disks along.
         given_up = local_claims(member) if _may_rotate(member) else {}
-        for facts in member.namespaces:
-            alone = facts.objects and situation.copies(facts.name) < 2
-            if alone and lost_by_restart(member, facts.name, given_up):
-                return facts.name
+        if lost := only_copies_lost(situation, member, given_up):
+            return lost[0]
     return ""
 
 

@@ -6,6 +6,7 @@ from controller.database.config import Namespace, namespaces_of
 from controller.plan.contents import DEVICE, recorded_contents
 from controller.plan.members import Member
 from controller.plan.objects import Claim
+from controller.plan.situation import Situation
 from controller.resources.claims import volume_holding
 
 
@@ -26,6 +27,14 @@ def lost_by_restart(member: Member, name: str, replaced: Collection[str] = ()) -
     if after is None:
         return True
     return not {*before.files, *before.devices} <= {*after.files, *after.devices}
+
+
+def only_copies_lost(
+    situation: Situation, member: Member, replaced: Collection[str] = ()
+) -> list[str]:
+    """The namespaces of which some records exist nowhere else, and go with this pod."""
+    only = situation.only_copies(member)
+    return [name for name in only if lost_by_restart(member, name, replaced)]
 
 
 def local_claims(member: Member) -> dict[str, Claim]:

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 
 from controller.api.model import ClaimSpec
-from controller.plan.claims import ref_of
 from controller.plan.contents import DEVICE, recorded_contents
 from controller.plan.members import Member
-from controller.plan.objects import Claim
+from controller.plan.objects import Claim, ref_of
 from controller.plan.pods import RESIZE_NUDGE, Condition
 from controller.plan.situation import Situation
 from controller.plan.steps import PATIENT, Chore, ExpandClaim, PatchClaim, PatchPod, Wait

@@ -31,7 +31,7 @@ def gate_chores(situation: Situation) -> Iterator[SetGate]:
             yield SetGate(pod=member.ref, open=False, message=message)
 
 
-def gates_wait(situation: Situation) -> bool:
+def gates_pending(situation: Situation) -> bool:
     return any(m.pod and m.pod.gated and not gate_is_open(m.pod) for m in situation.running)
 
 

@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from msgspec import structs
 
 from controller.database.config import min_cluster_size_of
-from controller.plan.claims import fits, ref_of
+from controller.plan.claims import fits
 from controller.plan.contents import ADOPTED, USED_BY
 from controller.plan.members import Member, member_at, rack_id_of
-from controller.plan.objects import Claim
+from controller.plan.objects import Claim, ref_of
 from controller.plan.settlement import excused_pods, settled
 from controller.plan.situation import Situation, names
 from controller.plan.steps import (

@@ -30,14 +30,17 @@ def data_loss_hold(cause: str, remedy: str, reason: str = "DataLossHeld") -> Wai
     )
 
 
+def no_room_hold(cause: str, remedy: str) -> Wait:
+    """For a step that would leave the cluster unable to serve. No annotation overrides it."""
+    return Wait(reason="NoRoomHeld", message=f"Held: {cause}. {remedy}.", poll=PATIENT, held=True)
+
+
 def hold_on_edit(situation: Situation, needs: Mapping[str, Need]) -> Wait | None:
-    for hold in refusals(situation):
-        return hold
+    holds = refusals(situation)
     if not situation.cluster.allow_data_loss:
-        losses = chain(_losses(situation, needs), _left_out(situation), _losses_on_disk(situation))
-        for hold in losses:
-            return hold
-    return _files_outgrow_claims(situation)
+        losses = _losses(situation, needs), _left_out(situation), _losses_on_disk(situation)
+        holds = chain(holds, *losses)
+    return next(holds, None) or _files_outgrow_claims(situation)
 
 
 def _losses(situation: Situation, needs: Mapping[str, Need]) -> Iterator[Wait]:

@@ -6,17 +6,16 @@ import msgspec
 from msgspec import Struct
 
 from controller.database.live import LiveChange, compare
-from controller.plan.claims import is_driven_off, node_of
 from controller.plan.cleaning import cleaning_due
-from controller.plan.contents import DRAINED, NODE
 from controller.plan.durability import local_claims
 from controller.plan.expansion import resize_needs_restart
+from controller.plan.local_volumes import is_blocked, stranded_volumes
 from controller.plan.members import Member
-from controller.plan.objects import Node
 from controller.plan.operation import operation_due
+from controller.plan.overrides import wanted_rack_id
 from controller.plan.pods import Pod
 from controller.plan.situation import Situation
-from controller.plan.supply import advertises_lost_port, wanted_rack_id
+from controller.plan.supply import advertises_lost_port
 from controller.resources.contract import SUPPLIED_RACK_ID
 
 # Failed left the node as it was; Degraded could not.
@@ -62,25 +61,6 @@ def live_attempt_of(pod: Pod) -> LiveAttempt | None:
         return msgspec.json.decode(text, type=LiveAttempt) if text else None
     except msgspec.DecodeError:
         return None
-
-
-def is_blocked(situation: Situation, name: str, node: Node | None) -> bool:
-    hostname = node.metadata.labels.get("kubernetes.io/hostname", name) if node else name
-    return bool(name) and hostname in situation.cluster.blocked_nodes
-
-
-def stranded_volumes(situation: Situation, member: Member) -> tuple[str, ...]:
-    """The volumes whose local claims sit on a node that the pod is to leave."""
-    assert member.target is not None
-    rotates = member.target.rack.storage.delete_local_on_restart
-    stranded = []
-    for volume, claim in local_claims(member).items():
-        notes, node = claim.metadata.annotations, node_of(situation, claim)
-        # An autoscaler deletes a drained node long before the other pods have settled.
-        drained = is_driven_off(member, node) if node else DRAINED in notes
-        if is_blocked(situation, notes.get(NODE, ""), node) or (rotates and drained):
-            stranded.append(volume)
-    return tuple(stranded)
 
 
 def _need_of(situation: Situation, member: Member, pod: Pod) -> Need | None:

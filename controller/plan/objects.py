@@ -12,6 +12,7 @@ from controller.api.model import Json
 from controller.api.quantity import parse_quantity
 from controller.database.config import Config
 from controller.plan.pods import Condition, Owner, PodAnnotations, Slim
+from controller.plan.steps import Ref
 from controller.resources import contract
 
 REMOVAL_TAINTS = frozenset(
@@ -117,6 +118,10 @@ class Budget(Built, frozen=True, kw_only=True):
 
 class Service(Built, frozen=True, kw_only=True):
     node_ports: Mapping[str, int] = {}
+
+
+def ref_of(found: Claim | Built) -> Ref:
+    return Ref(name=found.metadata.name, uid=found.metadata.uid)
 
 
 class Taint(Slim, frozen=True, kw_only=True):

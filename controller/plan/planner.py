@@ -4,22 +4,25 @@ from collections.abc import Iterator, Mapping
 
 from msgspec import structs
 
-from controller.database.config import is_secured
+from controller.plan.access import sync_access, track_access
 from controller.plan.autoscaling import delay_shrink
-from controller.plan.claims import abandoned_claims, note_claims, release_claims
+from controller.plan.claims import note_claims, release_claims
 from controller.plan.cleaning import cleaning_chores
+from controller.plan.completion import finish
 from controller.plan.disruption import allowance, protection_chores
-from controller.plan.expansion import expansion_chores, expansion_wait
-from controller.plan.gates import gate_chores, gates_wait
+from controller.plan.expansion import expansion_chores
+from controller.plan.fill_delay import fill_delays
+from controller.plan.gates import gate_chores, gates_pending
 from controller.plan.growth import grow
-from controller.plan.handover import fill_delays, still_quiesced, undo_quiesce
 from controller.plan.holders import track_holders
 from controller.plan.holds import hold_on_edit
 from controller.plan.ledger import Ledger, Restarted
 from controller.plan.mesh import departures, tips
 from controller.plan.needs import Need, list_needs
 from controller.plan.operation import track_operation
+from controller.plan.overrides import track_overrides
 from controller.plan.picture import Picture
+from controller.plan.quiescing import still_quiesced, undo_quiesce
 from controller.plan.racks import factor_chores, rack_objects, retirement_chores
 from controller.plan.reconfigure import reconfigure
 from controller.plan.removal import remove
@@ -27,10 +30,8 @@ from controller.plan.repair import repair, replace_local_claims
 from controller.plan.replication import adopt_factors, enforce_factors, track_factors, track_jam
 from controller.plan.restart import restart, restart_queue
 from controller.plan.roster import set_roster
-from controller.plan.settlement import settled, track_absent
-from controller.plan.situation import Situation, names
+from controller.plan.situation import Situation
 from controller.plan.steps import (
-    PATIENT,
     Chore,
     Decision,
     Done,
@@ -39,11 +40,11 @@ from controller.plan.steps import (
     Plan,
     Quiesce,
     Restart,
-    SyncAccess,
     Undecided,
     Wait,
 )
-from controller.plan.supply import supply_chores, supply_wait, track_overrides
+from controller.plan.supply import supply_chores
+from controller.plan.unsettled import track_absent
 
 PAUSED = Wait(
     reason="Paused",
@@ -79,7 +80,7 @@ def plan_for(situation: Situation, delayed: Wait | None) -> Plan:
     follow = standstill is None
 
     if standstill is None:
-        decision = _decide(situation, needs) or Decision(outcome=_finish(situation, needs, delayed))
+        decision = _decide(situation, needs) or Decision(outcome=finish(situation, needs, delayed))
     elif picture.replies_current and not situation.cluster.paused:
         # A jam has nothing to do with the edit, and does not wait for it to be put right.
         decision = enforce_factors(situation) or Decision(outcome=standstill)
@@ -108,7 +109,7 @@ def plan_for(situation: Situation, delayed: Wait | None) -> Plan:
         chores=tuple(chores),
         outcome=outcome,
         size=situation.cluster.size if follow else picture.accepted_size,
-        gates_pending=gates_wait(situation),
+        gates_pending=gates_pending(situation),
         to_restart=tuple(m.name for m in restart_queue(situation, needs) if not m.surplus),
         remaining=_remaining(situation, needs),
     )
@@ -119,7 +120,7 @@ def _decide(situation: Situation, needs: Mapping[str, Need]) -> Decision | None:
         enforce_factors(situation)
         or repair(situation, needs)
         or replace_local_claims(situation)
-        or _sync_access(situation)
+        or sync_access(situation)
     )
     if urgent:
         return urgent
@@ -149,54 +150,12 @@ def _decide(situation: Situation, needs: Mapping[str, Need]) -> Decision | None:
     return (removal if blocked else None) or rolling or removal
 
 
-def _sync_access(situation: Situation) -> Decision | None:
-    if situation.picture.access in ("", situation.ledger.access) or not situation.formed:
-        return None
-    if not all(member.settings and is_secured(member.settings) for member in situation.running):
-        return None  # security is still being rolled out
-    return Decision(outcome=SyncAccess(pod=next(m.name for m in situation.running if m.joined)))
-
-
-def _synced_access(situation: Situation) -> str:
-    """Users are kept in the work directory, which may not outlive a full outage."""
-    joined = [member.facts for member in situation.running if member.facts and member.joined]
-    forgotten = not situation.running or (joined and all(facts.lacks_users for facts in joined))
-    return "" if forgotten else situation.ledger.access
-
-
-def _finish(situation: Situation, needs: Mapping[str, Need], delayed: Wait | None) -> Wait | Done:
-    """No step is due. `Done` means that this generation is fully rolled out and settled."""
-    check, expansion = settled(situation, whole=True), expansion_wait(situation)
-    if expansion and expansion.held:
-        return expansion
-    if isinstance(check, Wait):
-        return supply_wait(situation) or check
-    if expansion:
-        return expansion
-    if unready := [m for m in situation.members if not (m.pod and m.pod.ready)]:
-        return Wait(
-            reason="PodNotReady", message=f"Waiting for {names(unready)} to be ready.", poll=1
-        )
-    for pod, claim in abandoned_claims(situation):
-        return Wait(
-            reason="ClaimRetained",
-            message=f"The claim {claim.metadata.name} is kept, as {pod} may have left the only "
-            "copy of some records on it. Grow the cluster to bring it back, or delete the claim.",
-            poll=PATIENT,
-            held=True,
-        )
-    retired = situation.picture.sets.keys() - situation.targets.keys()
-    if needs or retired or situation.ledger.operation or situation.ledger.quiesced:
-        return Wait(reason="Finishing", message="Finishing the last change.")
-    return delayed or Done()
-
-
 def _tracked(situation: Situation) -> Ledger:
     ledger, present = track_holders(situation), {member.name for member in situation.members}
     ledger = structs.replace(
         ledger,
         absent=track_absent(situation),
-        access=_synced_access(situation),
+        access=track_access(situation),
         factors=track_factors(situation),
         jam=track_jam(situation),
         quiesced=still_quiesced(situation),

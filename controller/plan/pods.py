@@ -65,6 +65,10 @@ class PodAnnotations(Slim, frozen=True, kw_only=True):
     acko_rack: str | None = field(name=ACKO.rack_override_annotations[0], default=None)
     asdb_rack: str | None = field(name=ASDB.rack_override_annotations[0], default=None)
 
+    @property
+    def fingerprint(self) -> str:
+        return self.pod_hash + self.config_hash
+
     def rack_override(self, annotation: str) -> str | None:
         return self.acko_rack if annotation in ACKO.rack_override_annotations else self.asdb_rack
 

@@ -5,17 +5,11 @@ from collections.abc import Collection, Iterator, Mapping
 from controller.database.config import Config
 from controller.plan.cleaning import cleaning_due
 from controller.plan.members import config_map_of, member_at
+from controller.plan.objects import ref_of
 from controller.plan.refusals import claim_templates_fit
 from controller.plan.replication import settings_in_force
 from controller.plan.situation import Situation
-from controller.plan.steps import (
-    Chore,
-    DeleteConfigMap,
-    DeleteSet,
-    PatchPod,
-    RackObjects,
-    Ref,
-)
+from controller.plan.steps import Chore, DeleteConfigMap, DeleteSet, PatchPod, RackObjects
 from controller.plan.targets import Target
 from controller.resources.config_map import seed_hosts
 from controller.resources.contract import CONFIG_HASH
@@ -54,14 +48,13 @@ def retirement_chores(situation: Situation) -> Iterator[Chore]:
         # Only one that never started gets here with claims that do not fit; see `refusals`.
         misfit = target is not None and not claim_templates_fit(live, target)
         if (spent or misfit) and not live.metadata.deletion_timestamp:
-            ref = Ref(name=name, uid=live.metadata.uid)
-            yield DeleteSet(set=ref, resource_version=live.metadata.resource_version)
+            yield DeleteSet(set=ref_of(live), resource_version=live.metadata.resource_version)
     in_use = {*picture.sets, *(member.set_name for member in situation.members)}
     in_use.update(name for name, target in situation.targets.items() if target.rack.size)
     kept = {dialect.config_map_name.format(set=name) for name in in_use}
     for name, config_map in picture.config_maps.items():
         if name not in kept and not config_map.metadata.deletion_timestamp:
-            yield DeleteConfigMap(config_map=Ref(name=name, uid=config_map.metadata.uid))
+            yield DeleteConfigMap(config_map=ref_of(config_map))
 
 
 def factor_chores(situation: Situation) -> Iterator[PatchPod]:

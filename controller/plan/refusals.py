@@ -10,8 +10,6 @@ from controller.plan.situation import Situation
 from controller.plan.steps import PATIENT, Wait
 from controller.plan.targets import Target
 
-_CLAIMS_NAMED = 8
-
 
 def refusal(message: str) -> Wait:
     return Wait(reason="InvalidSpec", message=message, phase="Error", poll=PATIENT, held=True)

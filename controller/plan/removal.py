@@ -6,15 +6,18 @@ from msgspec import structs
 
 from controller.api.model import Amount
 from controller.database.config import namespaces_of
+from controller.plan.batches import next_batch, quorum_without
 from controller.plan.capacity import overflow_without
 from controller.plan.growth import add_pods, next_place, retired_revisions, room_for_nodes
 from controller.plan.holders import dispensable
-from controller.plan.holds import data_loss_hold
+from controller.plan.holds import data_loss_hold, no_room_hold
 from controller.plan.members import Member
+from controller.plan.objects import ref_of
+from controller.plan.roster import node_of_entry
 from controller.plan.settlement import settled
 from controller.plan.situation import Situation, names
-from controller.plan.steps import PATIENT, Decision, Ref, SafeCheck, Shrink, Wait
-from controller.plan.stopping import clear_to_stop, quorum_without, safe_batch
+from controller.plan.steps import Decision, SafeCheck, Shrink, Wait
+from controller.plan.stopping import clear_to_stop
 from controller.plan.targets import Target
 
 
@@ -82,10 +85,9 @@ def _revise(situation: Situation, target: Target, old: Sequence[Member]) -> Deci
     batch = _take(old, situation.cluster.restart_batch, target.rack.size)
     if ahead > 0:
         batch = batch[:ahead]
-    if situation.agreement is None or isinstance(settled(situation), Wait):
+    if isinstance(settled(situation), Wait):
         return _shrink(situation, batch)
-    running = [member for member in batch if member.running]
-    running = running[: safe_batch(situation, running, leaving=True)[0]]
+    running, _ = next_batch(situation, [m for m in batch if m.running], leaving=True)
     cause = _too_few_without(situation, running) or overflow_without(situation, running)
     if not cause or situation.replicas(target.rack.name) >= target.rack.size:
         return _shrink(situation, batch)
@@ -120,7 +122,7 @@ def _short_roster(situation: Situation, leaving: Sequence[Member]) -> str:
     gone = {member.name for member in leaving}
     rest = {m.facts.node_id for m in situation.running if m.facts and m.name not in gone}
     for facts in (facts for member in leaving for facts in member.namespaces):
-        serving = rest.intersection(entry.partition("@")[0].upper() for entry in facts.roster)
+        serving = rest.intersection(map(node_of_entry, facts.roster))
         if facts.strong_consistency and len(serving) < facts.replication_factor:
             return f"namespace {facts.name} would have fewer nodes than its replication-factor"
     return ""
@@ -130,13 +132,9 @@ def _shrink(situation: Situation, wanted: Sequence[Member]) -> Decision:
     if not wanted[0].running:
         return Decision(outcome=_await_return(situation, wanted[0]))
     wanted = wanted[: next((i for i, m in enumerate(wanted) if not m.running), len(wanted))]
-    if situation.agreement is None:
-        batch, note = [m for m in wanted if m.name in situation.ledger.quiesced] or wanted[:1], ""
-    else:
-        count, note = safe_batch(situation, wanted, leaving=True)
-        batch = list(wanted[:count])
-        if not isinstance(settled(situation), Wait) and (hold := _hold(situation, batch)):
-            return Decision(outcome=hold)
+    batch, note = next_batch(situation, wanted, leaving=True)
+    if isinstance(settled(situation), SafeCheck) and (hold := _hold(situation, batch)):
+        return Decision(outcome=hold)
 
     stopping = tuple(member.name for member in batch)
     check = clear_to_stop(situation, batch)
@@ -170,29 +168,22 @@ def _hold(situation: Situation, batch: Sequence[Member]) -> Wait | None:
     """By what the nodes report now, which the edit as a whole could not be judged by."""
     remaining = len(situation.running) - len(batch)
     if remaining < quorum_without(situation, batch):
-        return Wait(
-            reason="NoRoomHeld",
-            message=f"Held: without {names(batch)}, the rest would be fewer than their "
-            "min-cluster-size, and form no cluster. Lower that first, in an edit of its own.",
-            poll=PATIENT,
-            held=True,
+        return no_room_hold(
+            f"without {names(batch)}, the rest would be fewer than their min-cluster-size, and "
+            "form no cluster",
+            "Lower that first, in an edit of its own",
         )
     if cause := _short_roster(situation, batch):
-        return Wait(
-            reason="NoRoomHeld",
-            message=f"Held: without {names(batch)}, {cause}, and be unavailable. Raise the size.",
-            poll=PATIENT,
-            held=True,
-        )
+        cause = f"without {names(batch)}, {cause}, and be unavailable"
+        return no_room_hold(cause, "Raise the size")
     if situation.cluster.allow_data_loss:
         return None
     for member in batch:
-        for facts in member.namespaces:
-            if facts.objects and situation.copies(facts.name) < 2:
-                return data_loss_hold(
-                    f"{member.name} has the only copy of its records in namespace {facts.name}",
-                    "Revert the edit, give the namespace a second copy first",
-                )
+        if only := situation.only_copies(member):
+            return data_loss_hold(
+                f"{member.name} has the only copy of its records in namespace {only[0]}",
+                "Revert the edit, give the namespace a second copy first",
+            )
     if overflow := overflow_without(situation, batch):
         cause = f"without {names(batch)}, {overflow}"
         return data_loss_hold(cause, "Revert the edit, add room first", "StopWritesHeld")
@@ -203,7 +194,7 @@ def _lower_replicas(batch: Sequence[Member], check: SafeCheck | None, note: str 
     live = batch[0].set
     assert live is not None
     return Shrink(
-        set=Ref(name=live.metadata.name, uid=live.metadata.uid),
+        set=ref_of(live),
         resource_version=live.metadata.resource_version,
         replicas=batch[-1].ordinal,
         pods=tuple(member.name for member in batch),

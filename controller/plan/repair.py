@@ -6,13 +6,13 @@ from msgspec import structs
 
 from controller.database.config import namespaces_of
 from controller.database.live import compare
-from controller.plan.claims import ref_of
 from controller.plan.cleaning import cleaning_due
-from controller.plan.contents import NODE
-from controller.plan.durability import local_claims, lost_with_pod
+from controller.plan.durability import lost_with_pod
 from controller.plan.holders import dispensable
+from controller.plan.local_volumes import stranded_volumes, vanished_volumes
 from controller.plan.members import Member
-from controller.plan.needs import Need, NeedsRestart, stranded_volumes
+from controller.plan.needs import Need, NeedsRestart
+from controller.plan.objects import ref_of
 from controller.plan.situation import Situation
 from controller.plan.steps import Decision, Reconfigure, Restart
 from controller.plan.templates import needs_initialising, template_wait
@@ -77,18 +77,6 @@ def unschedulable_too_long(situation: Situation, member: Member) -> bool:
     if timeout is None:
         timeout = situation.picture.policy.unschedulable_timeout
     return situation.picture.now - (condition.since or member.pod.created) >= timeout
-
-
-def vanished_volumes(situation: Situation, member: Member) -> tuple[str, ...]:
-    """The volumes whose local claims are on a Kubernetes node that no longer exists."""
-    nodes = situation.picture.nodes
-    return tuple(
-        volume
-        for volume, claim in local_claims(member).items()
-        if nodes is not None
-        and (node := claim.metadata.annotations.get(NODE))
-        and node not in nodes
-    )
 
 
 def replace_local_claims(situation: Situation) -> Decision | None:

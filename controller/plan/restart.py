@@ -4,15 +4,16 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import structs
 
-from controller.plan.claims import ref_of
-from controller.plan.durability import lost_by_restart
+from controller.plan.batches import next_batch
+from controller.plan.durability import only_copies_lost
 from controller.plan.holds import only_copy_hold
 from controller.plan.members import Member
 from controller.plan.needs import Need, NeedsRestart
+from controller.plan.objects import ref_of
 from controller.plan.settlement import settled
 from controller.plan.situation import Situation
 from controller.plan.steps import Decision, Restart, SafeCheck, Wait
-from controller.plan.stopping import clear_to_stop, safe_batch
+from controller.plan.stopping import clear_to_stop
 from controller.plan.templates import needs_initialising, template_wait
 from controller.resources import contract
 
@@ -33,7 +34,7 @@ def restart(situation: Situation, all_needs: Mapping[str, Need]) -> Decision | N
     queue = [member for member in restart_queue(situation, needs) if member.running]
     if not queue:
         return None
-    batch, note = _next_batch(situation, queue, needs)
+    batch, note = _head_of(situation, queue, needs)
     need, target = needs[batch[0].name], batch[0].target
     assert target is not None
     # Not sooner: while a pod is on its way back, the rest have fewer copies than they will have.
@@ -65,10 +66,10 @@ def restart(situation: Situation, all_needs: Mapping[str, Need]) -> Decision | N
     return Decision(outcome=step, stopping=stopping, unprepared=unprepared, ledger=ledger)
 
 
-def _next_batch(
+def _head_of(
     situation: Situation, queue: Sequence[Member], needs: Mapping[str, NeedsRestart]
 ) -> tuple[Sequence[Member], str]:
-    # A batch that is quiesced stays the batch, whatever the nodes report while they rebalance.
+    # Those that are quiesced already go first.
     queue = sorted(queue, key=lambda member: member.name not in situation.ledger.quiesced)
     first, cluster = queue[0], situation.cluster
     assert first.target is not None
@@ -76,10 +77,7 @@ def _next_batch(
     amount = cluster.operation_batch if need.reason in BY_OPERATION else cluster.restart_batch
     alike = [m for m in queue if m.set_name == first.set_name and needs[m.name].warm == need.warm]
     wanted = alike[: max(1, amount.of(first.target.rack.size))]
-    if situation.agreement is None:
-        return [m for m in wanted if m.name in situation.ledger.quiesced] or wanted[:1], ""
-    count, note = safe_batch(situation, wanted, leaving=False)
-    return wanted[:count], note
+    return next_batch(situation, wanted, leaving=False)
 
 
 def _loses_only_copy(
@@ -90,10 +88,8 @@ def _loses_only_copy(
         return None
     for member in batch:
         need = needs[member.name]
-        for facts in member.namespaces:
-            alone = facts.objects and situation.copies(facts.name) < 2
-            if alone and not need.warm and lost_by_restart(member, facts.name, need.replaced):
-                return only_copy_hold(member, facts.name, edited=need.edited)
+        if lost := _lost(situation, member, need):
+            return only_copy_hold(member, lost[0], edited=need.edited)
     return None
 
 
@@ -101,10 +97,12 @@ def _outage_note(
     situation: Situation, batch: Sequence[Member], needs: Mapping[str, NeedsRestart]
 ) -> str:
     for member in batch:
-        need = needs[member.name]
-        for facts in member.namespaces:
-            if facts.objects and situation.copies(facts.name) < 2:
-                lost = not need.warm and lost_by_restart(member, facts.name, need.replaced)
-                fate = "lost" if lost else "unavailable meanwhile"
-                return f"Namespace {facts.name} has one copy, so some of its records are {fate}."
+        if only := situation.only_copies(member):
+            lost = _lost(situation, member, needs[member.name])
+            name, fate = (lost[0], "lost") if lost else (only[0], "unavailable meanwhile")
+            return f"Namespace {name} has one copy, so some of its records are {fate}."
     return ""
+
+
+def _lost(situation: Situation, member: Member, need: NeedsRestart) -> list[str]:
+    return [] if need.warm else only_copies_lost(situation, member, need.replaced)

@@ -1,8 +1,8 @@
 """The roster of each strong-consistency namespace follows the settled cluster."""
 
-from controller.database.config import is_secured
 from controller.database.facts import NamespaceFacts
-from controller.plan.holds import data_loss_hold
+from controller.plan.access import all_secured, any_secured
+from controller.plan.holds import data_loss_hold, no_room_hold
 from controller.plan.settlement import excused_pods, settled
 from controller.plan.situation import Situation
 from controller.plan.steps import PATIENT, Decision, SafeCheck, SetRoster, Wait
@@ -23,7 +23,7 @@ def set_roster(situation: Situation) -> Decision | None:
         wanted = _next_roster(situation, facts, forced)
         urgent = (
             not facts.roster
-            or any(_id_of(entry) in forced for entry in facts.roster)
+            or any(node_of_entry(entry) in forced for entry in facts.roster)
             or _awaits_removed_node(situation, facts)
         )
         differs = wanted != set(facts.roster) or wanted != set(facts.pending_roster)
@@ -56,20 +56,20 @@ def _next_roster(situation: Situation, facts: NamespaceFacts, forced: set[str]) 
     """Blocked nodes that still serve come off one by one: together they may have every copy."""
     blocked = {*situation.cluster.roster_block_list, *forced}
     later = sorted(_serving(facts) & blocked - forced)[1:]
-    return {entry for entry in facts.observed_nodes if _id_of(entry) not in blocked - set(later)}
+    return {
+        entry for entry in facts.observed_nodes if node_of_entry(entry) not in blocked - set(later)
+    }
 
 
 def _block_hold(situation: Situation, facts: NamespaceFacts, wanted: set[str]) -> Wait | None:
-    dropped = _serving(facts) - {_id_of(entry) for entry in wanted}
+    dropped = _serving(facts) - {node_of_entry(entry) for entry in wanted}
     if not dropped:
         return None
     if len(wanted) < facts.replication_factor:
-        return Wait(
-            reason="NoRoomHeld",
-            message=f"Held: without node {min(dropped)}, the roster of namespace {facts.name} "
-            "would be shorter than its replication-factor. Block fewer nodes, or raise the size.",
-            poll=PATIENT,
-            held=True,
+        return no_room_hold(
+            f"without node {min(dropped)}, the roster of namespace {facts.name} would be shorter "
+            "than its replication-factor",
+            "Block fewer nodes, or raise the size",
         )
     only_copy = facts.replication_factor < 2 and situation.records(facts.name)
     if only_copy and not situation.cluster.allow_data_loss:
@@ -80,14 +80,13 @@ def _block_hold(situation: Situation, facts: NamespaceFacts, wanted: set[str]) -
 
 def _lacks_permission(situation: Situation) -> bool:
     """Until users are synced there is only the server's default account, which is no sys-admin."""
-    secured = any(is_secured(member.settings or {}) for member in situation.running)
-    return secured and not situation.ledger.access
+    return any_secured(situation) and not situation.ledger.access
 
 
 def _await_permission(situation: Situation, namespace: str) -> Decision | None:
     if situation.cluster.access_control is None:
         remedy = "Add users in spec.aerospikeAccessControl, or set the roster yourself."
-    elif all(is_secured(member.settings or {}) for member in situation.running):
+    elif all_secured(situation):
         remedy = "The condition ACLSynced says why the users are not there yet."
     elif any(member.surplus for member in situation.members):
         remedy = "Switch security on in an edit of its own, before or after pods are removed."
@@ -100,10 +99,10 @@ def _await_permission(situation: Situation, namespace: str) -> Decision | None:
 
 
 def _serving(facts: NamespaceFacts) -> set[str]:
-    return set(map(_id_of, facts.roster)) & set(map(_id_of, facts.observed_nodes))
+    return set(map(node_of_entry, facts.roster)) & set(map(node_of_entry, facts.observed_nodes))
 
 
-def _id_of(entry: str) -> str:
+def node_of_entry(entry: str) -> str:
     return entry.partition("@")[0].upper()
 
 

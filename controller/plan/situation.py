@@ -37,6 +37,15 @@ class Situation:
         return tuple(member for member in self.members if member.running)
 
     @cached_property
+    def voters(self) -> tuple[Member, ...]:
+        """The running servers that have to agree."""
+        return tuple(member for member in self.running if not self.cut_off(member))
+
+    @cached_property
+    def wanted_pods(self) -> frozenset[str]:
+        return frozenset(name for target in self.targets.values() for name in target.rack.pod_names)
+
+    @cached_property
     def agreement(self) -> SafeCheck | None:
         """Set if the running servers form one cluster that has finished migrating.
 
@@ -44,7 +53,7 @@ class Situation:
         Only one stable key, from every running server and at exactly their number, does. A pod
         that is being deleted passes until its process stops, so none may be.
         """
-        voters = [member for member in self.running if not self.cut_off(member)]
+        voters = self.voters
         keys = {
             member.facts.stable_key
             if member.facts and member.facts.cluster_size == len(voters)
@@ -58,7 +67,7 @@ class Situation:
     @cached_property
     def formed(self) -> bool:
         """The running servers form one cluster, whether or not it is stable."""
-        voters = [member for member in self.running if not self.cut_off(member)]
+        voters = self.voters
         views = {
             (m.facts.cluster_key, m.facts.cluster_size, m.facts.migrate_allowed)
             if m.facts
@@ -90,6 +99,10 @@ class Situation:
             # The server does not count a quiesced node, which keeps what it had.
             return min(len(found), *(facts.replication_factor for facts in found))
         return max((facts.effective_replication_factor for facts in found), default=0)
+
+    def only_copies(self, member: Member) -> list[str]:
+        """The namespaces in which it has records that no other running node has."""
+        return [n.name for n in member.namespaces if n.objects and self.copies(n.name) < 2]
 
     def records(self, namespace: str) -> int:
         return sum(n.objects for m in self.running for n in m.namespaces if n.name == namespace)

@@ -1,48 +1,17 @@
-"""Telling each pod what only the API knows: its addresses, and a rack id that the user overrode."""
+"""Telling each pod what only the API knows: its addresses and its rack id."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from controller.database.config import section_of
-from controller.plan.members import Member, rack_id_of
-from controller.plan.pods import RACK_RESTORED
+from controller.plan.members import Member
+from controller.plan.overrides import (
+    restored_override,
+    wanted_rack_id,
+)
 from controller.plan.situation import Situation
 from controller.plan.steps import PATIENT, PatchPod, Wait
 from controller.resources.contract import SUPPLIED
 from controller.resources.supplied import Supplied, placeholders_of, supplied_values
-
-MAX_RACK_ID = 1_000_000
-
-
-def override_text(situation: Situation, member: Member) -> str | None:
-    if member.pod is None or not situation.cluster.rack_override:
-        return None
-    keys = situation.cluster.dialect.rack_override_annotations
-    texts = (member.pod.metadata.annotations.rack_override(key) for key in keys)
-    return next((text for text in texts if text is not None), None)
-
-
-def parse_rack_id(text: str) -> int | None:
-    usable = text.isascii() and text.isdecimal() and len(text) < 10 and int(text) <= MAX_RACK_ID
-    return int(text) if usable else None
-
-
-def track_overrides(situation: Situation) -> Mapping[str, int]:
-    """The ledger's `rack_overrides`. They outlive the pod, but not the annotation's removal."""
-    if not situation.cluster.rack_override:
-        return {}
-    overrides = {}
-    for member in situation.members:
-        text, before = (
-            override_text(situation, member),
-            situation.ledger.rack_overrides.get(member.name),
-        )
-        asked = parse_rack_id(text) if text is not None else None
-        # A pod that was given its override back, and lacks it now, lost it to the user.
-        removed = text is None and member.pod and member.pod.metadata.annotations.rack_restored
-        value = asked if asked is not None else None if removed else before
-        if value is not None:
-            overrides[member.name] = value
-    return overrides
 
 
 def supply_chores(situation: Situation) -> Iterator[PatchPod]:
@@ -50,12 +19,7 @@ def supply_chores(situation: Situation) -> Iterator[PatchPod]:
         if member.pod is None or member.departing:
             continue
         annotations = member.pod.metadata.annotations
-        patch: dict[str, str | None] = {}
-        override = situation.ledger.rack_overrides.get(member.name)
-        if override is not None and not annotations.rack_restored:
-            patch[RACK_RESTORED] = "true"
-            if override_text(situation, member) is None:
-                patch[situation.cluster.dialect.rack_override_annotations[0]] = str(override)
+        patch = restored_override(situation, member)
         supplied = _supplied(situation, member)
         if supplied and supplied.annotation and supplied.annotation != annotations.supplied:
             patch[SUPPLIED] = supplied.annotation
@@ -94,13 +58,6 @@ def advertises_lost_port(member: Member) -> bool:
         if service.get(key) in supplied
         for endpoint in endpoints
     )
-
-
-def wanted_rack_id(situation: Situation, member: Member) -> int:
-    configured = member.target.rack.id if member.target else 0
-    if member.target is None and member.set is not None:
-        configured = rack_id_of(situation.cluster, member.set)
-    return situation.ledger.rack_overrides.get(member.name, configured)
 
 
 def _supplied(situation: Situation, member: Member) -> Supplied | None:

@@ -23,7 +23,7 @@ def template_wait(
             or config_map is None
             or target.config_hash not in config_map.settings
             or live.observed_generation < live.metadata.generation
-            or live.template.pod_hash + live.template.config_hash != target.fingerprint
+            or live.template.fingerprint != target.fingerprint
             or live.template.blocked_nodes_hash != target.blocked_nodes_hash
             or (must_clean and member.name not in live.template.unprepared.split())
         ):

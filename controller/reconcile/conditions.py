@@ -7,10 +7,11 @@ from controller.api.annotations import ALLOW_DATA_LOSS, AUTOSCALER_MAX, AUTOSCAL
 from controller.api.model import Json
 from controller.api.size import dig, size_managers
 from controller.plan.holders import dispensable
+from controller.plan.local_volumes import vanished_volumes
 from controller.plan.members import Member
 from controller.plan.needs import live_attempt_of
 from controller.plan.placement import placement_shortfalls
-from controller.plan.repair import unschedulable_too_long, vanished_volumes
+from controller.plan.repair import unschedulable_too_long
 from controller.plan.situation import Situation, names
 from controller.plan.steps import Plan
 from controller.reconcile.clock import timestamp

@@ -9,9 +9,9 @@ from controller.plan.contents import recorded_contents
 from controller.plan.gates import gate_is_open
 from controller.plan.members import Member
 from controller.plan.needs import live_attempt_of
+from controller.plan.overrides import wanted_rack_id
 from controller.plan.pods import Pod
 from controller.plan.situation import Situation
-from controller.plan.supply import wanted_rack_id
 from controller.reconcile.clock import timestamp
 from controller.resources.contract import NEW, STALE
 from controller.resources.fingerprint import config_hash

@@ -7,12 +7,14 @@ import pytest
 from msgspec import structs
 
 from controller.plan import (
+    batches,
     claims,
     cleaning,
     disruption,
     durability,
     holders,
     holds,
+    local_volumes,
     removal,
     repair,
     replication,
@@ -91,16 +93,16 @@ RULES = {
         Script(Intent(size=4), [(0.1, SHRINK)], lingering_seconds=2),
     ),
     "a batch leaves a copy": Rule(
-        {stopping.safe_batch: whole_batch},
+        {batches.safe_batch: whole_batch},
         Script(Intent(size=4, shrink_batch=2), [(0.1, SHRINK)]),
     ),
     "a batch leaves a copy up, even if the others are on disks": Rule(
-        {stopping.safe_batch: whole_batch},
+        {batches.safe_batch: whole_batch},
         Script(Intent(storage="file", restart_batch=2), [(0.1, NEW_IMAGE)]),
         "unavailable",
     ),
     "a whole rack goes only where the server keeps copies apart": Rule(
-        {stopping._copies_are_on_other_racks: always(True)},
+        {batches._copies_are_on_other_racks: always(True)},
         Script(Intent(size=4, racks=((1, ""), (2, "")), restart_batch=2), [(0.1, NEW_IMAGE)]),
     ),
     "a shrink at factor 1 is held": Rule(
@@ -157,7 +159,7 @@ RULES = {
         "claim",
     ),
     "a local claim is replaced only where the manifest allows it": Rule(
-        {repair.stranded_volumes: lambda situation, member: tuple(member.claims)},
+        {local_volumes.stranded_volumes: lambda situation, member: tuple(member.claims)},
         Script(
             Intent(size=2, storage="file", storage_class="local"),
             [(0.1, KillNode(0, 1, returns=False))],

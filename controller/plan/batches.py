@@ -1,0 +1,71 @@
+"""How many pods may be down together, so that a copy always stays up."""
+
+from collections.abc import Sequence
+
+from controller.database.config import min_cluster_size_of
+from controller.plan.members import Member
+from controller.plan.situation import Situation
+
+
+def next_batch(
+    situation: Situation, wanted: Sequence[Member], *, leaving: bool
+) -> tuple[Sequence[Member], str]:
+    """Those of `wanted` that are stopped next, and a note if they are fewer for safety's sake."""
+    if situation.agreement is None:
+        # A batch that is quiesced stays the batch, whatever the nodes report while they rebalance.
+        return [m for m in wanted if m.name in situation.ledger.quiesced] or wanted[:1], ""
+    count, note = safe_batch(situation, wanted, leaving=leaving)
+    return wanted[:count], note
+
+
+def safe_batch(situation: Situation, wanted: Sequence[Member], *, leaving: bool) -> tuple[int, str]:
+    """How many of these may be stopped together, and why not all."""
+    if leaving and _is_consistent(wanted):
+        limit, cause = 1, "strong consistency takes one node off the roster at a time"
+    else:
+        limit, cause = most_down(situation, wanted, quorum=quorum_without(situation, wanted))
+    if len(wanted) <= limit:
+        return len(wanted), ""
+    return limit, f"The batch is cut from {len(wanted)} to {limit}, as {cause}."
+
+
+def most_down(situation: Situation, among: Sequence[Member], *, quorum: int) -> tuple[int, str]:
+    """The limit for our own stops and for evictions alike, and what sets it."""
+    served = {facts.name for member in among for facts in member.namespaces}
+    copies = min((situation.copies(name) for name in served), default=1)
+    running, spare = len(situation.running), max(1, copies - 1)
+    if _is_consistent(among) and 2 * len(among) >= running:
+        limit = min(spare, max(1, (running - 1) // 2))
+        cause = "strong consistency needs most nodes up"
+    elif served and _copies_are_on_other_racks(situation, among, served):
+        limit, cause = len(among), ""
+    else:
+        limit, cause = spare, f"each partition has {copies} cop{'y' if copies == 1 else 'ies'}"
+    if (above_quorum := max(1, running - quorum)) < limit:
+        return above_quorum, "the rest must reach min-cluster-size"
+    return limit, cause
+
+
+def quorum_without(situation: Situation, members: Sequence[Member]) -> int:
+    """The min-cluster-size that the others run with, which may not be the manifest's yet."""
+    stopping = {member.name for member in members}
+    others = (member for member in situation.running if member.name not in stopping)
+    return max((min_cluster_size_of(member.settings or {}) for member in others), default=0)
+
+
+def _is_consistent(members: Sequence[Member]) -> bool:
+    return any(facts.strong_consistency for member in members for facts in member.namespaces)
+
+
+def _copies_are_on_other_racks(
+    situation: Situation, members: Sequence[Member], namespaces: set[str]
+) -> bool:
+    """Judged by the rack ids that the nodes report, not by those that the manifest asks for."""
+    if not situation.cluster.edition.rack_aware:
+        return False
+    for name in namespaces:
+        theirs = {n.rack_id for m in members for n in m.namespaces if n.name == name}
+        every = {n.rack_id for m in situation.running for n in m.namespaces if n.name == name}
+        if len(theirs) != 1 or len(every) < 2 or situation.copies(name) < 2:
+            return False
+    return True
