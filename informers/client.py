@@ -111,12 +111,14 @@ class Client:
         version: str,
         seconds: int,
         silence: float,
+        pause: Callable[[], float] = lambda: 0,
         label_selector: str = "",
         field_selector: str = "",
     ) -> AsyncGenerator[builtins.list[bytes], None]:
         """Yield batches of event lines after `version`; the first, empty, means accepted.
 
         It ends when the server does, after `seconds`, or when nothing came for `silence`.
+        After each batch, `pause` says for how many seconds the next one may gather.
         """
         query = _given(
             watch="true",
@@ -127,7 +129,8 @@ class Client:
             fieldSelector=field_selector,
         )
         path = _collection_path(resource, namespace)
-        return self._watches.stream(Request("GET", path, query, resource.qualified_name), silence)
+        request = Request("GET", path, query, resource.qualified_name)
+        return self._watches.stream(request, silence, pause)
 
     async def create(
         self,

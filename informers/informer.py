@@ -42,11 +42,16 @@ class Informer(Generic[T]):
         label_selector: str = "",
         field_selector: str = "",
         indexes: Mapping[str, Callable[[T], Iterable[Hashable]]] | None = None,
+        same: Callable[[T, T], bool] | None = None,
         optional: bool = False,
         silence: float = SILENCE,
     ) -> None:
-        """Watch the given namespaces, or all. A watch silent for `silence` is reopened."""
+        """Watch the given namespaces, or all. A watch silent for `silence` is reopened.
+
+        An update for which `same(old, new)` holds reaches the cache, and no handler.
+        """
         self.resource = resource
+        self._same = same
         self._index = Index(indexes or {})
         self._handlers: builtins.list[Handler[T]] = []
         if not resource.namespaced or not namespaces or "" in namespaces:
@@ -136,12 +141,15 @@ class Informer(Generic[T]):
     def _delivered(self) -> builtins.list[T]:
         return [obj for each in self._reflectors.values() for obj in each.store.delivered.values()]
 
-    def _notify(self, old: T | None, new: T | None, initial: bool) -> None:
+    def _notify(self, old: T | None, new: T | None, initial: bool) -> bool:
+        if old and new and not initial and self._same and self._same(old, new):
+            return False
         for handler in self._handlers:
             try:
                 handler(old, new, initial)
             except Exception:
                 log.exception("a handler crashed", resource=self.resource.qualified_name)
+        return True
 
     async def _resync_forever(self) -> None:
         while True:

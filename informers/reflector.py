@@ -14,6 +14,7 @@ import structlog
 
 from informers.client import Client
 from informers.errors import ApiError, KubernetesError, Unreachable
+from informers.flood import Flood
 from informers.resource import Key, Resource
 from informers.store import Change, Store, T, key_of
 from metrics import runtime
@@ -101,7 +102,7 @@ class Reflector(Generic[T]):
         collection: Collection,
         store: Store[T],
         decode: Callable[[bytes], T],
-        notify: Callable[[T | None, T | None, bool], None],
+        notify: Callable[[T | None, T | None, bool], bool],  # answers whether it was news
         *,
         optional: bool,
         silence: float,
@@ -235,13 +236,14 @@ class Reflector(Generic[T]):
         return reason in ("unreachable", "throttled")
 
     async def _watch(self) -> None:
-        where = self._collection
+        where, flood = self._collection, Flood()
         batches = self._client.watch(
             where.resource,
             where.namespace,
             version=self.store.version,
             seconds=random.randint(*WATCH_SECONDS),
             silence=self._silence,
+            pause=flood.pause,
             label_selector=where.label_selector,
             field_selector=where.field_selector,
         )
@@ -252,7 +254,7 @@ class Reflector(Generic[T]):
                     if turn.is_over():
                         await turn.give_way()
                     for old, new in self._apply(_decode_event(line)):
-                        self._notify(old, new, False)
+                        flood.note(news=self._notify(old, new, False))
 
     def _apply(self, event: _Event) -> list[Change[T]]:
         if event.type == "ERROR":

@@ -18,6 +18,7 @@ from metrics import runtime
 
 CONNECT_DEADLINE = 10.0
 MOST_RETRIES = 10
+MOST_GATHERED = 2**16  # bytes
 
 # The kernel reports a peer that vanished after 30 s, whether or not data is in flight.
 _TCP_OPTIONS = {
@@ -80,8 +81,13 @@ class Transport:
             latency = runtime.REST_LATENCY.labels(request.method, request.resource)
             latency.observe(loop.time() - started)
 
-    async def stream(self, request: Request, silence: float) -> AsyncGenerator[list[bytes], None]:
-        """Yield lines as they come, until the response ends or is silent for too long."""
+    async def stream(
+        self, request: Request, silence: float, pause: Callable[[], float]
+    ) -> AsyncGenerator[list[bytes], None]:
+        """Yield lines as they come, until the response ends or is silent for too long.
+
+        After each batch, `pause` says for how many seconds the next one may gather.
+        """
         give_up_at = asyncio.get_running_loop().time() + self._deadline
         with self._failures_as_unreachable(request):
             async with asyncio.timeout_at(give_up_at):
@@ -93,6 +99,8 @@ class Transport:
                     async for chunk in response.content.iter_any():
                         if lines := splitter.feed(chunk):
                             yield lines
+                            if seconds := pause():
+                                await _let_gather(response, seconds)
 
     async def _open(
         self, request: Request, give_up_at: float, silence: float | None = None
@@ -151,6 +159,27 @@ class Transport:
             raise Unreachable(
                 f"cannot reach the API server at {self._server}: {_cause(error)}"
             ) from error
+
+
+async def _let_gather(response: aiohttp.ClientResponse, seconds: float) -> None:
+    """Sleep, and have the kernel hold back what arrives. A paused TLS transport would wake us.
+
+    Linux reports what has gathered as soon as the mark is lowered again.
+    """
+    transport = response.connection and response.connection.transport
+    if transport is None:
+        return
+    sock = transport.get_extra_info("socket")
+
+    def wake_at(size: int) -> None:
+        with contextlib.suppress(OSError):  # it has closed, or the system lacks the option
+            sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, size)
+
+    wake_at(MOST_GATHERED)
+    try:
+        await asyncio.sleep(seconds)
+    finally:
+        wake_at(1)
 
 
 def _cause(error: Exception) -> str:

@@ -80,13 +80,14 @@ class Caches:
                     "owner": _owners,
                     **({"node": _node_of} if resource is kinds.PODS else {}),
                 },
+                same=_same,
                 optional=resource in _OPTIONAL,
             )
             for resource, decode in DECODERS.items()
         }
         # An operator that is confined to some namespaces may not be allowed to read these two.
         self._nodes = Informer(
-            client, kinds.NODES, msgspec.json.Decoder(Node).decode, optional=True
+            client, kinds.NODES, msgspec.json.Decoder(Node).decode, same=_same, optional=True
         )
         self.templates = None
         if ACKO in dialects:
@@ -97,6 +98,7 @@ class Caches:
             msgspec.json.Decoder(Autoscaler).decode,
             namespaces=namespaces,
             indexes={"target": lambda hpa: [_target_of(hpa)]},
+            same=_same,
             optional=True,
         )
         self._nodes_by_name: dict[str, Node] = {}
@@ -141,7 +143,7 @@ class Caches:
 
         def on_owned(old: Any, new: Any, initial: bool) -> None:
             # The manifests' own initial events cover every cluster.
-            if not initial and not _same(old, new):
+            if not initial:
                 wake({owner for obj in (old, new) if obj for owner in _owners(obj)}, initial)
 
         def on_cluster(
@@ -167,13 +169,13 @@ class Caches:
                 wake(self.users_of(name), initial)
 
         def on_node(old: Node | None, new: Node | None, initial: bool) -> None:
-            if not initial and not _same(old, new):
+            if not initial:
                 name = next(node.metadata.name for node in (new, old) if node)
                 pods = self.owned[kinds.PODS].by_index("node", name)
                 wake({owner for pod in pods for owner in _owners(pod)}, initial)
 
         def on_autoscaler(old: Autoscaler | None, new: Autoscaler | None, initial: bool) -> None:
-            if not initial and not _same(old, new):
+            if not initial:
                 wake((c for hpa in (old, new) if hpa for c in self._scaled_by(hpa)), initial)
 
         for group, informer in self.clusters.items():
@@ -238,7 +240,5 @@ def _target_of(autoscaler: Autoscaler) -> tuple[str, str, str]:
 
 def _same(old: Any, new: Any) -> bool:
     """Whether an update changed nothing that we read."""
-    if old is None or new is None:
-        return False
     metadata = structs.replace(old.metadata, resource_version=new.metadata.resource_version)
     return bool(structs.replace(old, metadata=metadata) == new)

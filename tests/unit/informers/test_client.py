@@ -1,4 +1,5 @@
 import asyncio
+import contextlib
 import socket
 
 import pytest
@@ -206,6 +207,29 @@ async def test_a_watch_joins_long_lines_and_drops_a_partial_one(server, client):
         "resourceVersion": "7",
         "timeoutSeconds": "300",
     }
+
+
+async def test_lines_gather_during_a_pause_and_arrive_when_it_ends(server, client):
+    paused = asyncio.Event()
+
+    async def trickle(request):
+        response = web.StreamResponse()
+        await response.prepare(request)
+        await response.write(b"one\n")
+        await paused.wait()
+        for line in (b"two\n", b"three\n"):
+            await response.write(line)
+            await asyncio.sleep(0.01)
+        await hang(request)
+
+    def pause():
+        paused.set()
+        return 0.5
+
+    server.script = [trickle]
+    batches = client.watch(PODS, "", version="7", seconds=300, silence=5, pause=pause)
+    async with contextlib.aclosing(batches):
+        assert [await anext(batches) for _ in range(3)] == [[], [b"one"], [b"two", b"three"]]
 
 
 async def test_a_silent_watch_ends(server, client):
