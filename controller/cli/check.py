@@ -11,6 +11,7 @@ from rich.text import Text
 
 from controller.cli.advertised import Address, Route, Server, servers_in_status
 from controller.cli.errors import CommandError
+from controller.cli.overview import overview_of
 from controller.cli.reachability import Application, Attempt, Verdict, examine
 from controller.cli.run_flags import positive_duration
 from controller.cli.target import Target, add_target_arguments, print_json, run_on_target
@@ -70,7 +71,8 @@ def execute(args: argparse.Namespace) -> int:
             tls_name=args.tls_name or next((s.tls_name for s in known if s.tls_name), ""),
             tls_files=files,
         )
-        verdict = await examine(app, args.seed or _seeds(target, known, route), known)
+        size = overview_of(target.document, target.dialect).desired_pods
+        verdict = await examine(app, args.seed or _seeds(target, known, route), known, size=size)
         if args.output == "json":
             print_json(verdict)
         else:
@@ -102,12 +104,14 @@ def draw(verdict: Verdict, *, with_seeds: bool) -> RenderableType:
 
 def conclusions(verdict: Verdict) -> list[str]:
     running = [server for server in verdict.servers if server.node_id]
+    expected = max(verdict.expected_servers, len(running))
     if verdict.client_error:
         lines = [f"The aerospike client could not connect: {verdict.client_error}."]
     else:
         seen = sum(server.seen_by_client for server in running)
-        lines = [f"The aerospike client connected, and sees {seen} of {len(running)} servers."]
+        lines = [f"The aerospike client connected, and sees {seen} of {expected} servers."]
     failed = [attempt for server in running for attempt in server.addresses if attempt.error]
+    missing = [server.pod or server.node_id for server in running if not server.usable]
     if any("login" in attempt.error for attempt in (*verdict.seeds, *failed)):
         lines.append(f"Log in with --user and {PASSWORD_VARIABLE}, or with --pki.")
     elif failed:
@@ -118,9 +122,10 @@ def conclusions(verdict: Verdict) -> list[str]:
             "A client must reach every server directly. Run it where these addresses are routed, "
             "or advertise others with spec.aerospikeNetworkPolicy."
         )
-    elif not verdict.ok and not verdict.client_error:
-        missing = ", ".join(server.pod or server.node_id for server in running if not server.usable)
-        lines.append(f"The seed gives no address for {missing}.")
+    elif missing and not verdict.client_error:
+        lines.append(f"The seed gives no address for {', '.join(missing)}.")
+    if down := expected - len(running):
+        lines.append(f"No server runs in {down} of {expected} pods; `status` says why.")
     return lines
 
 

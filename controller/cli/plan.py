@@ -151,7 +151,8 @@ def _lines(forecast: Forecast) -> Iterator[str]:
         yield f"{number:4}. {what}" + (f": {change.detail}" if change.detail else "")
         for setting in change.settings:
             yield f"        {setting.path}: {_value(setting.old)} -> {_value(setting.new)}"
-    yield from (f"  {forecast.reason}: {message}" for message in forecast.messages)
+    for message in forecast.messages:
+        yield f"  {forecast.reason}: {message.removeprefix('Held: ')}"
     yield from (f"  Warning: {warning}" for warning in forecast.warnings)
     if forecast.assumptions:
         yield "  Assumed:"

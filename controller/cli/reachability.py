@@ -49,13 +49,17 @@ class ServerResult(Part, frozen=True, kw_only=True):
 
 
 class Verdict(Part, frozen=True, kw_only=True):
-    ok: bool  # the client reaches every running server
+    ok: bool  # every pod has a running server, and the client reaches each
+    expected_servers: int
     client_error: str
     seeds: tuple[Attempt, ...]
     servers: tuple[ServerResult, ...]
 
 
-async def examine(app: Application, seeds: Sequence[Address], known: list[Server]) -> Verdict:
+async def examine(
+    app: Application, seeds: Sequence[Address], known: list[Server], *, size: int = 0
+) -> Verdict:
+    """`size` is how many pods there should be: one that does not exist is not among `known`."""
     cluster_name = next((server.cluster_name for server in known if server.cluster_name), "")
     asked = await asyncio.gather(
         *(_try(app, app.endpoint(seed), cluster_name, "", app.route.commands) for seed in seeds)
@@ -85,8 +89,11 @@ async def examine(app: Application, seeds: Sequence[Address], known: list[Server
         )
         for server, tried in zip(servers, attempts, strict=True)
     )
+    # Counted, not matched by pod: a seed may list a server that status has no node id for yet.
+    running, expected = [result for result in results if result.node_id], max(size, len(known))
     return Verdict(
-        ok=not client_error and all(result.usable for result in results if result.node_id),
+        ok=not client_error and len(running) >= expected and all(each.usable for each in running),
+        expected_servers=expected,
         client_error=client_error,
         seeds=tuple(attempt for attempt, _ in asked),
         servers=results,

@@ -100,7 +100,8 @@ def _standstill(overview: Overview) -> str:
     if overview.paused:
         resume = f"kubectl aerospike resume {overview.name} -n {overview.namespace}"
         return f"the cluster is paused; the restart goes on after `{resume}`"
-    return f"the restart stays requested, but the cluster is held. {overview.message}"
+    cause = overview.message.removeprefix("Held: ")
+    return f"the restart stays requested, but the cluster is held: {cause}"
 
 
 async def _wait(

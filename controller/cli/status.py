@@ -41,12 +41,14 @@ def draw(overview: Overview) -> RenderableType:
         facts.add_row("Phase", "None yet. Is an operator running, and does it serve this cluster?")
         return facts
     style = "red" if overview.held else "green" if overview.phase == "Completed" else "yellow"
-    facts.add_row("Phase", Text(overview.phase, style))
+    busy = overview.phase != "Completed"
+    # The message often starts with the reason's own words, so the two are kept apart.
+    reason = f" ({overview.reason})" if busy and overview.reason not in ("", overview.phase) else ""
+    facts.add_row("Phase", Text(overview.phase + reason, style))
     if not overview.current:
         facts.add_row("Outdated", Text("The operator has not seen the last edit yet.", "yellow"))
-    if overview.phase != "Completed":
-        label = "Held" if overview.held else "Waiting"
-        facts.add_row(label, f"{overview.reason}: {overview.message}")
+    if busy:
+        facts.add_row("Held" if overview.held else "Now", overview.message.removeprefix("Held: "))
     facts.add_row(
         "Pods",
         f"{overview.ready_pods} of {overview.desired_pods} ready; "

@@ -75,9 +75,22 @@ async def test_a_seed_in_another_cluster_is_a_fault(start, hosts):
     assert verdict.seeds[0].error == "leads to another cluster, 'demo'"
 
 
-async def test_a_stopped_pod_and_a_dead_seed_fail_nothing(start, hosts):
-    known = [*await start({}, {}), Server(node_id="", pod="db-2")]
-    verdict = await examine(APP, [(hosts[2], 3000), (hosts[1], 3000)], known)
+@pytest.mark.parametrize(
+    ("listed", "size"), [([Server(node_id="", pod="db-1")], 0), ([], 2)], ids=["stopped", "absent"]
+)
+async def test_a_pod_that_is_down_is_a_fault(start, hosts, listed, size):
+    verdict = await examine(APP, [(hosts[0], 3000)], [*await start({}), *listed], size=size)
+    assert not verdict.ok
+    assert conclusions(verdict) == [
+        "The aerospike client connected, and sees 1 of 2 servers.",
+        "No server runs in 1 of 2 pods; `status` says why.",
+    ]
+
+
+async def test_a_dead_seed_and_a_status_that_lags_fail_nothing(start, hosts):
+    first, second = await start({}, {})
+    known = [first, replace(second, node_id="")]
+    verdict = await examine(APP, [(hosts[2], 3000), (hosts[1], 3000)], known, size=2)
     assert verdict.ok
     assert conclusions(verdict) == ["The aerospike client connected, and sees 2 of 2 servers."]
 

@@ -53,7 +53,7 @@ DEAD_ENDS = {
     "reverted": (cluster(), "was removed from spec.operations"),
     "replaced": (cluster("b"), "was removed from spec.operations"),
     "paused": (cluster("a", paused=True), "after `kubectl aerospike resume db -n "),
-    "held": (cluster("a", **HELD), "is held. It loses records."),
+    "held": (cluster("a", **HELD), "is held: It loses records."),
 }
 
 

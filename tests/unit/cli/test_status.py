@@ -50,8 +50,8 @@ def test_a_rollout_in_full(text):
     )
     assert shown.splitlines() == [
         "Cluster     shop/db (acko.io)",
-        "Phase       RollingRestart",
-        "Waiting     Migrating: See [bold]racks[0].",
+        "Phase       RollingRestart (Migrating)",
+        "Now         See [bold]racks[0].",
         "Pods        2 of 3 ready; the servers report a cluster of 2",
         "Migrations  [###############---------------] 50%, 1,024 of 2,048 partitions remain",
         "Problem     Timeout: No node.",
@@ -61,6 +61,28 @@ def test_a_rollout_in_full(text):
         "1     db-1-10  yes    b     fd00::2  1A10     0          ce-8.1",
         "2     db-2-0   no     -     -        -        -          unscheduled, ce-8.2",
     ]
+
+
+HELD = {"conditions": [{"type": "Held", "status": "True"}]}
+HEADLINES = {
+    "a message that starts with its reason": (
+        {"phase": "RollingRestart", "reason": "Restarting", "phaseReason": "Restarting db-0-1."},
+        ["Phase       RollingRestart (Restarting)", "Now         Restarting db-0-1."],
+    ),
+    "a reason that is the phase": (
+        {"phase": "ScalingUp", "reason": "ScalingUp", "phaseReason": "Adding db-0-3."},
+        ["Phase       ScalingUp", "Now         Adding db-0-3."],
+    ),
+    "a hold": (
+        {"phase": "ScalingDown", "reason": "NoRoomHeld", "phaseReason": "Held: no room.", **HELD},
+        ["Phase       ScalingDown (NoRoomHeld)", "Held        no room."],
+    ),
+}
+
+
+@pytest.mark.parametrize(("status", "lines"), HEADLINES.values(), ids=HEADLINES.keys())
+def test_the_headline_does_not_stutter(text, status, lines):
+    assert text(document(**status)).splitlines()[1:3] == lines
 
 
 def test_a_template_that_has_changed_is_a_problem(text):
