@@ -1,9 +1,10 @@
-"""The edits that cannot be carried out on a running cluster."""
+"""The edits that cannot be carried out on a running cluster, or only at a risk."""
 
 from controller.api.lower.racks import CONFIG_PATH, rack_path
 from controller.api.model import ClaimSpec, Cluster, Rack
 from controller.api.report import Report
 from controller.database.findings import Finding
+from controller.database.image import is_downgrade, version_text
 from controller.database.live import forbidden_changes
 from controller.resources.contract import node_id
 
@@ -15,12 +16,7 @@ _NEW_REVISION = (
 
 def check_update(old: Cluster, new: Cluster) -> tuple[Finding, ...]:
     report = Report()
-    if old.edition != new.edition:
-        report.error(
-            "spec.image",
-            f"a running cluster cannot change from {old.edition.name} to {new.edition.name}; keep "
-            "the edition, or create a new cluster and restore a backup into it",
-        )
+    _check_image(old, new, report)
     if (
         old.operation
         and new.operation
@@ -52,6 +48,22 @@ def check_update(old: Cluster, new: Cluster) -> tuple[Finding, ...]:
                 if same_pods or ".storage-engine" not in finding.path:
                     report.add(finding)
     return report.findings
+
+
+def _check_image(old: Cluster, new: Cluster, report: Report) -> None:
+    if old.edition != new.edition:
+        report.error(
+            "spec.image",
+            f"a running cluster cannot change from {old.edition.name} to {new.edition.name}; keep "
+            "the edition, or create a new cluster and restore a backup into it",
+        )
+    elif is_downgrade(old.version, new.version):
+        report.warn(
+            "spec.image",
+            f"downgrades the server from {version_text(old.version)} to "
+            f"{version_text(new.version)}, which may not read the newer one's storage; take a "
+            "backup, and read Aerospike's notes on this downgrade first",
+        )
 
 
 def _check_claims(old: Rack, new: Rack, report: Report) -> None:

@@ -11,6 +11,7 @@ from typing import Any
 from controller.database.config import CONSOLE, SYSLOG, Config
 from controller.database.edition import Edition, Version
 from controller.database.findings import Finding
+from controller.database.image import version_text
 from controller.database.obsolete import ADVICE
 from controller.database.parameters import (
     RELEASES,
@@ -47,7 +48,7 @@ def normalise(
 ) -> tuple[Config, tuple[Finding, ...]]:
     """Never raises. What is at fault is left out, so the tree is safe to read in any case."""
     review = Review(edition, version, cluster_name)
-    spelt = ".".join(map(str, version))
+    spelt = version_text(version)
     if is_too_old(version):
         review.findings.append(
             Finding(path, f"server {spelt} is not supported; use an image of 7.0 or later")

@@ -14,6 +14,7 @@ from typing import Any
 from msgspec import Struct
 
 from controller.database.edition import Version
+from controller.database.image import version_text
 
 RELEASES: tuple[Version, ...] = ((7, 0, 0), (7, 1, 0), (7, 2, 0), (8, 0, 0), (8, 1, 0), (8, 1, 1))
 
@@ -77,7 +78,7 @@ def _latest_of(version: Version) -> Version:
 
 @cache
 def schema_of(release: Version) -> Section:
-    label = ".".join(map(str, release))
+    label = version_text(release)
     # The oldest schema forgets to mark some settings that have always needed Enterprise.
     enterprise = {row["parameter"] for row in _rows() if row["enterprise_only"] == "yes"}
     root = Section(name="")

@@ -4,6 +4,7 @@ from typing import Any
 
 from controller.database.edition import Edition, Version
 from controller.database.findings import Finding
+from controller.database.image import version_text
 from controller.database.parameters import may_be_newer, release_for
 
 Block = dict[str, Any]
@@ -26,7 +27,7 @@ class Review:
 
     @property
     def release_name(self) -> str:
-        return ".".join(map(str, self.release))
+        return version_text(self.release)
 
     def error(self, path: str, message: str) -> None:
         if path not in self._failed:

@@ -6,7 +6,8 @@ from controller.api import model
 from controller.api.duration import parse_duration
 from controller.api.lower.advice import check_exporter_identity, check_racks_and_size, check_roster
 from controller.api.lower.context import Context
-from controller.api.lower.monitoring import check_image_is_pinned, lower_monitoring
+from controller.api.lower.images import check_server_image
+from controller.api.lower.monitoring import lower_monitoring
 from controller.api.lower.multus import check_attached_networks
 from controller.api.lower.network import lower_network
 from controller.api.lower.pods import lower_pod
@@ -24,7 +25,7 @@ def lower_cluster(
     """A cluster, whatever the faults. It is fit for use only if the report has no error."""
     report = context.report
     if spec.image:
-        check_image_is_pinned(spec.image, "spec.image", report)
+        check_server_image(spec.image, report)
     pod = lower_pod(spec, context)
     racks = lower_racks(spec, pod, size, defaults, context)
     config = racks[0].config

@@ -3,6 +3,7 @@
 import re
 
 from controller.api import model
+from controller.api.lower.images import check_image_is_pinned
 from controller.api.lower.pods import check_no_password, check_resources
 from controller.api.manifest.monitoring import DEFAULT_EXPORTER, Monitoring
 from controller.api.report import Report
@@ -62,9 +63,3 @@ def lower_monitoring(
         if rule.enabled
         else None,
     )
-
-
-def check_image_is_pinned(image: str, path: str, report: Report) -> None:
-    tag = image.rpartition("/")[2].partition(":")[2]
-    if tag in ("", "latest"):
-        report.warn(path, "names no version, so pods may run different ones; use a tag or a digest")

@@ -506,6 +506,7 @@ WARNINGS = {
         "spec.monitoring.serviceMonitor",
         "no effect",
     ),
+    "image of something else": (manifest(image="redis:7.2.4"), "spec.image", "not look like"),
     "budget that allows nothing": (manifest(maxUnavailable=0), "spec.maxUnavailable", "drain"),
     "misspelt annotation": (
         manifest(annotations={"acko.io/allow-dataloss": "true"}),

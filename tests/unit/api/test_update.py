@@ -45,6 +45,8 @@ ALLOWED = {
     ),
     "replacing a rack": cluster(claim(storageClass="ssd"), rack={"id": 2}, filesize=2**30),
     "growing and restarting": cluster(size=5, image="aerospike:ce-8.1.1.2"),
+    "a tag that may be the same version": cluster(image="aerospike:ce-8.1"),
+    "a tag with no version": cluster(image="aerospike:latest"),
     "a new operation": cluster(operations=[{"id": "b", "kind": "WarmRestart"}]),
 }
 V0 = "spec.storage.volumes[0]"
@@ -88,6 +90,13 @@ def test_refused(new, path, words):
     (finding,) = check_update(cluster(), new)
     assert (finding.path, finding.warning) == (path, False)
     assert words in finding.message
+
+
+@pytest.mark.parametrize("version", ["8.1.1.0", "8.0", "7.2.0.10"])
+def test_a_downgrade_warns(version):
+    (finding,) = check_update(cluster(), cluster(image=f"aerospike:ce-{version}"))
+    assert (finding.path, finding.warning) == ("spec.image", True)
+    assert f"downgrades the server from 8.1.1.1 to {version}," in finding.message
 
 
 def test_revisions_whose_node_ids_collide_are_refused():

@@ -1,7 +1,7 @@
 import pytest
 
 from controller.database.edition import COMMUNITY, ENTERPRISE
-from controller.database.image import edition_of, version_of
+from controller.database.image import edition_of, may_be_server, version_of
 
 IMAGES = {
     "aerospike:ce-8.1.1.1": (COMMUNITY, (8, 1, 1, 1)),
@@ -19,3 +19,21 @@ IMAGES = {
 @pytest.mark.parametrize(("image", "expected"), IMAGES.items(), ids=IMAGES)
 def test_edition_and_version(image, expected):
     assert (edition_of(image), version_of(image)) == expected
+
+
+@pytest.mark.parametrize("image", [*IMAGES, "mirror.example.com/db:8.1.1.1", "db:ee-8.1"])
+def test_may_be_a_server(image):
+    assert may_be_server(image)
+
+
+@pytest.mark.parametrize(
+    "image",
+    [
+        "redis:7.2.4",
+        "nginx",
+        "aerospike/aerospike-tools:11.2.0",
+        "aerospike/aerospike-prometheus-exporter:1.24.0",
+    ],
+)
+def test_is_plainly_no_server(image):
+    assert not may_be_server(image)
