@@ -18,18 +18,23 @@ def delay_shrink(picture: Picture) -> tuple[Picture, Wait | None]:
             picture = structs.replace(picture, ledger=structs.replace(ledger, lower_size=None))
         return picture, None
     record = ledger.lower_size
-    if record is None or record.size != cluster.size:
+    if record is None or record.size >= picture.accepted_size:
         record = LowerSize(size=cluster.size, since=int(picture.now) + 1)
+    else:
+        # Swinging between two lower sizes must not put off the shrink to the higher for ever.
+        record = structs.replace(record, size=max(record.size, cluster.size))
+    if record != ledger.lower_size:
         picture = structs.replace(picture, ledger=structs.replace(ledger, lower_size=record))
     delay = picture.policy.scale_down_delay
     left = record.since + delay - picture.now
-    if left <= 0 or not delay:
+    if not delay or (left <= 0 and record.size == cluster.size):
         return picture, None
+    size = picture.accepted_size if left > 0 else record.size
     asker = "The autoscaler" if cluster.autoscaling else "The manifest, or the HPA aimed at it,"
     wait = Wait(
         reason="ScaleDownDelayed",
-        message=f"{asker} asks for {cluster.size} pods. The cluster keeps its "
-        f"{picture.accepted_size} until that has stood for {delay:g} s (--scale-down-delay).",
-        poll=left,
+        message=f"{asker} asks for {cluster.size} pods. The cluster keeps {size} until fewer "
+        f"have been asked for throughout {delay:g} s (--scale-down-delay).",
+        poll=left if left > 0 else delay,
     )
-    return structs.replace(picture, cluster=with_size(cluster, picture.accepted_size)), wait
+    return structs.replace(picture, cluster=with_size(cluster, size)), wait

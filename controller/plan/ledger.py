@@ -17,7 +17,7 @@ class RunningOperation(Record, frozen=True, kw_only=True):
 
 
 class LowerSize(Record, frozen=True, kw_only=True):
-    size: int
+    size: int  # the most that has been asked for since
     since: int
 
 
