@@ -42,7 +42,7 @@ GAUGES = {
     "acko_cluster_disruptions_allowed": "Pods that may be evicted now.",
     "acko_cluster_held_seconds": "How long a change has been held or refused; 0 if none is.",
     "acko_cluster_paused_timestamp_seconds": "When the cluster was paused; 0 if it is not.",
-    "acko_last_reconcile_timestamp_seconds": "When a pass last ended without an error.",
+    "acko_last_reconcile_timestamp_seconds": "When it was last looked at without an error.",
     "acko_circuit_breaker_active": "1 once 10 passes in a row have failed.",
 }
 

@@ -25,9 +25,9 @@ class WireError(ValueError):
 
 
 def info_request(commands: Sequence[str]) -> bytes:
-    if not commands or not all(command and command.isprintable() for command in commands):
+    if not commands or not all(commands) or not "".join(commands).isprintable():
         raise ValueError("an info request needs commands of one line each")
-    return _frame(INFO, "".join(f"{command}\n" for command in commands).encode())
+    return _frame(INFO, "\n".join([*commands, ""]).encode())
 
 
 def info_replies(body: bytes) -> dict[str, str]:

@@ -144,8 +144,7 @@ def _budget_writes(memory: Memory, situation: Situation, plan: Plan) -> Iterator
 
 
 def _pod_names(situation: Situation) -> list[str]:
-    wanted = (name for target in situation.targets.values() for name in target.rack.pod_names)
-    return sorted({*wanted, *(member.name for member in situation.members)})
+    return sorted({*situation.wanted_pods, *(member.name for member in situation.members)})
 
 
 def _wanted(

@@ -22,6 +22,7 @@ from controller.reconcile.memory import Memory
 from controller.reconcile.observe import observe, predecessor_wait, read_ledger
 from controller.reconcile.ownership import namesake_wait, peer_wait
 from controller.reconcile.report import Report
+from controller.reconcile.rest import Rest
 from controller.reconcile.status import Status
 from controller.reconcile.work import Reporter, Work
 from informers.client import ApiError, Client
@@ -67,7 +68,7 @@ class Pass:
     async def run(self) -> float | None:
         """Returns the delay before the next pass, unless news from the nodes will bring it."""
         around, memory, before = self.around, self.memory, self.manifest.status
-        memory.seen_version = self.manifest.metadata.resource_version
+        memory.seen_version, memory.rest = self.manifest.metadata.resource_version, None
         ledger = read_ledger(before)
         intake = self._intake(before, ledger)
         cluster = intake.cluster
@@ -125,6 +126,8 @@ class Pass:
         finally:
             delay = self._schedule(plan, report.manifest)
         self.completed = plan.racks is not None or not isinstance(plan.outcome, Undecided)
+        if _needs_only_news(plan, convergence, cluster) and not (has_work or memory.failure):
+            memory.rest = Rest(picture.replies)
         return 0 if has_work else delay
 
     def _report(self) -> Report:
@@ -231,3 +234,9 @@ class Pass:
         elif stored.status.get("phase") != "Completed":
             memory.idle = False
         return None if memory.probe.ask_again_within(interval, routine=memory.idle) else interval
+
+
+def _needs_only_news(plan: Plan, convergence: Convergence, cluster: Cluster) -> bool:
+    """Secrets and missing CRDs are not watched, so only a pass finds that they have changed."""
+    awaited = plan.chores or plan.gates_pending or convergence.unserved
+    return isinstance(plan.outcome, Done) and not awaited and not needs_credentials(cluster)

@@ -13,6 +13,7 @@ from controller.reconcile.memory import Failure, Memory
 from controller.reconcile.one_pass import Pass, Surroundings
 from controller.reconcile.pacer import Pacer
 from controller.reconcile.probe import Probe
+from controller.reconcile.series import record_look
 from controller.reconcile.templates import update_used_by
 from controller.reconcile.work import Reporter
 from informers.client import ApiError
@@ -101,7 +102,14 @@ class Reconciler:
         return memory
 
     def _on_news(self, name: ClusterName) -> None:
-        if memory := self._memories.get(name):
+        memory = self._memories.get(name)
+        if memory is None:
+            return
+        if memory.rest and memory.rest.goes_on_after(memory.probe.replies):
+            record_look(self._collector.of(name), memory.rest.replies, time.time())
+            memory.probe.ask_again_within(self._around.resync, routine=True)
+        else:
+            memory.rest = None
             self._queue.add(name, LOW_PRIORITY if memory.idle else 0)
 
     def _forget(self, name: ClusterName) -> None:

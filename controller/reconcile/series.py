@@ -1,12 +1,16 @@
 """One cluster's gauges, from its status and its picture."""
 
 from controller.api.spelling import spelling_of
+from controller.database.facts import NodeFacts
 from controller.plan.situation import Situation
 from controller.plan.steps import Plan
 from controller.reconcile.clock import seconds_of
 from controller.reconcile.memory import Memory
+from controller.reconcile.rest import Replies
 from controller.reconcile.status import Status, condition_of
 from metrics.clusters import PHASES, ClusterSeries
+
+_LAST_SUCCESS = "acko_last_reconcile_timestamp_seconds"
 
 
 def record_series(
@@ -24,13 +28,13 @@ def record_series(
         )
 
     phase = status.get("phase")
-    last_success = series.gauges.get("acko_last_reconcile_timestamp_seconds", now)
+    last_success = series.gauges.get(_LAST_SUCCESS, now)
     gauges: dict[str, float] = {
         "acko_cluster_phase": PHASES.index(phase) + 1 if phase in PHASES else 0,
         "acko_cluster_degraded": bool(since("Degraded")),
         "acko_cluster_paused_timestamp_seconds": since("ReconciliationPaused"),
         "acko_circuit_breaker_active": memory.failure is not None and memory.failure.count >= 10,
-        "acko_last_reconcile_timestamp_seconds": last_success if memory.failure else now,
+        _LAST_SUCCESS: last_success if memory.failure else now,
     }
     series.held_since = since("Held")
     if situation and plan:
@@ -46,24 +50,25 @@ def record_series(
             ),
             "acko_cluster_disruptions_allowed": plan.allowance.pods if plan.allowance else allowed,
         }
-        series.by_namespace = _namespace_series(situation)
+        series.by_namespace = _namespace_series(situation.picture.replies)
         if spelling_of(situation.cluster.dialect).phases:
             series.phase_label = str(phase)
     series.gauges = gauges
 
 
-def _namespace_series(situation: Situation) -> dict[tuple[str, str], float]:
+def record_look(series: ClusterSeries, replies: Replies, now: float) -> None:
+    """For a look that found nothing new, and so was followed by no pass."""
+    series.gauges = {**series.gauges, _LAST_SUCCESS: now}
+    series.by_namespace = _namespace_series(replies)
+
+
+def _namespace_series(replies: Replies) -> dict[tuple[str, str], float]:
     found: dict[tuple[str, str], float] = {}
-    for member in situation.running:
-        for facts in member.namespaces:
-            used, stopped = (
-                ("acko_cluster_data_used_ratio", facts.name),
-                ("acko_cluster_stop_writes", facts.name),
-            )
-            found[used] = max(
-                found.get(used, 0), facts.data_used_bytes / (facts.data_total_bytes or 1)
-            )
-            found[stopped] = found.get(stopped, 0) + facts.stop_writes
-            limit = facts.stop_writes_used_pct / 100
-            found["acko_cluster_stop_writes_used_ratio", facts.name] = limit
+    answers = (reply for reply in replies.values() if isinstance(reply, NodeFacts))
+    for facts in (facts for answer in answers for facts in answer.namespaces):
+        used = ("acko_cluster_data_used_ratio", facts.name)
+        stopped = ("acko_cluster_stop_writes", facts.name)
+        found[used] = max(found.get(used, 0), facts.data_used_bytes / (facts.data_total_bytes or 1))
+        found[stopped] = found.get(stopped, 0) + facts.stop_writes
+        found["acko_cluster_stop_writes_used_ratio", facts.name] = facts.stop_writes_used_pct / 100
     return found

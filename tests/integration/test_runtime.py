@@ -50,6 +50,25 @@ def test_a_settled_cluster_causes_no_write_even_across_a_restart(start_operator,
     assert cluster.writes()[writes:] == []
 
 
+def test_a_settled_cluster_is_watched_with_few_passes(start_operator, clusters):
+    operator = start_operator("--resync-period", "100ms")
+    cluster = loaded(clusters, size=2)
+
+    def metric(name):
+        return operator.metric(name, name=cluster.name)
+
+    def looks():
+        return operator.metric("acko_info_request_duration_seconds_count") / 2
+
+    used, first_look = metric("acko_cluster_data_used_ratio"), looks()
+    passes = metric("acko_reconcile_duration_seconds_count")
+    cluster.data.write("test", 1000)
+    cluster.wait_until(lambda: looks() >= first_look + 20)
+    passes = metric("acko_reconcile_duration_seconds_count") - passes
+    assert 0 < passes < (looks() - first_look) / 2
+    assert metric("acko_cluster_data_used_ratio") > used
+
+
 def test_objects_of_another_operator_version_restart_nothing(start_operator, clusters, sandbox):
     operator = start_operator()
     cluster = loaded(clusters, size=2)
