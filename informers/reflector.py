@@ -19,7 +19,7 @@ from informers.resource import Key, Resource
 from informers.store import Change, Store, T, key_of
 from metrics import runtime
 
-PAGE_SIZE = 200  # every informer holds a page at start-up, which sets the peak of memory
+PAGE_SIZE = 100  # every informer holds a page at start-up, which sets the peak of memory
 WATCH_SECONDS = (300, 600)  # random, so that watches do not all end together
 SHORTEST_WATCH = 1.0  # one that ends sooner with nothing new is a failure, not a clean end
 UNAVAILABLE_RETRY = 60.0

@@ -1,7 +1,7 @@
 """`aerospike-operator run`."""
 
 import argparse
-import asyncio
+import asyncio.sslproto
 import contextlib
 import hashlib
 import signal
@@ -30,6 +30,8 @@ from metrics.server import serve
 
 # Well inside the 10 s that the API server gives a webhook.
 LOOKUP_DEADLINE = 3.0
+# asyncio's own 256 KiB is held for each TLS connection, and there are dozens.
+TLS_READ_SIZE = 2**16
 
 log = structlog.get_logger(__name__)
 
@@ -42,6 +44,7 @@ def execute(args: argparse.Namespace) -> int:
     if args.webhook_certificate_secret and not args.webhook_configuration:
         raise CommandError("--webhook-certificate-secret needs --webhook-configuration")
     configure_logging(as_json=args.log_format == "json", level=args.log_level)
+    asyncio.sslproto.SSLProtocol.max_size = TLS_READ_SIZE
     try:
         asyncio.run(_run(args))
     except* (KubernetesError, CommandError) as group:
