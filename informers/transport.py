@@ -14,11 +14,11 @@ import aiohttp
 from informers.credentials import Credentials, CredentialSource
 from informers.errors import ApiError, Unreachable
 from informers.lines import LineSplitter
+from informers.read_gate import ReadGate
 from metrics import runtime
 
 CONNECT_DEADLINE = 10.0
 MOST_RETRIES = 10
-MOST_GATHERED = 2**16  # bytes
 
 # The kernel reports a peer that vanished after 30 s, whether or not data is in flight.
 _TCP_OPTIONS = {
@@ -94,13 +94,12 @@ class Transport:
                 response = await self._open(request, give_up_at, silence)
             async with response:
                 yield []  # tells the reader that the server has accepted
-                splitter = LineSplitter()
-                with contextlib.suppress(aiohttp.SocketTimeoutError):
+                splitter, gate = LineSplitter(), ReadGate(_socket_of(response))
+                with contextlib.closing(gate), contextlib.suppress(aiohttp.SocketTimeoutError):
                     async for chunk in response.content.iter_any():
                         if lines := splitter.feed(chunk):
                             yield lines
-                            if seconds := pause():
-                                await _let_gather(response, seconds)
+                            gate.hold(pause())
 
     async def _open(
         self, request: Request, give_up_at: float, silence: float | None = None
@@ -161,25 +160,9 @@ class Transport:
             ) from error
 
 
-async def _let_gather(response: aiohttp.ClientResponse, seconds: float) -> None:
-    """Sleep, and have the kernel hold back what arrives. A paused TLS transport would wake us.
-
-    Linux reports what has gathered as soon as the mark is lowered again.
-    """
+def _socket_of(response: aiohttp.ClientResponse) -> socket.socket | None:
     transport = response.connection and response.connection.transport
-    if transport is None:
-        return
-    sock = transport.get_extra_info("socket")
-
-    def wake_at(size: int) -> None:
-        with contextlib.suppress(OSError):  # it has closed, or the system lacks the option
-            sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, size)
-
-    wake_at(MOST_GATHERED)
-    try:
-        await asyncio.sleep(seconds)
-    finally:
-        wake_at(1)
+    return transport.get_extra_info("socket") if transport else None
 
 
 def _cause(error: Exception) -> str:

@@ -9,6 +9,7 @@ from prometheus_client import REGISTRY
 from informers.client import CONNECTIONS, ApiError, Client, Unreachable
 from informers.credentials import Credentials, CredentialSource
 from informers.errors import LeadershipLost
+from informers.read_gate import MOST_GATHERED
 from informers.resource import NODES, PODS, STATEFUL_SETS
 from tests.unit.informers.loopback_api import refusal, scripted_server
 
@@ -230,6 +231,17 @@ async def test_lines_gather_during_a_pause_and_arrive_when_it_ends(server, clien
     batches = client.watch(PODS, "", version="7", seconds=300, silence=5, pause=pause)
     async with contextlib.aclosing(batches):
         assert [await anext(batches) for _ in range(3)] == [[], [b"one"], [b"two", b"three"]]
+
+
+async def test_a_pause_holds_back_no_backlog(server, client):
+    line, count = b"x" * 10_000, 500
+    server.script = [streaming(*[line + b"\n"] * count, then=hang)]
+    batches = client.watch(PODS, "", version="7", seconds=300, silence=60, pause=lambda: 60)
+    read = 0
+    async with asyncio.timeout(20), contextlib.aclosing(batches):
+        while read < count - MOST_GATHERED // len(line) - 1:
+            read += len(await anext(batches))
+    assert read > 0.9 * count
 
 
 async def test_a_silent_watch_ends(server, client):
