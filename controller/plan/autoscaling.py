@@ -33,8 +33,8 @@ def delay_shrink(picture: Picture) -> tuple[Picture, Wait | None]:
     asker = "The autoscaler" if cluster.autoscaling else "The manifest, or the HPA aimed at it,"
     wait = Wait(
         reason="ScaleDownDelayed",
-        message=f"{asker} asks for {cluster.size} pods. The cluster keeps {size} until fewer "
-        f"have been asked for throughout {delay:g} s (--scale-down-delay).",
+        message=f"{asker} asks for {cluster.size} pods. The cluster keeps {size}, since each "
+        f"shrink waits until its size has been enough for {delay:g} s (--scale-down-delay).",
         poll=left if left > 0 else delay,
     )
     return structs.replace(picture, cluster=with_size(cluster, size)), wait

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from controller.database.facts import NodeFacts, Silence
 
-# A pass still runs at every fifth look, for whatever depends on the clock alone.
+# A pass still runs by the fifth look, for whatever depends on the clock alone.
 LOOKS_WITHOUT_A_PASS = 4
 
 Replies = Mapping[str, NodeFacts | Silence]

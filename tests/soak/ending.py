@@ -7,6 +7,7 @@ import asyncio
 
 from msgspec import structs
 
+from controller.reconcile.rest import LOOKS_WITHOUT_A_PASS
 from controller.resources import contract
 from informers.resource import BUDGETS, CLAIMS, PODS, STATEFUL_SETS
 from tests.soak import copies
@@ -55,8 +56,10 @@ async def stay_quiet(site):
     """Its first look at the settled cluster may still find something to tidy. No later one may."""
     link = site.operator.link
     await asyncio.sleep(RESYNC + 1)
-    writes = link.writes
-    await asyncio.sleep(RESYNC + 1)
+    writes, passes = link.writes, site.trace.counts["pass"]
+    await asyncio.sleep((LOOKS_WITHOUT_A_PASS + 1) * (RESYNC + 1))
+    if site.trace.counts["pass"] == passes:
+        site.trace.fail("stuck", "the operator no longer looks at a cluster that is complete")
     if link.writes != writes:
         site.trace.fail("restless", "the operator still writes to a cluster that is complete")
     if shortfall := _shortfall(site) or _leftover(site):
