@@ -69,8 +69,10 @@ def restart(situation: Situation, all_needs: Mapping[str, Need]) -> Decision | N
 def _head_of(
     situation: Situation, queue: Sequence[Member], needs: Mapping[str, NeedsRestart]
 ) -> tuple[Sequence[Member], str]:
-    # Those that are quiesced already go first.
-    queue = sorted(queue, key=lambda member: member.name not in situation.ledger.quiesced)
+    quiesced = situation.ledger.quiesced
+    # An only copy goes last: the others may return with its namespace, and so give it a second.
+    spare = [m for m in queue if m.name in quiesced or not _lost(situation, m, needs[m.name])]
+    queue = sorted(spare or queue, key=lambda member: member.name not in quiesced)
     first, cluster = queue[0], situation.cluster
     assert first.target is not None
     need = needs[first.name]

@@ -39,6 +39,19 @@ HISTORIES = {
         [(0.1, Edit({"fd_max": UNSTARTABLE_FD_MAX}))],
         last_pause=6,
     ),
+    "the first pod to have a new in-memory namespace is due for another restart": Script(
+        Intent(enterprise=True, size=4, quorum=2, dynamic=True, storage="block", gates=True),
+        [
+            (0.01, Edit({"cache": True})),
+            (1.53, Edit({"operation": ("op2", "PodRestart"), "size": 3})),
+        ],
+        migration_seconds=0.3,
+        load_seconds=0.1,
+        reaction_seconds=0.1,
+        lingering_seconds=1.5,
+        last_pause=1.6,
+        seed=908872597,
+    ),
     "a revision is reverted halfway": Script(
         Intent(size=4, storage="file"),
         [(0.1, Edit({"racks": ((1, "v1"),)})), (2, Revert())],
