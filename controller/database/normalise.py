@@ -51,7 +51,7 @@ def normalise(
     spelt = version_text(version)
     if is_too_old(version):
         review.findings.append(
-            Finding(path, f"server {spelt} is not supported; use an image of 7.0 or later")
+            Finding(path, f"server {spelt} is not supported; set spec.image to 7.0 or later")
         )
     elif len(version) >= 3 and may_be_newer(version):
         message = (

@@ -31,7 +31,7 @@ def main():
     print(", ".join(f"{what} {count}" for what, count in sorted(counts.items())))
     print(f"{seed - first + 1} histories (seeds {first} to {seed}), {len(failed)} failed")
     if failed:
-        print(f"Replay with: python -m tests.soak --seed {failed[0]} --steps {args.steps}")
+        print(f'Replay with: make soak ARGS="--seed {failed[0]} --steps {args.steps}"')
     return 1 if failed else 0
 
 
@@ -44,28 +44,23 @@ def _replay(script, *, shorten):
     return 1 if trace.violation else 0
 
 
-def _minutes(text):
-    if not 0 < float(text) < math.inf:
-        raise argparse.ArgumentTypeError(f"{text} is not a positive number")
-    return float(text)
-
-
-def _steps(text):
-    if int(text) < 2:
-        raise argparse.ArgumentTypeError("a history has at least 2 steps")
-    return int(text)
-
-
 def _arguments():
     parser = argparse.ArgumentParser(prog="python -m tests.soak", description=__doc__)
     add = parser.add_argument
-    add("--minutes", type=_minutes, default=20, help="how long to run (default: 20)")
+    add("--minutes", type=float, default=20, help="how long to run (default: 20)")
     add("--first", type=int, help="the first seed (default: a random one)")
-    add("--steps", type=_steps, default=MOST_STEPS, help="the most edits and faults in a history")
+    add("--steps", type=int, default=MOST_STEPS, help="the most edits and faults in a history")
     add("--keep-going", action="store_true", help="print one line for a failure, and go on")
     add("--seed", type=int, help="replay one history and print its trace")
     add("--cut-down", action="store_true", help="with --seed, drop the steps that do not matter")
-    return parser.parse_args()
+    args = parser.parse_args()
+    if not 0 < args.minutes < math.inf:
+        parser.error("--minutes must be a positive number")
+    if args.steps < 2:
+        parser.error("--steps must be 2 or more")
+    if args.cut_down and args.seed is None:
+        parser.error("--cut-down needs the --seed of a history that fails")
+    return args
 
 
 if __name__ == "__main__":
