@@ -94,7 +94,8 @@ def _budget_label(situation: Situation, member: Member, pod: Pod) -> dict[str, s
     budgeted = pod.metadata.labels.budgeted is not None
     if member.stuck or (outside and empty):
         return {BUDGETED: None} if budgeted and pod.status.phase == "Running" else {}
-    if not budgeted and (member.joined or pod.ready):
+    # As soon as it runs again: it may be the only copy before we hear that it has joined.
+    if not budgeted and (member.joined or pod.ready or (member.running and not waited)):
         return {BUDGETED: "true"}
     return {}
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from controller.api.model import ClaimSpec
-from controller.plan.contents import DEVICE, recorded_contents
+from controller.plan.contents import DEVICE, configured_contents, recorded_contents
 from controller.plan.members import Member
 from controller.plan.objects import Claim, ref_of
 from controller.plan.pods import RESIZE_NUDGE, Condition
@@ -34,7 +34,7 @@ def expansion_chores(situation: Situation, member: Member) -> Iterator[Chore]:
         if state == REQUESTED and not _too_small(claim, wanted):
             # A request that is still unmet was reverted, and there is no new room to see.
             grown = claim.status.capacity.size >= claim.spec.resources.requests.size
-            opened = instance if grown and DEVICE in recorded_contents(claim) else None
+            opened = instance if grown and _is_open_device(member, claim) else None
             yield PatchClaim(claim=ref_of(claim), annotations={RESIZE: opened})
         elif state not in (None, REQUESTED, instance):
             yield PatchClaim(claim=ref_of(claim), annotations={RESIZE: None})
@@ -93,6 +93,14 @@ def _wanted_claims(member: Member) -> Iterator[tuple[Claim, ClaimSpec]]:
         claim = member.claims.get(volume.name)
         if volume.claim and claim and claim.status.phase == "Bound" and not claim.terminating:
             yield claim, volume.claim
+
+
+def _is_open_device(member: Member, claim: Claim) -> bool:
+    """A claim that was made anew has no notes until its server has joined."""
+    assert member.target is not None
+    in_use = configured_contents(member.settings or {}, member.target.rack.storage)
+    volume = next(name for name, own in member.claims.items() if own is claim)
+    return DEVICE in recorded_contents(claim) or DEVICE in in_use.get(volume, {})
 
 
 def _too_small(claim: Claim, wanted: ClaimSpec) -> bool:

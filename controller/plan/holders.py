@@ -59,6 +59,35 @@ def dispensable(situation: Situation, pod: str) -> bool:
     return situation.cluster.allow_data_loss or pod not in situation.ledger.holders
 
 
+def left_in_pod(situation: Situation, member: Member) -> list[str]:
+    """The namespaces whose only copy a stopped server may have left in its pod.
+
+    Enterprise's shared memory and an emptyDir outlive a crash, but not the pod.
+    """
+    ledger, pod = situation.ledger, member.pod
+    if pod is None or member.running or pod.status.phase != "Running":
+        return []
+    if not _held_in_this_pod(ledger, member):
+        return []
+    serving = sum(m.joined and _held_in_this_pod(ledger, m) for m in situation.running)
+    if len(ledger.holders) - serving < ledger.copies:
+        return []
+    return [
+        namespace.name
+        for namespace in namespaces_of(member.settings or {})
+        if lost_with_pod(member, namespace)
+        if situation.cluster.edition.warm_restart or namespace.files or namespace.devices
+    ]
+
+
+def _held_in_this_pod(ledger: Ledger, member: Member) -> bool:
+    """By this run of its server, or by an earlier one."""
+    assert member.pod is not None
+    held = ledger.holders.get(member.name)
+    runs = (_digest([instance]) for instance in member.pod.instances)
+    return held is not None and (held == _storage_name(member) or held in runs)
+
+
 def _came_and_went(situation: Situation) -> dict[str, str]:
     """New pods that joined while we were not looking. The nodes remember them as alumni."""
     alumni = {node for m in situation.running if m.facts for node in m.facts.departed}
@@ -104,4 +133,8 @@ def _storage_name(member: Member) -> str:
     parts = (
         sorted(c.metadata.uid for c in member.claims.values()) if lasting else [member.pod.instance]
     )
+    return _digest(parts)
+
+
+def _digest(parts: list[str]) -> str:
     return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:8]

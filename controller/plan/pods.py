@@ -1,5 +1,6 @@
 """A pod as the API serves it, cut down to what we read, so other changes compare as equal."""
 
+from collections.abc import Iterator
 from datetime import datetime
 
 from msgspec import Struct, field
@@ -212,6 +213,12 @@ class Pod(Slim, frozen=True, kw_only=True):
         """Names one run of the server's process."""
         server = self.server
         return f"{self.metadata.uid}/{server.restart_count if server else 0}"
+
+    @property
+    def instances(self) -> Iterator[str]:
+        """Each run so far."""
+        restarts = self.server.restart_count if self.server else 0
+        return (f"{self.metadata.uid}/{run}" for run in range(restarts + 1))
 
     @property
     def told_to_restart(self) -> bool:

@@ -8,7 +8,8 @@ from controller.database.config import namespaces_of
 from controller.database.live import compare
 from controller.plan.cleaning import cleaning_due
 from controller.plan.durability import lost_with_pod
-from controller.plan.holders import dispensable
+from controller.plan.holders import dispensable, left_in_pod
+from controller.plan.holds import data_loss_hold
 from controller.plan.local_volumes import stranded_volumes, vanished_volumes
 from controller.plan.members import Member
 from controller.plan.needs import Need, NeedsRestart
@@ -33,6 +34,7 @@ def is_no_member(member: Member) -> bool:
 
 def repair(situation: Situation, needs: Mapping[str, Need]) -> Decision | None:
     """Outdated pods that are no members go at once, and keep their volumes."""
+    held = None
     for member in situation.members:
         need = needs.get(member.name)
         if need is None or not is_no_member(member):
@@ -44,8 +46,15 @@ def repair(situation: Situation, needs: Mapping[str, Need]) -> Decision | None:
         reason = need.reason if isinstance(need, NeedsRestart) else "ConfigChanged"
         if reason == "ConfigChanged" and (step := _mend_in_place(situation, member)):
             return Decision(outcome=step)
+        if not situation.cluster.allow_data_loss and (left := left_in_pod(situation, member)):
+            held = held or data_loss_hold(
+                f"the server of {member.name} has stopped, and its pod may hold the only copy of "
+                f"records in namespace {left[0]}",
+                "Wait for it to start again, revert the edit",
+            )
+            continue
         return Decision(outcome=Restart(pods=(member.ref,), reason=reason, check=None))
-    return None
+    return Decision(outcome=held) if held else None
 
 
 def _mend_in_place(situation: Situation, member: Member) -> Reconfigure | None:

@@ -27,6 +27,8 @@ Guarded = Restart | Shrink | ReleaseClaims | SetRoster
 async def confirmed(work: Work, picture: Picture, step: Guarded) -> bool:
     """Whether a live read leads to the very same step, and the safe check then passes."""
     cluster, client, probe = work.cluster, work.client, work.memory.probe
+    # First, since a node that has just died takes seconds, in which a read would go stale.
+    await probe.ask_now(probe.answering())
     stored, budget = await asyncio.gather(
         client.get(clusters_resource(cluster.dialect), cluster.namespace, cluster.name),
         _live_budget(work, picture),
@@ -40,7 +42,9 @@ async def confirmed(work: Work, picture: Picture, step: Guarded) -> bool:
     listing = await client.list(PODS, cluster.namespace, label_selector=selector)
     pods = {pod.metadata.name: pod for pod in map(decode_pod, items_of(listing))}
     live = with_replies(structs.replace(picture, pods=pods, budget=budget), work.memory)
-    await probe.ask_now()
+    if isinstance(step, Restart) and step.check is None:
+        # No safe check follows, and one that was no member a moment ago may have joined.
+        await probe.ask_now({pod.name for pod in step.pods} & {*probe.answering()})
     if plan(with_replies(live, work.memory)).outcome != step:
         log.debug("a live read does not bear the step out")
         return False

@@ -90,9 +90,9 @@ class Probe:
         self._timer = loop.call_at(max(due, loop.time()), start)
         return True
 
-    async def ask_now(self) -> None:
-        """For the last look before a step: a fresh answer from every node that gave one."""
-        await self._ask(self.answering())
+    async def ask_now(self, pods: Collection[str]) -> None:
+        """For the last look before a step."""
+        await self._ask(pods)
 
     def close(self) -> None:
         if self._timer is not None:
