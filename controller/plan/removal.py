@@ -131,6 +131,8 @@ def _short_roster(situation: Situation, leaving: Sequence[Member]) -> str:
 def _shrink(situation: Situation, wanted: Sequence[Member]) -> Decision:
     if not wanted[0].running:
         return Decision(outcome=_await_return(situation, wanted[0]))
+    if beyond_repair := _beyond_repair(situation):
+        return Decision(outcome=_await_return(situation, beyond_repair))
     wanted = wanted[: next((i for i, m in enumerate(wanted) if not m.running), len(wanted))]
     batch, note = next_batch(situation, wanted, leaving=True)
     if isinstance(settled(situation), SafeCheck) and (hold := _hold(situation, batch)):
@@ -149,6 +151,14 @@ def _shrink(situation: Situation, wanted: Sequence[Member]) -> Decision:
         stopping=stopping,
         ledger=structs.replace(situation.ledger, holders=holders),
     )
+
+
+def _beyond_repair(situation: Situation) -> Member | None:
+    """A broken pod that no edit reaches any more, and that the rest cannot do without."""
+    if situation.agreement is None:
+        return None
+    retired = (m for m in situation.members if m.target is None and m.stuck and not m.departing)
+    return next((m for m in retired if not dispensable(situation, m.name)), None)
 
 
 def _await_return(situation: Situation, member: Member) -> Wait:

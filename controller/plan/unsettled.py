@@ -11,6 +11,7 @@ from controller.plan.steps import PATIENT, Wait
 _REFUSED = os.strerror(errno.ECONNREFUSED)
 _STARTING_SECONDS = 30
 _CREATION_SECONDS = 30
+_RESTORE = "restore its rack and revision in the manifest, without which no edit reaches it"
 
 
 def track_absent(situation: Situation) -> dict[str, int]:
@@ -34,10 +35,11 @@ def terminating_wait(members: list[Member]) -> Wait:
 def down_wait(situation: Situation, members: list[Member]) -> Wait:
     for member in members:
         if member.pod and member.pod.failure:
+            remedy = "a corrected spec replaces it" if member.target else _RESTORE
             return Wait(
                 reason="PodFailing",
                 message=f"{member.name} cannot start ({member.pod.failure}). See "
-                f"`kubectl describe pod {member.name}` and its log; a corrected spec replaces it.",
+                f"`kubectl describe pod {member.name}` and its log; {remedy}.",
                 poll=PATIENT,
             )
     # The scheduler reports this as a lack of capacity.
@@ -146,7 +148,7 @@ def _pending_message(member: Member, scheduler_says: str) -> str:
         )
     return (
         f"{member.name} is left Pending until a node fits it: {cause}. "
-        "Add a node, or correct the spec."
+        f"Add a node, or {'correct the spec' if member.target else _RESTORE}."
     )
 
 

@@ -41,9 +41,9 @@ async def converge(site):
         status = site.status
         if (state := (status.get("phaseReason"), site.intent)) != last:
             since, last = now(), state
-        elif now() - since > HELD_FOR and (way_out := _WAYS_OUT.get(status.get("reason"))):
+        elif now() - since > HELD_FOR and (ways_out := _WAYS_OUT.get(status.get("reason"))):
             since = now()
-            if way_out(site):
+            if any(way_out(site) for way_out in ways_out):
                 site.trace.note("user", f"takes the way out of {status['reason']}")
                 site.trace.counts[f"held {status['reason']}"] += 1
         if now() > deadline:
@@ -70,8 +70,8 @@ def _shortfall(site):
     intent, pods = site.intent, site.kubelets.pods
     share, extra = divmod(intent.size, len(intent.racks))
     wanted = {
-        "-".join(filter(None, (NAME, str(rack), revision, str(ordinal))))
-        for index, (rack, revision) in enumerate(intent.racks)
+        f"{name}-{ordinal}"
+        for index, name in enumerate(_set_names(intent))
         for ordinal in range(share + (index < extra))
     }
     if (found := {name_of(pod) for pod in site.api.all(PODS)}) != wanted or found != pods.keys():
@@ -194,11 +194,27 @@ def _revive(site):
     return True
 
 
+def _restore_racks(site):
+    """Only where status asks for it, and names a pod that really is of a rack that has gone."""
+    message = site.status["phaseReason"]
+    set_name = message.split()[0].rpartition("-")[0]
+    if "restore its rack" not in message or set_name in _set_names(site.intent):
+        return False
+    earlier = next(each for each in reversed(site.earlier_intents) if set_name in _set_names(each))
+    site.want(structs.replace(site.intent, racks=earlier.racks))
+    return True
+
+
+def _set_names(intent):
+    return ["-".join(filter(None, (NAME, str(rack), revision))) for rack, revision in intent.racks]
+
+
 _WAYS_OUT = {
-    "DataLossHeld": _accept_hold,
-    "ClaimRetained": _delete_left_claims,
-    "InvalidSpec": _revise,
-    "ExpansionRefused": _revise,
-    "WaitingForCapacity": _free_stranded_pods,
-    "PartitionsUnavailable": _revive,
+    "DataLossHeld": [_accept_hold],
+    "ClaimRetained": [_delete_left_claims],
+    "InvalidSpec": [_revise],
+    "ExpansionRefused": [_revise],
+    "PodFailing": [_restore_racks],
+    "WaitingForCapacity": [_free_stranded_pods, _restore_racks],
+    "PartitionsUnavailable": [_revive],
 }
