@@ -6,7 +6,9 @@ from msgspec import structs
 
 from controller.database.config import namespaces_of
 from controller.database.live import compare
+from controller.plan.batches import quorum_without
 from controller.plan.cleaning import cleaning_due
+from controller.plan.disruption import JOIN_GRACE_SECONDS
 from controller.plan.durability import lost_with_pod
 from controller.plan.holders import dispensable, left_in_pod
 from controller.plan.holds import data_loss_hold
@@ -41,6 +43,8 @@ def repair(situation: Situation, needs: Mapping[str, Need]) -> Decision | None:
             continue
         if member.running and not isinstance(need, NeedsRestart):
             continue  # it answers, so it can be told
+        if _about_to_take_records(situation, member):
+            continue
         if wait := template_wait(situation, [member]):
             return Decision(outcome=wait)
         reason = need.reason if isinstance(need, NeedsRestart) else "ConfigChanged"
@@ -55,6 +59,21 @@ def repair(situation: Situation, needs: Mapping[str, Need]) -> Decision | None:
             continue
         return Decision(outcome=Restart(pods=(member.ref,), reason=reason, check=None))
     return Decision(outcome=held) if held else None
+
+
+def _about_to_take_records(situation: Situation, member: Member) -> bool:
+    """A server that has just started would join while its pod terminates, and take records along.
+
+    So it is left to join, and is then stopped as a member.
+    """
+    pod = member.pod
+    if pod is None or not pod.running:
+        return False
+    if situation.picture.now - pod.server_started > JOIN_GRACE_SECONDS:
+        return False
+    volatile = {n.name for n in namespaces_of(member.settings or {}) if lost_with_pod(member, n)}
+    offered = (facts for other in situation.running if other.joined for facts in other.namespaces)
+    return any(facts.name in volatile for facts in offered)
 
 
 def _mend_in_place(situation: Situation, member: Member) -> Reconfigure | None:
@@ -101,8 +120,9 @@ def replace_local_claims(situation: Situation) -> Decision | None:
         recovers = member.target.rack.storage.delete_local_on_recovery
         if not volumes and recovers and unschedulable_too_long(situation, member):
             volumes, reason = vanished_volumes(situation, member), "LocalVolumeLost"
-        # The rest never settle if none is left, or if strong consistency waits for this very pod.
-        at_rest = situation.formed or not situation.running
+        # The rest never settle if too few are left, or if strong consistency waits for this pod.
+        too_few = len(situation.running) < max(1, quorum_without(situation, ()))
+        at_rest = situation.formed or too_few
         given_up = reason == "LocalVolumeLost" and cluster.allow_data_loss and at_rest
         if member.departing or not volumes or not (given_up or dispensable(situation, member.name)):
             continue

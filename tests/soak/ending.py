@@ -170,6 +170,17 @@ def _revise(site):
     return True
 
 
+def _keep_first_factor(site):
+    """An edit that came before any pod was made has fixed a consistent namespace's factor."""
+    stores = (server.stores["test"] for server in site.data.servers)
+    factors = {store.config.number("replication-factor") for store in stores}
+    if site.script.created_first or not site.intent.strong or len(factors) != 1:
+        return False
+    [factor], intent = factors, site.intent
+    site.want(structs.replace(intent, factor=factor, size=max(intent.size, factor)))
+    return site.intent != intent
+
+
 def _free_stranded_pods(site):
     """A pod waits for a local volume that it cannot reach, until the user gives that up."""
     intent = site.intent
@@ -212,7 +223,7 @@ def _set_names(intent):
 _WAYS_OUT = {
     "DataLossHeld": [_accept_hold],
     "ClaimRetained": [_delete_left_claims],
-    "InvalidSpec": [_revise],
+    "InvalidSpec": [_revise, _keep_first_factor],
     "ExpansionRefused": [_revise],
     "PodFailing": [_restore_racks],
     "WaitingForCapacity": [_free_stranded_pods, _restore_racks],
