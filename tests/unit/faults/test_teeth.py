@@ -119,7 +119,10 @@ RULES = {
     ),
     "a silent node may hold the only copy": Rule(
         {repair.is_no_member: lambda member: not member.joined},
-        Script(Intent(), [(0.1, Freeze(0, 9)), (0, Freeze(1, 9)), (0.1, NEW_IMAGE)]),
+        Script(
+            Intent(),
+            [(disruption.JOIN_GRACE_SECONDS, Freeze(0, 9)), (0, Freeze(1, 9)), (0.1, NEW_IMAGE)],
+        ),
     ),
     "a step rests on a live read, not on the caches": Rule(
         {confirm.confirmed: approves},
