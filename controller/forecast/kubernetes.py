@@ -9,7 +9,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from controller.api.model import Cluster
-from controller.plan.cleaning import awaits_orders
 from controller.plan.members import split_pod_name
 from controller.plan.objects import (
     Budget,
@@ -155,7 +154,7 @@ class Kubernetes:
 
     def _run(self, pod: Pod, *, restarts: int = 0) -> None:
         """What the kubelet and the pod's scripts do."""
-        started = not awaits_orders(pod)
+        started = not pod.awaits_orders
         cleaned = started or bool(pod.metadata.annotations.volume_orders)
         ready = started and (not pod.gated or pod.holds(contract.READINESS_GATE))
         gates = (c for c in pod.status.conditions if c.type == contract.READINESS_GATE)

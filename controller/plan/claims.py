@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from controller.api.model import ClaimSpec
-from controller.plan.cleaning import awaits_orders
 from controller.plan.contents import (
     CONTENTS,
     DRAINED,
@@ -46,7 +45,7 @@ def note_claims(situation: Situation, member: Member, *, follow: bool) -> Iterat
         return
     volumes = {v.name: v for v in target.rack.storage.volumes} if target else {}
     local, in_use = local_claims(member), None
-    if target and member.settings and member.joined and not awaits_orders(pod):
+    if target and member.settings and member.joined and not pod.awaits_orders:
         in_use = configured_contents(member.settings, target.rack.storage)
     for name, claim in member.claims.items():
         if claim.terminating:

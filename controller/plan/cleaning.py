@@ -17,7 +17,6 @@ from controller.plan.contents import (
 )
 from controller.plan.members import Member
 from controller.plan.objects import Claim, ref_of
-from controller.plan.pods import Pod
 from controller.plan.steps import Chore, OrderCleaning, PatchClaim, PatchPod
 from controller.resources import contract
 from controller.resources.claims import cleaning_orders
@@ -37,17 +36,11 @@ def cleaning_due(member: Member, settings: Config) -> tuple[str, ...]:
     )
 
 
-def awaits_orders(pod: Pod) -> bool:
-    annotations = pod.metadata.annotations
-    named = pod.metadata.name in annotations.unprepared.split()
-    return named and annotations.volume_orders != contract.DONE
-
-
 def cleaning_chores(member: Member) -> Iterator[Chore]:
     pod = member.pod
-    if pod is None or member.departing:
+    if pod is None or member.departing or member.cannot_be_cleaned:
         return
-    if not awaits_orders(pod):
+    if not pod.awaits_orders:
         # Its server may be writing already, so whatever was still due must never happen.
         for claim in member.claims.values():
             if claim.state and not claim.terminating:

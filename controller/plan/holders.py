@@ -13,7 +13,9 @@ from controller.plan.contents import USED_BY, recorded_contents
 from controller.plan.durability import lost_with_pod
 from controller.plan.ledger import Ledger
 from controller.plan.members import Member, node_id_of
+from controller.plan.objects import Claim
 from controller.plan.situation import Situation
+from controller.resources.contract import STALE
 
 _UNKNOWN_STORAGE = "unknown"
 
@@ -37,11 +39,13 @@ def track_holders(situation: Situation) -> Ledger:
     if situation.agreement is not None and situation.picture.replies_current:
         quiesced = {member.name for member in situation.running} - present.keys()
         lost = [n for n, held in holders.items() if present.get(n) != held and n not in quiesced]
-        on_disk = [name for name in lost if name not in present and _has_claims(situation, name)]
+        on_disk = [name for name in lost if name not in present and _claims_of(situation, name)]
         if not on_disk or (len(lost) < copies and alone.isdisjoint(on_disk)):
             served = {n.name for member in situation.running for n in member.namespaces}
             fewest = min((situation.copies(name) for name in served), default=0)
-            holders, copies, alone = present, min(fewest, len(present)), set()
+            # One that is quiesced for a restart keeps what it had, though it counts as no copy.
+            kept = {n: holders[n] for n in quiesced & situation.wanted_pods & holders.keys()}
+            holders, copies, alone = present | kept, min(fewest, len(present)), set()
     expected = {member.name for member in situation.members} - holders.keys() - present.keys()
     return structs.replace(
         ledger,
@@ -56,7 +60,17 @@ def dispensable(situation: Situation, pod: str) -> bool:
     """Whether every partition that an absent pod held is on the running nodes too."""
     if situation.agreement is None:
         return False
-    return situation.cluster.allow_data_loss or pod not in situation.ledger.holders
+    return situation.cluster.allow_data_loss or not may_hold_last_copy(situation, pod)
+
+
+def may_hold_last_copy(situation: Situation, pod: str) -> bool:
+    """While a holder is away, even a disk that is out of date may be all that is left."""
+    holders = situation.ledger.holders
+    if pod in holders:
+        return True
+    away = holders.keys() - {member.name for member in situation.running}
+    filled = (recorded_contents(c) for c in _claims_of(situation, pod) if not c.state)
+    return bool(away) and any(filled)
 
 
 def left_in_pod(situation: Situation, member: Member) -> list[str]:
@@ -96,6 +110,8 @@ def _came_and_went(situation: Situation) -> dict[str, str]:
         for member in situation.members
         if member.name in situation.ledger.newcomers and member.set is not None
         if node_id_of(situation.cluster, member.set, member.ordinal) in alumni
+        # No server has run on a claim that awaits its wipe: the alumnus is an earlier pod.
+        if not any(claim.state == STALE for claim in member.claims.values())
     }
 
 
@@ -120,8 +136,8 @@ def _serving_alone(situation: Situation) -> list[str]:
     return [joined[0].name] if is_alone and situation.ledger.copies > 1 else []
 
 
-def _has_claims(situation: Situation, pod: str) -> bool:
-    return any(name.endswith(f"-{pod}") for name in situation.picture.claims)
+def _claims_of(situation: Situation, pod: str) -> list[Claim]:
+    return [claim for name, claim in situation.picture.claims.items() if name.endswith(f"-{pod}")]
 
 
 def _storage_name(member: Member) -> str:

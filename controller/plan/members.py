@@ -7,6 +7,7 @@ from msgspec import Struct
 from controller.api.model import Cluster
 from controller.database.config import Config
 from controller.database.facts import NamespaceFacts, NodeFacts, Silence
+from controller.plan.contents import recorded_contents
 from controller.plan.objects import Claim, ConfigMap, Node, StatefulSet
 from controller.plan.picture import Picture
 from controller.plan.pods import Pod
@@ -68,7 +69,20 @@ class Member(Struct, frozen=True, kw_only=True):
     def stuck(self) -> bool:
         """Its server does not run, and will not until something changes."""
         pod = self.pod
-        return pod is not None and not pod.running and bool(pod.unschedulable or pod.failure)
+        if pod is None or pod.running:
+            return False
+        return bool(pod.unschedulable or pod.failure) or self.cannot_be_cleaned
+
+    @property
+    def cannot_be_cleaned(self) -> bool:
+        """It awaits orders for its volumes, and their methods left the manifest with its rack."""
+        pod = self.pod
+        if self.target or pod is None or pod.metadata.annotations.volume_orders:
+            return False
+        return pod.awaits_orders and any(
+            claim.state or any(content.dirty for content in recorded_contents(claim).values())
+            for claim in self.claims.values()
+        )
 
 
 def split_pod_name(name: str) -> tuple[str, int]:

@@ -241,6 +241,13 @@ class Pod(Slim, frozen=True, kw_only=True):
         return None
 
     @property
+    def awaits_orders(self) -> bool:
+        """Its server does not start until we say that its volumes are clean."""
+        annotations = self.metadata.annotations
+        named = self.metadata.name in annotations.unprepared.split()
+        return named and annotations.volume_orders != contract.DONE
+
+    @property
     def cleaned(self) -> bool:
         """Whether our init container has carried out its orders."""
         return any(

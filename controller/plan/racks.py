@@ -1,5 +1,6 @@
 """What each rack's ConfigMap and StatefulSet should hold now, and which have had their day."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 
 from controller.database.config import Config
@@ -14,6 +15,8 @@ from controller.plan.targets import Target
 from controller.resources.config_map import seed_hosts
 from controller.resources.contract import CONFIG_HASH
 from controller.resources.fingerprint import config_hash
+
+_HASH = re.compile("[0-9a-f]{1,64}")  # anyone can edit the annotation, and it becomes a file name
 
 
 def rack_objects(
@@ -35,6 +38,7 @@ def rack_objects(
                     unprepared=_unprepared(situation, target, replicas, unprepared),
                     seeds=seeds,
                     older=_older_settings(situation, target),
+                    lost=_lost_configs(situation, target),
                 )
             )
     return tuple(objects)
@@ -101,7 +105,7 @@ def _older_settings(situation: Situation, target: Target) -> tuple[Config, ...]:
     config_map = config_map_of(situation.picture, target.rack.name)
     if live and config_map:
         lagging = live.observed_generation < live.metadata.generation
-        unseen = any(member.pod is None for member in situation.of_set(target.rack.name))
+        unseen = any(m.pod is None or m.departing for m in situation.of_set(target.rack.name))
         for version, settings in config_map.settings.items():
             if lagging or unseen or version == live.template.config_hash:
                 found[version] = settings
@@ -112,3 +116,13 @@ def _older_settings(situation: Situation, target: Target) -> tuple[Config, ...]:
             found[config_hash(settings_next)] = settings_next
     found.pop(target.config_hash, None)
     return tuple(found[version] for version in sorted(found))
+
+
+def _lost_configs(situation: Situation, target: Target) -> tuple[str, ...]:
+    """Those that a pod names and the ConfigMap lacks: it was deleted, or the pod was seen late."""
+    versions = {
+        member.pod.metadata.annotations.config_hash
+        for member in situation.of_set(target.rack.name)
+        if member.pod and member.settings is None and not cleaning_due(member, target.settings)
+    }
+    return tuple(sorted(filter(_HASH.fullmatch, versions)))

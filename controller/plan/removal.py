@@ -9,7 +9,7 @@ from controller.database.config import namespaces_of
 from controller.plan.batches import next_batch, quorum_without
 from controller.plan.capacity import overflow_without
 from controller.plan.growth import add_pods, next_place, retired_revisions, room_for_nodes
-from controller.plan.holders import dispensable
+from controller.plan.holders import dispensable, may_hold_last_copy
 from controller.plan.holds import data_loss_hold, no_room_hold
 from controller.plan.members import Member
 from controller.plan.objects import ref_of
@@ -55,7 +55,7 @@ def _drop_dead_weight(situation: Situation) -> Decision | None:
         dead = []
         for member in _surplus(situation, name):
             # A pod with no node cannot have joined since the nodes last settled.
-            never_held = member.name not in situation.ledger.holders and not (
+            never_held = not may_hold_last_copy(situation, member.name) and not (
                 member.pod and member.pod.spec.node_name and not member.stuck
             )
             spare = (

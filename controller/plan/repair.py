@@ -43,7 +43,7 @@ def repair(situation: Situation, needs: Mapping[str, Need]) -> Decision | None:
             continue
         if member.running and not isinstance(need, NeedsRestart):
             continue  # it answers, so it can be told
-        if _about_to_take_records(situation, member):
+        if _about_to_take_records(situation, member) or _could_not_return(situation, member):
             continue
         if wait := template_wait(situation, [member]):
             return Decision(outcome=wait)
@@ -74,6 +74,14 @@ def _about_to_take_records(situation: Situation, member: Member) -> bool:
     volatile = {n.name for n in namespaces_of(member.settings or {}) if lost_with_pod(member, n)}
     offered = (facts for other in situation.running if other.joined for facts in other.namespaces)
     return any(facts.name in volatile for facts in offered)
+
+
+def _could_not_return(situation: Situation, member: Member) -> bool:
+    """A new pod could not reach its local claims, and no cluster is left to do without them."""
+    if not member.running or situation.cluster.allow_data_loss:
+        return False
+    none_joined = not any(other.joined for other in situation.running)
+    return none_joined and bool(stranded_volumes(situation, member))
 
 
 def _mend_in_place(situation: Situation, member: Member) -> Reconfigure | None:
@@ -123,7 +131,7 @@ def replace_local_claims(situation: Situation) -> Decision | None:
         # The rest never settle if too few are left, or if strong consistency waits for this pod.
         too_few = len(situation.running) < max(1, quorum_without(situation, ()))
         at_rest = situation.formed or too_few
-        given_up = reason == "LocalVolumeLost" and cluster.allow_data_loss and at_rest
+        given_up = cluster.allow_data_loss and at_rest
         if member.departing or not volumes or not (given_up or dispensable(situation, member.name)):
             continue
         unprepared = (member.name,) if needs_initialising(member, volumes) else ()

@@ -3,7 +3,9 @@
 import errno
 import os
 
+from controller.api.annotations import ALLOW_DATA_LOSS
 from controller.database.facts import Silence
+from controller.plan.local_volumes import stranded_volumes
 from controller.plan.members import Member
 from controller.plan.situation import Situation, names
 from controller.plan.steps import PATIENT, Wait
@@ -34,6 +36,9 @@ def terminating_wait(members: list[Member]) -> Wait:
 
 def down_wait(situation: Situation, members: list[Member]) -> Wait:
     for member in members:
+        if member.cannot_be_cleaned:
+            message = f"{member.name} cannot start until its volumes are cleaned; {_RESTORE}."
+            return Wait(reason="PodFailing", message=message, poll=PATIENT)
         if member.pod and member.pod.failure:
             remedy = "a corrected spec replaces it" if member.target else _RESTORE
             return Wait(
@@ -55,7 +60,7 @@ def down_wait(situation: Situation, members: list[Member]) -> Wait:
         if member.pod and (condition := member.pod.unschedulable):
             return Wait(
                 reason="WaitingForCapacity",
-                message=_pending_message(member, condition.message),
+                message=_pending_message(situation, member, condition.message),
                 poll=PATIENT,
             )
     absent, now = [member for member in members if member.pod is None], situation.picture.now
@@ -135,7 +140,14 @@ def partitions_wait(situation: Situation) -> Wait | None:
     return None
 
 
-def _pending_message(member: Member, scheduler_says: str) -> str:
+def _pending_message(situation: Situation, member: Member, scheduler_says: str) -> str:
+    if member.target and (stranded := stranded_volumes(situation, member)):
+        return (
+            f"{member.name} is left Pending, as its claim "
+            f"{member.claims[stranded[0]].metadata.name} is on a blocked or drained node. That is "
+            "replaced once the other pods settle with all its records. If they cannot, let the "
+            f'pod back on its node, or go ahead with the annotation {ALLOW_DATA_LOSS}: "true".'
+        )
     cause = scheduler_says.rstrip(". ")
     unbound = [claim for claim in member.claims.values() if not claim.bound]
     # Any other claim waits for its pod's node, and is not the cause.

@@ -157,7 +157,9 @@ def _wanted(
         templates = (
             msgspec.json.decode(live.content).get("volumeClaimTemplates", []) if live else None
         )
-        yield build_config_map(cluster, objects.rack, seeds=objects.seeds, older=objects.older)
+        yield build_config_map(
+            cluster, objects.rack, seeds=objects.seeds, older=objects.older, lost=objects.lost
+        )
         yield build_stateful_set(
             cluster,
             objects.rack,

@@ -27,14 +27,25 @@ def config_map_name(cluster: Cluster, rack: Rack) -> str:
 
 
 def build_config_map(
-    cluster: Cluster, rack: Rack, *, seeds: Sequence[str], older: Iterable[Config] = ()
+    cluster: Cluster,
+    rack: Rack,
+    *,
+    seeds: Sequence[str],
+    older: Iterable[Config] = (),
+    lost: Iterable[str] = (),
 ) -> Object:
-    """`older` are the settings that some pod still runs, and would restart its container on."""
+    """`older` are the settings that some pod still runs, and would restart its container on.
+
+    A pod would wait for ever for a version that is `lost`, so the wanted config stands in. It gets
+    no settings file: what such a pod runs stays unknown, and it is replaced when that is safe.
+    """
     wanted = server_settings(cluster, rack)
     wanted_hash = config_hash(wanted)
     versions = {config_hash(settings): settings for settings in older} | {wanted_hash: wanted}
 
     data = dict(SCRIPTS)
+    for version in lost:
+        data[contract.older_config_file(version)] = _config_text(wanted, version, seeds)
     for version, settings in versions.items():
         is_wanted = version == wanted_hash
         name = contract.CONFIG_FILE if is_wanted else contract.older_config_file(version)

@@ -13,7 +13,7 @@ from informers.resource import BUDGETS, CLAIMS, PODS, STATEFUL_SETS
 from tests.soak import copies
 from tests.soak.api import annotations_of, claims_of, is_ready, name_of
 from tests.soak.clock import now
-from tests.soak.intent import DEFAULT_FD_MAX, GIB, NAME, UNSTARTABLE_FD_MAX
+from tests.soak.intent import DEFAULT_FD_MAX, GIB, UNSTARTABLE_FD_MAX
 from tests.soak.process import RESYNC
 from tests.soak.volumes import FIXED, LOCAL
 
@@ -71,7 +71,7 @@ def _shortfall(site):
     share, extra = divmod(intent.size, len(intent.racks))
     wanted = {
         f"{name}-{ordinal}"
-        for index, name in enumerate(_set_names(intent))
+        for index, name in enumerate(intent.set_names)
         for ordinal in range(share + (index < extra))
     }
     if (found := {name_of(pod) for pod in site.api.all(PODS)}) != wanted or found != pods.keys():
@@ -209,15 +209,11 @@ def _restore_racks(site):
     """Only where status asks for it, and names a pod that really is of a rack that has gone."""
     message = site.status["phaseReason"]
     set_name = message.split()[0].rpartition("-")[0]
-    if "restore its rack" not in message or set_name in _set_names(site.intent):
+    if "restore its rack" not in message or set_name in site.intent.set_names:
         return False
-    earlier = next(each for each in reversed(site.earlier_intents) if set_name in _set_names(each))
+    earlier = next(each for each in reversed(site.earlier_intents) if set_name in each.set_names)
     site.want(structs.replace(site.intent, racks=earlier.racks))
     return True
-
-
-def _set_names(intent):
-    return ["-".join(filter(None, (NAME, str(rack), revision))) for rack, revision in intent.racks]
 
 
 _WAYS_OUT = {

@@ -8,7 +8,8 @@ import contextlib
 
 from msgspec import Struct, structs
 
-from informers.resource import CLAIMS, NODES, PODS, STATEFUL_SETS
+from controller.api.dialect import DIALECTS
+from informers.resource import CLAIMS, CONFIG_MAPS, NODES, PODS, STATEFUL_SETS
 from tests.soak.api import name_of
 from tests.soak.clock import now
 from tests.soak.kubelets import NODE_GRACE
@@ -85,6 +86,16 @@ class DeletePod(Event, frozen=True):
             site.oracle.excuse_evictions(_REPORTED)
             with site.oracle.fault():
                 site.api.delete(PODS, running.name)
+
+
+class DeleteConfigMaps(Event, frozen=True):
+    """Those of the racks in the manifest, which the operator can make anew."""
+
+    async def happen(self, site):
+        dialect = DIALECTS[site.intent.group]
+        for name in site.intent.set_names:
+            if site.api.find(CONFIG_MAPS, found := dialect.config_map_name.format(set=name)):
+                site.api.delete(CONFIG_MAPS, found)
 
 
 class KillNode(Event, frozen=True):

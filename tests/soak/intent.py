@@ -56,6 +56,10 @@ class Intent(Struct, frozen=True, kw_only=True, repr_omit_defaults=True):
         return ["test", "cache"] if self.cache else ["test"]
 
     @property
+    def set_names(self):
+        return ["-".join(filter(None, (NAME, str(n), revision))) for n, revision in self.racks]
+
+    @property
     def image_name(self):
         return f"aerospike:{'ee' if self.enterprise else 'ce'}-{self.image}"
 

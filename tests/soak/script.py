@@ -131,6 +131,7 @@ def _fault(random, favourites):
         (1, events.KillServer(pod)),
         (1.5, events.CrashLoop(pod, 2 * seconds)),
         (1, events.DeletePod(pod)),
+        (0.5, events.DeleteConfigMaps()),
         (1, events.KillNode(pod, seconds)),
         (1, events.KillNode(pod, seconds, returns=False)),
         (1, events.NoCapacity(2 * seconds)),

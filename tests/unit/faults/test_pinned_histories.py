@@ -5,12 +5,14 @@ import pytest
 from tests.soak.events import (
     Crash,
     CrashLoop,
+    DeleteConfigMaps,
     DeletePod,
     Drain,
     Edit,
     Freeze,
     KillNode,
     KillServer,
+    NoCapacity,
     Revert,
     StaleCache,
 )
@@ -188,6 +190,58 @@ HISTORIES = {
         created_first=False,
         last_pause=0.1,
         seed=126931253,
+    ),
+    "a rack is removed while a pod waits for its old volume to be wiped": Script(
+        Intent(size=4, racks=((1, ""), (2, "")), storage="block", cleans=True),
+        [
+            (0.1, Edit({"size": 3})),
+            (8, Edit({"size": 4})),
+            (0.75, Edit({"racks": ((1, ""),), "size": 2})),
+        ],
+        reaction_seconds=0.3,
+    ),
+    "a restart leaves a pod on a blocked node below min-cluster-size": Script(
+        Intent(size=2, racks=((1, ""), (2, "")), quorum=2, storage="file", storage_class="local"),
+        [(0.1, Edit({"blocked": ("node-1",), "operation": ("op1", "PodRestart")}))],
+        last_pause=6,
+    ),
+    "a pod is made from a config that is reverted before the pod is seen": Script(
+        Intent(
+            group="asdb.aerospike.com",
+            racks=((1, ""), (2, "")),
+            dynamic=True,
+            enterprise=True,
+            fill_delay=600,
+            storage="file",
+        ),
+        [
+            (2.56, Edit({"fd_max": 15004})),
+            (0.89, DeletePod(1)),
+            (0.09, Freeze(1, 2.34)),
+            (0.03, StaleCache("Pod", 6.51)),
+            (0.35, Revert()),
+        ],
+        seed=205776892,
+        reaction_seconds=0.3,
+        lingering_seconds=1.5,
+    ),
+    "the ConfigMap is deleted in a rollout, and a server on the old config crashes": Script(
+        Intent(storage="file"),
+        [(0.1, Edit({"sprigs": 512})), (0.3, DeleteConfigMaps()), (0.1, CrashLoop(0, 0))],
+    ),
+    "the node that a restarting pod handed its records to is lost for good": Script(
+        Intent(enterprise=True, size=2, factor=1, storage="file", storage_class="local"),
+        [
+            (0.1, NoCapacity(8)),
+            (0, Edit({"operation": ("op0", "PodRestart")})),
+            (3, KillNode(0, 1, returns=False)),
+            (0.1, Edit({"racks": ((1, "v1"),)})),
+        ],
+    ),
+    "a warm restart fails, and the node that took its records over crashes": Script(
+        Intent(enterprise=True, size=2, quorum=2),
+        [(0.1, Edit({"fd_max": UNSTARTABLE_FD_MAX})), (3.4, KillServer(0))],
+        last_pause=6,
     ),
     "a revision is reverted halfway": Script(
         Intent(size=4, storage="file"),
