@@ -21,8 +21,8 @@ def track_access(situation: Situation) -> str:
 
 
 def any_secured(situation: Situation) -> bool:
-    return any(is_secured(member.settings or {}) for member in situation.running)
+    return any(is_secured(member.next_settings) for member in situation.running)
 
 
 def all_secured(situation: Situation) -> bool:
-    return all(is_secured(member.settings or {}) for member in situation.running)
+    return all(is_secured(member.next_settings) for member in situation.running)

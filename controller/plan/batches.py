@@ -50,7 +50,7 @@ def quorum_without(situation: Situation, members: Sequence[Member]) -> int:
     """The min-cluster-size that the others run with, which may not be the manifest's yet."""
     stopping = {member.name for member in members}
     others = (member for member in situation.running if member.name not in stopping)
-    return max((min_cluster_size_of(member.settings or {}) for member in others), default=0)
+    return max((min_cluster_size_of(member.next_settings) for member in others), default=0)
 
 
 def _is_consistent(members: Sequence[Member]) -> bool:

@@ -14,7 +14,7 @@ from controller.plan.contents import (
     recorded_contents,
 )
 from controller.plan.durability import local_claims
-from controller.plan.holders import dispensable
+from controller.plan.holders import dispensable, may_hold_last_copy
 from controller.plan.local_volumes import is_driven_off, node_of
 from controller.plan.members import Member
 from controller.plan.objects import Claim, ref_of
@@ -97,7 +97,7 @@ def release_claims(situation: Situation) -> ReleaseClaims | None:
     for pod, claim in abandoned_claims(situation):
         wanted = pod in situation.wanted_pods
         # Even where a loss is allowed, none is needed if the pod can return with its data.
-        if dispensable(situation, pod) and not (wanted and pod in situation.ledger.holders):
+        if dispensable(situation, pod) and not (wanted and may_hold_last_copy(situation, pod)):
             doomed = is_owned(situation, claim) and not wanted
             (delete if doomed else keep).append(ref_of(claim))
     if not delete and not keep:

@@ -55,7 +55,7 @@ def _give_orders(member: Member) -> Iterator[Chore]:
     expected = len(member.set.claim_templates) if member.set else 0
     if len(member.claims) < expected or any(c.terminating for c in member.claims.values()):
         return
-    if orders := cleaning_due(member, member.settings or {}):
+    if orders := cleaning_due(member, member.next_settings):
         versions = {c.metadata.name: c.metadata.resource_version for c in member.claims.values()}
         yield OrderCleaning(pod=member.ref, orders=orders, claim_versions=versions)
     else:

@@ -16,6 +16,10 @@ def lost_with_pod(member: Member, namespace: Namespace, replaced: Collection[str
     return not paths or not all(_kept(member, namespace, path, replaced) for path in paths)
 
 
+def volatile_namespaces(member: Member) -> list[Namespace]:
+    return [n for n in namespaces_of(member.next_settings) if lost_with_pod(member, n)]
+
+
 def lost_by_restart(member: Member, name: str, replaced: Collection[str] = ()) -> bool:
     """The same for a new pod with the wanted settings, which may no longer read the old data."""
     before = _named(namespaces_of(member.settings or {}), name)

@@ -17,7 +17,8 @@ def fill_delays(situation: Situation, *, awaiting_copies: bool) -> Iterator[SetF
         for member in situation.members
     )
     for member in situation.running:
-        configured = fill_delay_of(member.settings) if member.settings else 0
+        configured = fill_delay_of(member.next_settings)
         wanted = 0 if awaiting_copies and not returning else configured
-        if configured and member.facts and member.facts.migrate_fill_delay != wanted:
+        may_have_one = configured or member.settings is None
+        if may_have_one and member.facts and member.facts.migrate_fill_delay != wanted:
             yield SetFillDelay(pod=member.name, seconds=wanted)

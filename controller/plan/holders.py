@@ -10,7 +10,7 @@ from msgspec import structs
 
 from controller.database.config import namespaces_of
 from controller.plan.contents import USED_BY, recorded_contents
-from controller.plan.durability import lost_with_pod
+from controller.plan.durability import lost_with_pod, volatile_namespaces
 from controller.plan.ledger import Ledger
 from controller.plan.members import Member, node_id_of
 from controller.plan.objects import Claim
@@ -43,9 +43,7 @@ def track_holders(situation: Situation) -> Ledger:
         if not on_disk or (len(lost) < copies and alone.isdisjoint(on_disk)):
             served = {n.name for member in situation.running for n in member.namespaces}
             fewest = min((situation.copies(name) for name in served), default=0)
-            # One that is quiesced for a restart keeps what it had, though it counts as no copy.
-            kept = {n: holders[n] for n in quiesced & situation.wanted_pods & holders.keys()}
-            holders, copies, alone = present | kept, min(fewest, len(present)), set()
+            holders, copies, alone = present, min(fewest, len(present)), set()
     expected = {member.name for member in situation.members} - holders.keys() - present.keys()
     return structs.replace(
         ledger,
@@ -88,8 +86,7 @@ def left_in_pod(situation: Situation, member: Member) -> list[str]:
         return []
     return [
         namespace.name
-        for namespace in namespaces_of(member.settings or {})
-        if lost_with_pod(member, namespace)
+        for namespace in volatile_namespaces(member)
         if situation.cluster.edition.warm_restart or namespace.files or namespace.devices
     ]
 

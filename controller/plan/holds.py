@@ -171,7 +171,7 @@ def only_copy_hold(member: Member, namespace: str, *, edited: bool = True) -> Wa
 def _namespaces_with_records(member: Member) -> list[str]:
     """A silent node counts as having some."""
     if member.facts is None:
-        return [namespace.name for namespace in namespaces_of(member.settings or {})]
+        return [namespace.name for namespace in namespaces_of(member.next_settings)]
     return [facts.name for facts in member.namespaces if facts.objects]
 
 

@@ -32,6 +32,11 @@ class Member(Struct, frozen=True, kw_only=True):
     node: Node | None
 
     @property
+    def next_settings(self) -> Config:
+        """What a new server in this pod would start from. The wanted stand in for lost ones."""
+        return self.settings or (self.target.settings if self.target else {})
+
+    @property
     def facts(self) -> NodeFacts | None:
         return self.reply if isinstance(self.reply, NodeFacts) else None
 

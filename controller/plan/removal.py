@@ -73,7 +73,7 @@ def _written_off(situation: Situation, member: Member) -> bool:
     """With no server left, nothing will ever settle to show that the pod is spare."""
     scheduled = member.pod is not None and not member.pod.unschedulable
     in_shared_memory = situation.cluster.edition.warm_restart and scheduled
-    on_disk = any(n.files or n.devices for n in namespaces_of(member.settings or {}))
+    on_disk = any(n.files or n.devices for n in namespaces_of(member.next_settings))
     has_data = bool(member.claims) or on_disk or in_shared_memory
     given_up = situation.cluster.allow_data_loss or not has_data
     return not situation.running and member.stuck and given_up
@@ -164,8 +164,8 @@ def _beyond_repair(situation: Situation) -> Member | None:
 def _await_return(situation: Situation, member: Member) -> Wait:
     if member.stuck and (situation.agreement is not None or not situation.running):
         return data_loss_hold(
-            f"{member.name} is to be removed, but more nodes dropped out than there were copies, "
-            "so its volume may hold the only copy of some records",
+            f"{member.name} is to be removed, but the running nodes may not have all the records, "
+            "so its volume may hold the only copy of some",
             # A retired StatefulSet keeps the template that it had, however broken.
             "Bring it back first" if member.target else "Restore its rack, so that it is repaired",
         )

@@ -9,7 +9,7 @@ from controller.database.live import compare
 from controller.plan.batches import quorum_without
 from controller.plan.cleaning import cleaning_due
 from controller.plan.disruption import JOIN_GRACE_SECONDS
-from controller.plan.durability import lost_with_pod
+from controller.plan.durability import lost_with_pod, volatile_namespaces
 from controller.plan.holders import dispensable, left_in_pod
 from controller.plan.holds import data_loss_hold
 from controller.plan.local_volumes import stranded_volumes, vanished_volumes
@@ -48,9 +48,10 @@ def repair(situation: Situation, needs: Mapping[str, Need]) -> Decision | None:
         if wait := template_wait(situation, [member]):
             return Decision(outcome=wait)
         reason = need.reason if isinstance(need, NeedsRestart) else "ConfigChanged"
-        if reason == "ConfigChanged" and (step := _mend_in_place(situation, member)):
+        left = [] if situation.cluster.allow_data_loss else left_in_pod(situation, member)
+        if (left or reason == "ConfigChanged") and (step := _mend_in_place(situation, member)):
             return Decision(outcome=step)
-        if not situation.cluster.allow_data_loss and (left := left_in_pod(situation, member)):
+        if left:
             held = held or data_loss_hold(
                 f"the server of {member.name} has stopped, and its pod may hold the only copy of "
                 f"records in namespace {left[0]}",
@@ -71,7 +72,7 @@ def _about_to_take_records(situation: Situation, member: Member) -> bool:
         return False
     if situation.picture.now - pod.server_started > JOIN_GRACE_SECONDS:
         return False
-    volatile = {n.name for n in namespaces_of(member.settings or {}) if lost_with_pod(member, n)}
+    volatile = {namespace.name for namespace in volatile_namespaces(member)}
     offered = (facts for other in situation.running if other.joined for facts in other.namespaces)
     return any(facts.name in volatile for facts in offered)
 
@@ -85,15 +86,15 @@ def _could_not_return(situation: Situation, member: Member) -> bool:
 
 
 def _mend_in_place(situation: Situation, member: Member) -> Reconfigure | None:
-    """After a failed warm restart, the only copy may be in shared memory, which goes with the pod.
+    """After a failed warm restart, the last copy may be in shared memory, which goes with the pod.
 
     So the pod is only pointed at the corrected config, on which its container starts next.
     """
-    pod, target, cluster, ledger = member.pod, member.target, situation.cluster, situation.ledger
+    pod, target, cluster = member.pod, member.target, situation.cluster
     if not (pod and target and member.settings) or member.running or cluster.allow_data_loss:
         return None
     annotations = pod.metadata.annotations
-    at_stake = annotations.warm_restart and member.name in ledger.holders and ledger.copies < 2
+    at_stake = annotations.warm_restart and volatile_namespaces(member)
     if not at_stake or annotations.config_hash == target.config_hash:
         return None
     difference = compare(
@@ -124,6 +125,8 @@ def replace_local_claims(situation: Situation) -> Decision | None:
     for member in situation.members:
         if not (member.pod and member.pod.unschedulable and member.target):
             continue
+        if member.surplus and dispensable(situation, member.name):
+            continue  # it is about to be removed, and a new claim would only be left behind
         volumes, reason = stranded_volumes(situation, member), "NodeDrained"
         recovers = member.target.rack.storage.delete_local_on_recovery
         if not volumes and recovers and unschedulable_too_long(situation, member):

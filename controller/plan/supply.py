@@ -61,14 +61,14 @@ def advertises_lost_port(member: Member) -> bool:
 
 
 def _supplied(situation: Situation, member: Member) -> Supplied | None:
-    pod, cluster = member.pod, situation.cluster
-    if not (pod and pod.spec.node_name and member.settings and placeholders_of(member.settings)):
+    pod, cluster, settings = member.pod, situation.cluster, member.next_settings
+    if not (pod and pod.spec.node_name and settings and placeholders_of(settings)):
         return None
     service = situation.picture.services.get(
         cluster.dialect.pod_service_name.format(pod=member.name)
     )
     return supplied_values(
-        member.settings,
+        settings,
         cluster,
         host_ip=pod.status.host_ip,
         node_external_ip=member.node.external_ip if member.node else "",

@@ -238,10 +238,67 @@ HISTORIES = {
             (0.1, Edit({"racks": ((1, "v1"),)})),
         ],
     ),
-    "a warm restart fails, and the node that took its records over crashes": Script(
-        Intent(enterprise=True, size=2, quorum=2),
-        [(0.1, Edit({"fd_max": UNSTARTABLE_FD_MAX})), (3.4, KillServer(0))],
+    **{
+        f"a warm restart fails, and the other node crashes, at min-cluster-size {quorum}": Script(
+            Intent(enterprise=True, size=2, quorum=quorum),
+            [(0.1, Edit({"fd_max": UNSTARTABLE_FD_MAX})), (5, KillServer(0))],
+            last_pause=6,
+        )
+        for quorum in (1, 2)
+    },
+    "a warm restart fails, and the ConfigMap is lost before the edit is reverted": Script(
+        Intent(enterprise=True, size=1, factor=1),
+        [
+            (2, Edit({"fd_max": UNSTARTABLE_FD_MAX})),
+            (3, Edit({"paused": True})),
+            (1, DeleteConfigMaps()),
+        ],
+    ),
+    "one of two Enterprise pods is broken by an edit, which a revision corrects": Script(
+        Intent(enterprise=True, size=2, storage="file"),
+        [
+            (2, Edit({"image": "8.1.1.1-missing"})),
+            (10, Edit({"racks": ((1, "v2"),), "image": "8.1.1.1"})),
+        ],
+    ),
+    "the ConfigMap is lost with an edit, and the servers have a fill delay": Script(
+        Intent(enterprise=True, fill_delay=600, storage="file"),
+        [(0.1, Edit({"paused": True, "fd_max": 15001})), (0.4, DeleteConfigMaps())],
+    ),
+    "a new pod whose config is lost waits for its external address": Script(
+        Intent(group="asdb.aerospike.com"),
+        [
+            (0.1, Crash(1, downtime=3)),
+            (0, Edit({"sprigs": 512})),
+            (0.1, DeletePod(0)),
+            (2, DeleteConfigMaps()),
+        ],
+        last_pause=3,
+    ),
+    "a roster waits for a pod that work could go on without": Script(
+        Intent(
+            enterprise=True,
+            strong=True,
+            size=2,
+            racks=((1, ""), (2, "")),
+            storage="file",
+            storage_class="local",
+            ignorable=1,
+            rack_aware=True,
+        ),
+        [
+            (0.1, KillNode(0, 0.8, returns=False)),
+            (0.7, CrashLoop(1, 1)),
+            (2.3, Edit({"cache": True})),
+        ],
+        load_seconds=0.1,
+        reaction_seconds=0.3,
         last_pause=6,
+    ),
+    "a pod whose local volume is lost is removed": Script(
+        Intent(factor=1, storage="file", storage_class="local", cascade=True, recovers_local=True),
+        [(0.1, KillNode(2, 1, returns=False)), (3, Edit({"size": 2}))],
+        reaction_seconds=0.1,
     ),
     "a revision is reverted halfway": Script(
         Intent(size=4, storage="file"),
