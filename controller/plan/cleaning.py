@@ -38,7 +38,7 @@ def cleaning_due(member: Member, settings: Config) -> tuple[str, ...]:
 
 def cleaning_chores(member: Member) -> Iterator[Chore]:
     pod = member.pod
-    if pod is None or member.departing or member.cannot_be_cleaned:
+    if pod is None or member.departing or member.lacks_rack:
         return
     if not pod.awaits_orders:
         # Its server may be writing already, so whatever was still due must never happen.

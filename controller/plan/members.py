@@ -76,15 +76,18 @@ class Member(Struct, frozen=True, kw_only=True):
         pod = self.pod
         if pod is None or pod.running:
             return False
-        return bool(pod.unschedulable or pod.failure) or self.cannot_be_cleaned
+        return bool(pod.unschedulable or pod.failure) or self.lacks_rack
 
     @property
-    def cannot_be_cleaned(self) -> bool:
-        """It awaits orders for its volumes, and their methods left the manifest with its rack."""
+    def lacks_rack(self) -> bool:
+        """Its rack has left the manifest, and it cannot start without a config or a cleaning."""
         pod = self.pod
-        if self.target or pod is None or pod.metadata.annotations.volume_orders:
+        if self.target or pod is None or pod.running:
             return False
-        return pod.awaits_orders and any(
+        if self.settings is None:
+            return True
+        unordered = pod.awaits_orders and not pod.metadata.annotations.volume_orders
+        return unordered and any(
             claim.state or any(content.dirty for content in recorded_contents(claim).values())
             for claim in self.claims.values()
         )

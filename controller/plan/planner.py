@@ -23,7 +23,7 @@ from controller.plan.operation import track_operation
 from controller.plan.overrides import track_overrides
 from controller.plan.picture import Picture
 from controller.plan.quiescing import still_quiesced, undo_quiesce
-from controller.plan.racks import factor_chores, rack_objects, retirement_chores
+from controller.plan.racks import factor_chores, rack_objects, retirement_chores, stand_in_chores
 from controller.plan.reconfigure import reconfigure
 from controller.plan.removal import remove
 from controller.plan.repair import repair, replace_local_claims
@@ -197,6 +197,7 @@ def _upkeep(situation: Situation, standstill: Outcome | None) -> Iterator[Chore]
             yield from expansion_chores(situation, member)
     if follow:
         yield from retirement_chores(situation)
+        yield from stand_in_chores(situation)
 
 
 def _node_chores(situation: Situation, decision: Decision, *, changing: bool) -> Iterator[Chore]:

@@ -1,11 +1,11 @@
 """What each rack's ConfigMap and StatefulSet should hold now, and which have had their day."""
 
-import re
 from collections.abc import Collection, Iterator, Mapping
 
 from controller.database.config import Config
+from controller.database.facts import Silence
 from controller.plan.cleaning import cleaning_due
-from controller.plan.members import config_map_of, member_at
+from controller.plan.members import Member, config_map_of, member_at
 from controller.plan.objects import ref_of
 from controller.plan.refusals import claim_templates_fit
 from controller.plan.replication import settings_in_force
@@ -13,10 +13,8 @@ from controller.plan.situation import Situation
 from controller.plan.steps import Chore, DeleteConfigMap, DeleteSet, PatchPod, RackObjects
 from controller.plan.targets import Target
 from controller.resources.config_map import seed_hosts
-from controller.resources.contract import CONFIG_HASH
+from controller.resources.contract import CONFIG_HASH, LOST_CONFIG
 from controller.resources.fingerprint import config_hash
-
-_HASH = re.compile("[0-9a-f]{1,64}")  # anyone can edit the annotation, and it becomes a file name
 
 
 def rack_objects(
@@ -38,7 +36,7 @@ def rack_objects(
                     unprepared=_unprepared(situation, target, replicas, unprepared),
                     seeds=seeds,
                     older=_older_settings(situation, target),
-                    lost=_lost_configs(situation, target),
+                    stand_in=any(map(_on_stand_in, situation.of_set(name))),
                 )
             )
     return tuple(objects)
@@ -68,6 +66,19 @@ def factor_chores(situation: Situation) -> Iterator[PatchPod]:
         config_map = config_map_of(situation.picture, member.set_name)
         if settings and config_map and config_hash(settings) in config_map.settings:
             yield PatchPod(pod=member.ref, annotations={CONFIG_HASH: config_hash(settings)})
+
+
+def stand_in_chores(situation: Situation) -> Iterator[PatchPod]:
+    """A silent server may be waiting for a config that is no longer in the ConfigMap."""
+    for member in situation.members:
+        target, silent = member.target, isinstance(member.reply, Silence)
+        lost = silent and member.settings is None and not _on_stand_in(member)
+        if lost and target and not member.departing and not cleaning_due(member, target.settings):
+            yield PatchPod(pod=member.ref, annotations={CONFIG_HASH: LOST_CONFIG})
+
+
+def _on_stand_in(member: Member) -> bool:
+    return member.pod is not None and member.pod.metadata.annotations.config_hash == LOST_CONFIG
 
 
 def _seeds(situation: Situation) -> tuple[str, ...]:
@@ -116,13 +127,3 @@ def _older_settings(situation: Situation, target: Target) -> tuple[Config, ...]:
             found[config_hash(settings_next)] = settings_next
     found.pop(target.config_hash, None)
     return tuple(found[version] for version in sorted(found))
-
-
-def _lost_configs(situation: Situation, target: Target) -> tuple[str, ...]:
-    """Those that a pod names and the ConfigMap lacks: it was deleted, or the pod was seen late."""
-    versions = {
-        member.pod.metadata.annotations.config_hash
-        for member in situation.of_set(target.rack.name)
-        if member.pod and member.settings is None and not cleaning_due(member, target.settings)
-    }
-    return tuple(sorted(filter(_HASH.fullmatch, versions)))

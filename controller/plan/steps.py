@@ -230,7 +230,7 @@ class RackObjects(Act, frozen=True, kw_only=True):
     unprepared: tuple[str, ...]
     seeds: tuple[str, ...]
     older: tuple[Config, ...]
-    lost: tuple[str, ...] = ()
+    stand_in: bool = False
 
 
 class Allowance(Act, frozen=True, kw_only=True):

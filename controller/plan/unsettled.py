@@ -36,8 +36,9 @@ def terminating_wait(members: list[Member]) -> Wait:
 
 def down_wait(situation: Situation, members: list[Member]) -> Wait:
     for member in members:
-        if member.cannot_be_cleaned:
-            message = f"{member.name} cannot start until its volumes are cleaned; {_RESTORE}."
+        if member.lacks_rack:
+            cause = "its volumes are not cleaned" if member.settings else "its config is lost"
+            message = f"{member.name} cannot start, as {cause}; {_RESTORE}."
             return Wait(reason="PodFailing", message=message, poll=PATIENT)
         if member.pod and member.pod.failure:
             remedy = "a corrected spec replaces it" if member.target else _RESTORE

@@ -158,7 +158,11 @@ def _wanted(
             msgspec.json.decode(live.content).get("volumeClaimTemplates", []) if live else None
         )
         yield build_config_map(
-            cluster, objects.rack, seeds=objects.seeds, older=objects.older, lost=objects.lost
+            cluster,
+            objects.rack,
+            seeds=objects.seeds,
+            older=objects.older,
+            stand_in=objects.stand_in,
         )
         yield build_stateful_set(
             cluster,

@@ -32,19 +32,19 @@ def build_config_map(
     *,
     seeds: Sequence[str],
     older: Iterable[Config] = (),
-    lost: Iterable[str] = (),
+    stand_in: bool = False,
 ) -> Object:
     """`older` are the settings that some pod still runs, and would restart its container on.
 
-    A pod would wait for ever for a version that is `lost`, so the wanted config stands in. It gets
-    no settings file: what such a pod runs stays unknown, and it is replaced when that is safe.
+    With `stand_in`, the wanted config is also there for pods whose own is lost.
     """
     wanted = server_settings(cluster, rack)
     wanted_hash = config_hash(wanted)
     versions = {config_hash(settings): settings for settings in older} | {wanted_hash: wanted}
 
     data = dict(SCRIPTS)
-    for version in lost:
+    if stand_in:
+        version = contract.LOST_CONFIG
         data[contract.older_config_file(version)] = _config_text(wanted, version, seeds)
     for version, settings in versions.items():
         is_wanted = version == wanted_hash

@@ -9,7 +9,8 @@ Configuration
     and each older config that a pod still uses as `aerospike-<hash>.conf`. The server starts from
     the one that its pod's CONFIG_HASH names, and waits until that is mounted. So a restarted
     container keeps the config that it had, and a live change reaches the next start by a patch of
-    that annotation.
+    that annotation. A pod whose config is lost is pointed at LOST_CONFIG, a copy of the wanted one
+    with no settings file. So what it runs stays unknown, and it is replaced when that is safe.
 
 Placeholders
     The start script replaces MY_POD_IP, MY_POD_NAME, MY_NODE_IP and MY_NODE_ID in the config. What
@@ -58,6 +59,7 @@ EXPORTER_CONTAINER = "aerospike-prometheus-exporter"
 
 CONFIG_FILE = "aerospike.conf"
 CONFIG_HEADER = "# config-hash "
+LOST_CONFIG = "0"  # in place of a hash
 
 
 def older_config_file(config_hash: str) -> str:

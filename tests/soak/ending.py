@@ -211,8 +211,9 @@ def _restore_racks(site):
     set_name = message.split()[0].rpartition("-")[0]
     if "restore its rack" not in message or set_name in site.intent.set_names:
         return False
-    earlier = next(each for each in reversed(site.earlier_intents) if set_name in each.set_names)
-    site.want(structs.replace(site.intent, racks=earlier.racks))
+    earlier = [each for each in site.earlier_intents if set_name in each.set_names]
+    sized_as = earlier[0] if site.intent.storage_class == FIXED else site.intent
+    site.want(structs.replace(site.intent, racks=earlier[-1].racks, volume_gib=sized_as.volume_gib))
     return True
 
 

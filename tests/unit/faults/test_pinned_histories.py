@@ -300,6 +300,28 @@ HISTORIES = {
         [(0.1, KillNode(2, 1, returns=False)), (3, Edit({"size": 2}))],
         reaction_seconds=0.1,
     ),
+    "a server starts on the stand-in for its lost config, and the edit is reverted": Script(
+        Intent(size=2, storage="file"),
+        [
+            (0.07, Edit({"sprigs": 512})),
+            (0.9, DeleteConfigMaps()),
+            (0.73, KillServer(0)),
+            (0.74, Revert()),
+        ],
+        load_seconds=2,
+        reaction_seconds=0.3,
+        lingering_seconds=0.05,
+        seed=179228294,
+    ),
+    "a rack is removed with a pod that waits for its deleted ConfigMap": Script(
+        Intent(storage="file"),
+        [
+            (0.1, Edit({"paused": True})),
+            (0.1, DeleteConfigMaps()),
+            (0.1, DeletePod(2)),
+            (2, Edit({"racks": ((2, ""),)})),
+        ],
+    ),
     "a revision is reverted halfway": Script(
         Intent(size=4, storage="file"),
         [(0.1, Edit({"racks": ((1, "v1"),)})), (2, Revert())],
