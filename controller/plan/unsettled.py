@@ -5,6 +5,7 @@ import os
 
 from controller.api.annotations import ALLOW_DATA_LOSS
 from controller.database.facts import Silence
+from controller.plan.batches import quorum_without
 from controller.plan.local_volumes import stranded_volumes
 from controller.plan.members import Member
 from controller.plan.situation import Situation, names
@@ -61,7 +62,7 @@ def down_wait(situation: Situation, members: list[Member]) -> Wait:
         if member.pod and (condition := member.pod.unschedulable):
             return Wait(
                 reason="WaitingForCapacity",
-                message=_pending_message(situation, member, condition.message),
+                message=_pending_message(situation, member, condition.message) + _outage(situation),
                 poll=PATIENT,
             )
     absent, now = [member for member in members if member.pod is None], situation.picture.now
@@ -159,10 +160,16 @@ def _pending_message(situation: Situation, member: Member, scheduler_says: str) 
             f"{storage_class or 'none'}). If that lasts, see `kubectl describe pvc {name}`, and "
             "check that the class exists."
         )
-    return (
-        f"{member.name} is left Pending until a node fits it: {cause}. "
-        f"Add a node, or {'correct the spec' if member.target else _RESTORE}."
-    )
+    remedy = "correct the spec" if member.target else _RESTORE
+    if member.target and situation.cluster.blocked_nodes:
+        remedy += ", whose k8sNodeBlockList rules some out"
+    return f"{member.name} is left Pending until a node fits it: {cause}. Add a node, or {remedy}."
+
+
+def _outage(situation: Situation) -> str:
+    if len(situation.running) >= quorum_without(situation, ()):
+        return ""
+    return " Meanwhile the other pods are fewer than their min-cluster-size, and serve nothing."
 
 
 def _silence(situation: Situation, members: list[Member]) -> Wait:

@@ -45,6 +45,16 @@ def test_a_node_that_vanishes_undrained_does_not_cost_its_claim():
     assert (run.reason, run.did(steps.Restart)) == ("WaitingForCapacity", [])
 
 
+def test_a_pending_pod_tells_of_the_block_list_and_of_a_cluster_that_is_too_small():
+    def message(**fields):
+        wanted = cluster(**fields)
+        return drive(running(wanted), wanted, pending=PODS[2:]).last.outcome.message
+
+    assert message().endswith("Add a node, or correct the spec.")
+    assert "k8sNodeBlockList" in message(k8sNodeBlockList=["elsewhere"])
+    assert "serve nothing" in message(aerospikeConfig=config(service={"min-cluster-size": 3}))
+
+
 def test_a_pod_that_tolerates_the_cordon_stays():
     wanted = on_files(storage=ROTATING, podSpec={"tolerations": [{"operator": "Exists"}]})
     run = drive(running(wanted), wanted, nodes=hosts(PODS, cordoned=PODS[2:]))

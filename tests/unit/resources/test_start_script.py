@@ -32,8 +32,8 @@ def settings_of(of):
     return server_settings(of, of.racks[0])
 
 
-def mount(pod, of, older=()):
-    pod.mount(build_config_map(of, of.racks[0], seeds=["seed"], older=older)["data"])
+def mount(pod, of, **versions):
+    pod.mount(build_config_map(of, of.racks[0], seeds=["seed"], **versions)["data"])
 
 
 def deploy(pod, **fields):
@@ -93,6 +93,15 @@ def test_a_restarted_container_keeps_its_own_config_after_an_edit(pod):
     mount(pod, local_cluster(pod, service={"proto-fd-max": 3000}), older=[settings_of(old)])
     pod.start(START_SCRIPT)
     assert "proto-fd-max 2000" in started_on(pod)
+
+
+def test_a_container_whose_config_is_lost_starts_once_it_is_pointed_at_the_stand_in(pod):
+    deploy(pod, service={"proto-fd-max": 2000})
+    mount(pod, local_cluster(pod, service={"proto-fd-max": 3000}), stand_in=True)
+    pod.start(START_SCRIPT)
+    pod.assert_waits("waiting for the config")
+    pod.annotate({contract.CONFIG_HASH: contract.LOST_CONFIG})
+    assert "proto-fd-max 3000" in started_on(pod)
 
 
 def test_waits_for_a_config_map_that_lags(pod):
