@@ -89,11 +89,13 @@ def _revise(situation: Situation, target: Target, old: Sequence[Member]) -> Deci
         return _shrink(situation, batch)
     running, _ = next_batch(situation, [m for m in batch if m.running], leaving=True)
     cause = _too_few_without(situation, running) or overflow_without(situation, running)
-    if not cause or situation.replicas(target.rack.name) >= target.rack.size:
+    # An empty namespace may get records meanwhile, but holds nothing up if there is no room.
+    single = any(situation.copies(n.name) < 2 for member in running for n in member.namespaces)
+    if not (cause or single) or situation.replicas(target.rack.name) >= target.rack.size:
         return _shrink(situation, batch)
     if room_for_nodes(situation) > 0:
         return add_pods(situation, [next_place(situation, target)])
-    if situation.cluster.allow_data_loss:
+    if situation.cluster.allow_data_loss or not cause:
         return _shrink(situation, batch)
     edition = situation.cluster.edition
     return Decision(
@@ -111,9 +113,8 @@ def _too_few_without(situation: Situation, leaving: Sequence[Member]) -> str:
     if remaining < quorum_without(situation, leaving):
         return "the rest would be fewer than their min-cluster-size"
     for member in leaving:
-        for facts in member.namespaces:
-            if situation.copies(facts.name) < 2:
-                return f"namespace {facts.name} would lose its only copy of some partitions"
+        if only := situation.only_copies(member):
+            return f"namespace {only[0]} would lose its only copy of some partitions"
     return _short_roster(situation, leaving)
 
 

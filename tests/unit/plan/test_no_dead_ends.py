@@ -66,6 +66,18 @@ def test_a_revision_replaces_a_rack_that_is_all_down():
     assert drive(world, cluster(rackConfig=revision("v2")), pending=OLD_PODS).reason == "Done"
 
 
+def test_an_empty_namespace_with_one_copy_holds_up_no_revision_at_the_node_limit():
+    def single(name):
+        settings = config(namespace(factor=1))
+        return cluster(size=5, rackConfig=revision(name), aerospikeConfig=settings)
+
+    def emptied(facts):
+        return replace(facts, namespaces=tuple(replace(n, objects=0) for n in facts.namespaces))
+
+    assert drive(running(single("v1")), single("v2"), spoil=emptied).reason == "Done"
+    assert drive(running(single("v1")), single("v2")).reason == "DataLossHeld"
+
+
 def test_on_volumes_that_takes_the_users_word():
     world = running(on_files(rackConfig=revision("v1")))
     held = drive(world, on_files(rackConfig=revision("v2")), pending=OLD_PODS)
