@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from itertools import count
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -34,11 +34,10 @@ from controller.plan.pods import (
     PodStatus,
     Running,
 )
+from controller.plan.racks import build_rack
 from controller.plan.steps import RackObjects
 from controller.resources import contract
 from controller.resources.claims import claim_name
-from controller.resources.config_map import build_config_map
-from controller.resources.stateful_set import build_stateful_set
 
 Patch = Mapping[str, str | None]
 _Slim = TypeVar("_Slim", bound=Struct)
@@ -60,15 +59,8 @@ class Kubernetes:
         if live and live.replicas == objects.replicas and self._applied[name] == (cluster, objects):
             return
         self._applied[name] = (cluster, objects)
-        data = build_config_map(cluster, objects.rack, seeds=objects.seeds, older=objects.older)
+        data, built = build_rack(cluster, objects, live)
         self.config_maps[data["metadata"]["name"]] = decode_config_map(msgspec.json.encode(data))
-        built = build_stateful_set(
-            cluster,
-            objects.rack,
-            replicas=objects.replicas,
-            unprepared=objects.unprepared,
-            claim_templates=_spec_of(live).get("volumeClaimTemplates", []) if live else None,
-        )
         self.sets[name] = decode_stateful_set(msgspec.json.encode(built))
 
     def set_budget(self, min_available: int) -> None:
@@ -144,7 +136,7 @@ class Kubernetes:
         for template in live.claim_templates:
             if (claim := claim_name(template.metadata.name, name)) not in self.claims:
                 self.create_claim(claim, template)
-        template = _spec_of(live)["template"]
+        template = msgspec.json.decode(live.content)["template"]
         metadata = {**template["metadata"], "name": name, "uid": next(self._uids)}
         # No node can have such a name, so it is on nobody's block list.
         spec = {**template["spec"], "nodeName": f"the node of {name}"}
@@ -175,10 +167,6 @@ class Kubernetes:
             container_statuses=(server,),
         )
         self.pods[pod.metadata.name] = replace(pod, status=status)
-
-
-def _spec_of(live: StatefulSet) -> Any:
-    return msgspec.json.decode(live.content)
 
 
 def _merged(before: Mapping[str, str], patch: Patch) -> dict[str, str]:

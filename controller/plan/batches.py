@@ -53,6 +53,11 @@ def quorum_without(situation: Situation, members: Sequence[Member]) -> int:
     return max((min_cluster_size_of(member.next_settings) for member in others), default=0)
 
 
+def below_quorum(situation: Situation) -> bool:
+    """The running servers are too few to form a cluster."""
+    return len(situation.running) < quorum_without(situation, ())
+
+
 def _is_consistent(members: Sequence[Member]) -> bool:
     return any(facts.strong_consistency for member in members for facts in member.namespaces)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from controller.api.model import ClaimSpec
+from controller.plan.cascade import is_owned
 from controller.plan.contents import (
     CONTENTS,
     DRAINED,
@@ -16,16 +17,11 @@ from controller.plan.contents import (
 from controller.plan.durability import local_claims
 from controller.plan.holders import dispensable, may_hold_last_copy
 from controller.plan.local_volumes import is_driven_off, node_of
-from controller.plan.members import Member
+from controller.plan.members import Member, pod_name_of
 from controller.plan.objects import Claim, ref_of
 from controller.plan.situation import Situation
 from controller.plan.steps import PatchClaim, Ref, ReleaseClaims
 from controller.resources import contract
-
-
-def is_owned(situation: Situation, claim: Claim) -> bool:
-    """`cascadeDelete` is an owner reference, so it holds after the rack has left the spec."""
-    return any(owner.uid == situation.cluster.uid for owner in claim.metadata.owner_references)
 
 
 def fits(claim: Claim, wanted: ClaimSpec) -> bool:
@@ -36,14 +32,10 @@ def fits(claim: Claim, wanted: ClaimSpec) -> bool:
 
 
 def note_claims(situation: Situation, member: Member, *, follow: bool) -> Iterator[PatchClaim]:
-    """Record who uses each claim and for what. With `follow`, apply the manifest's policy too.
-
-    Turning `cascadeDelete` off never waits: a held or paused cluster may be deleted next.
-    """
+    """Record who uses each claim and for what. Without `follow`, nothing is marked out of date."""
     pod, target = member.pod, member.target
     if pod is None or member.departing or not member.claims:
         return
-    volumes = {v.name: v for v in target.rack.storage.volumes} if target else {}
     local, in_use = local_claims(member), None
     if target and member.settings and member.joined and not pod.awaits_orders:
         in_use = configured_contents(member.settings, target.rack.storage)
@@ -64,12 +56,8 @@ def note_claims(situation: Situation, member: Member, *, follow: bool) -> Iterat
             }
             notes[CONTENTS] = encode_contents({**before, **in_use.get(name, {})})
         changed = {k: v for k, v in notes.items() if claim.metadata.annotations.get(k) != v}
-        cascade = volumes[name].cascade_delete if name in volumes else None
-        owned = (
-            None if cascade == is_owned(situation, claim) or (cascade and not follow) else cascade
-        )
-        if changed or owned is not None:
-            yield PatchClaim(claim=ref_of(claim), annotations=changed, owned=owned)
+        if changed:
+            yield PatchClaim(claim=ref_of(claim), annotations=changed)
 
 
 def abandoned_claims(situation: Situation) -> Iterator[tuple[str, Claim]]:
@@ -81,7 +69,7 @@ def abandoned_claims(situation: Situation) -> Iterator[tuple[str, Claim]]:
     for name, claim in situation.picture.claims.items():
         if name in in_place or claim.terminating:
             continue
-        pod = name[name.rfind(f"-{situation.cluster.name}-{_rack_of(situation, claim)}-") + 1 :]
+        pod = pod_name_of(situation.cluster, claim)
         used = claim.metadata.annotations.get(USED_BY) == situation.cluster.uid
         unwanted = is_owned(situation, claim) and pod not in situation.wanted_pods
         if (used or unwanted) and pod not in situation.picture.pods:
@@ -109,7 +97,3 @@ def released_annotations(claim: Claim) -> dict[str, str | None]:
     """For a kept claim. One that was never initialised still needs that, and no wipe."""
     state = contract.NEW if claim.state == contract.NEW else contract.STALE
     return {contract.VOLUME_STATE: state, USED_BY: None}
-
-
-def _rack_of(situation: Situation, claim: Claim) -> str:
-    return claim.metadata.labels.get(situation.cluster.dialect.rack_label, "")

@@ -64,9 +64,8 @@ def _give_orders(member: Member) -> Iterator[Chore]:
 
 def _acknowledge(member: Member) -> Iterator[Chore]:
     """The server is let go only in a later pass, once the claims show that they are prepared."""
-    wanted = {}
-    if member.target and member.settings:
-        wanted = configured_contents(member.settings, member.target.rack.storage)
+    target = member.target
+    wanted = configured_contents(member.next_settings, target.rack.storage) if target else {}
     marks: list[Chore] = []
     for volume, claim in member.claims.items():
         contents = {**recorded_contents(claim), **wanted.get(volume, {})}

@@ -1,16 +1,18 @@
 """Growing claims in place. It is finished when the server sees the room."""
 
+import math
 from collections.abc import Iterator
 
 from controller.api.model import ClaimSpec
 from controller.plan.contents import DEVICE, configured_contents, recorded_contents
 from controller.plan.members import Member
 from controller.plan.objects import Claim, ref_of
-from controller.plan.pods import RESIZE_NUDGE, Condition
+from controller.plan.pods import RESIZE_NUDGE, Condition, Pod
 from controller.plan.situation import Situation
 from controller.plan.steps import PATIENT, Chore, ExpandClaim, PatchClaim, PatchPod, Wait
 
-# REQUESTED while a device grows; then the server instance that opened it at its old size.
+# REQUESTED while a device grows. Then `<server instance> <unix time>`, as we saw it grown, until
+# a later server runs. The time may be missing.
 RESIZE = "acko.io/resize"
 REQUESTED = "requested"
 # `<size> <unix time> <message>`, when the API server refused that size.
@@ -30,13 +32,14 @@ def expansion_chores(situation: Situation, member: Member) -> Iterator[Chore]:
         if RESIZE_REFUSED in annotations:
             yield PatchClaim(claim=ref_of(claim), annotations={RESIZE_REFUSED: None})
         state, pod = annotations.get(RESIZE), member.pod
-        instance = pod.instance if pod and pod.running else None
         if state == REQUESTED and not _too_small(claim, wanted):
             # A request that is still unmet was reverted, and there is no new room to see.
             grown = claim.status.capacity.size >= claim.spec.resources.requests.size
-            opened = instance if grown and _is_open_device(member, claim) else None
-            yield PatchClaim(claim=ref_of(claim), annotations={RESIZE: opened})
-        elif state not in (None, REQUESTED, instance):
+            instance = pod.instance if pod and pod.running else "none"
+            seen = f"{instance} {math.ceil(situation.picture.now)}"
+            note = seen if grown and _is_device(member, claim) else None
+            yield PatchClaim(claim=ref_of(claim), annotations={RESIZE: note})
+        elif state not in (None, REQUESTED) and pod and pod.running and not _predates(pod, claim):
             yield PatchClaim(claim=ref_of(claim), annotations={RESIZE: None})
     pending = [c for c in map(_awaits_kubelet, member.claims.values()) if c]
     if pending and member.pod:
@@ -51,7 +54,7 @@ def resize_needs_restart(situation: Situation, member: Member) -> bool:
     if pod is None:
         return False
     for claim in member.claims.values():
-        if claim.metadata.annotations.get(RESIZE) == pod.instance and pod.running:
+        if pod.running and _predates(pod, claim):
             return True
         pending = _awaits_kubelet(claim)
         if pending and pod.created <= pending.since < picture.now - picture.policy.resize_grace:
@@ -95,10 +98,16 @@ def _wanted_claims(member: Member) -> Iterator[tuple[Claim, ClaimSpec]]:
             yield claim, volume.claim
 
 
-def _is_open_device(member: Member, claim: Claim) -> bool:
+def _predates(pod: Pod, claim: Claim) -> bool:
+    """Whether its server started before the device grew, which Kubernetes may report only later."""
+    instance, _, at = claim.metadata.annotations.get(RESIZE, "").partition(" ")
+    return instance == pod.instance or (at.isdecimal() and pod.server_started < int(at))
+
+
+def _is_device(member: Member, claim: Claim) -> bool:
     """A claim that was made anew has no notes until its server has joined."""
     assert member.target is not None
-    in_use = configured_contents(member.settings or {}, member.target.rack.storage)
+    in_use = configured_contents(member.next_settings, member.target.rack.storage)
     volume = next(name for name, own in member.claims.items() if own is claim)
     return DEVICE in recorded_contents(claim) or DEVICE in in_use.get(volume, {})
 

@@ -74,9 +74,8 @@ class Member(Struct, frozen=True, kw_only=True):
     def stuck(self) -> bool:
         """Its server does not run, and will not until something changes."""
         pod = self.pod
-        if pod is None or pod.running:
-            return False
-        return bool(pod.unschedulable or pod.failure) or self.lacks_rack
+        broken = pod is not None and not pod.running and bool(pod.unschedulable or pod.failure)
+        return broken or self.lacks_rack
 
     @property
     def lacks_rack(self) -> bool:
@@ -97,6 +96,13 @@ def split_pod_name(name: str) -> tuple[str, int]:
     """The StatefulSet's name and the ordinal."""
     set_name, _, ordinal = name.rpartition("-")
     return set_name, int(ordinal) if ordinal.isdecimal() else -1
+
+
+def pod_name_of(cluster: Cluster, claim: Claim) -> str:
+    """The pod that a claim is for, whether or not it exists."""
+    labels, dialect = claim.metadata.labels, cluster.dialect
+    rack = labels.get(dialect.rack_label), labels.get(dialect.revision_label)
+    return "-".join([cluster.name, *filter(None, rack), claim.metadata.name.rpartition("-")[2]])
 
 
 def config_map_of(picture: Picture, set_name: str) -> ConfigMap | None:

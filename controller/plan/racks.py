@@ -2,19 +2,24 @@
 
 from collections.abc import Collection, Iterator, Mapping
 
+import msgspec
+
+from controller.api.model import Cluster
 from controller.database.config import Config
 from controller.database.facts import Silence
 from controller.plan.cleaning import cleaning_due
 from controller.plan.members import Member, config_map_of, member_at
-from controller.plan.objects import ref_of
+from controller.plan.objects import StatefulSet, ref_of
 from controller.plan.refusals import claim_templates_fit
 from controller.plan.replication import settings_in_force
 from controller.plan.situation import Situation
 from controller.plan.steps import Chore, DeleteConfigMap, DeleteSet, PatchPod, RackObjects
 from controller.plan.targets import Target
-from controller.resources.config_map import seed_hosts
+from controller.resources.config_map import build_config_map, seed_hosts
 from controller.resources.contract import CONFIG_HASH, LOST_CONFIG
 from controller.resources.fingerprint import config_hash
+from controller.resources.labels import Object
+from controller.resources.stateful_set import build_stateful_set
 
 
 def rack_objects(
@@ -40,6 +45,25 @@ def rack_objects(
                 )
             )
     return tuple(objects)
+
+
+def build_rack(
+    cluster: Cluster, objects: RackObjects, live: StatefulSet | None
+) -> tuple[Object, Object]:
+    """Its ConfigMap and its StatefulSet."""
+    rack = objects.rack
+    config_map = build_config_map(
+        cluster, rack, seeds=objects.seeds, older=objects.older, stand_in=objects.stand_in
+    )
+    kept = msgspec.json.decode(live.content).get("volumeClaimTemplates", []) if live else None
+    stateful_set = build_stateful_set(
+        cluster,
+        rack,
+        replicas=objects.replicas,
+        unprepared=objects.unprepared,
+        claim_templates=kept,
+    )
+    return config_map, stateful_set
 
 
 def retirement_chores(situation: Situation) -> Iterator[Chore]:

@@ -6,7 +6,7 @@ from msgspec import structs
 
 from controller.database.config import namespaces_of
 from controller.database.live import compare
-from controller.plan.batches import quorum_without
+from controller.plan.batches import below_quorum
 from controller.plan.cleaning import cleaning_due
 from controller.plan.disruption import JOIN_GRACE_SECONDS
 from controller.plan.durability import lost_with_pod, volatile_namespaces
@@ -132,8 +132,7 @@ def replace_local_claims(situation: Situation) -> Decision | None:
         if not volumes and recovers and unschedulable_too_long(situation, member):
             volumes, reason = vanished_volumes(situation, member), "LocalVolumeLost"
         # The rest never settle if too few are left, or if strong consistency waits for this pod.
-        too_few = len(situation.running) < max(1, quorum_without(situation, ()))
-        at_rest = situation.formed or too_few
+        at_rest = situation.formed or not situation.running or below_quorum(situation)
         given_up = cluster.allow_data_loss and at_rest
         if member.departing or not volumes or not (given_up or dispensable(situation, member.name)):
             continue

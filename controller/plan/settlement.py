@@ -26,9 +26,7 @@ def settled(situation: Situation, *, whole: bool = False) -> SafeCheck | Wait:
     if down := [m for m in members if not m.running and m.name not in excused]:
         return down_wait(situation, down)
     if situation.formed and (wait := partitions_wait(situation)):
-        # Work could go on without an excused pod, but a roster may be too short without it.
-        away = [m for m in members if not m.running and not m.surplus]
-        return down_wait(situation, away) if away and wait.reason == "RosterPending" else wait
+        return wait
     if situation.agreement is None:
         return disagreement_wait(situation)
     if not situation.cluster.ignore_sidecar_failure:

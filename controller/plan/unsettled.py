@@ -5,7 +5,7 @@ import os
 
 from controller.api.annotations import ALLOW_DATA_LOSS
 from controller.database.facts import Silence
-from controller.plan.batches import quorum_without
+from controller.plan.batches import below_quorum
 from controller.plan.local_volumes import stranded_volumes
 from controller.plan.members import Member
 from controller.plan.situation import Situation, names
@@ -90,6 +90,8 @@ def down_wait(situation: Situation, members: list[Member]) -> Wait:
 
 def disagreement_wait(situation: Situation) -> Wait:
     running = situation.voters
+    if (not running or below_quorum(situation)) and (missed := _missed_wait(situation)):
+        return missed
     if not running:
         return Wait(reason="PodStarting", message="Waiting for the first pod.", poll=PATIENT)
     if silent := [member for member in running if member.facts is None]:
@@ -121,7 +123,7 @@ def partitions_wait(situation: Situation) -> Wait | None:
     for member in situation.running:
         for facts in member.namespaces:
             if facts.strong_consistency and not facts.roster:
-                return Wait(
+                return _missed_wait(situation) or Wait(
                     reason="RosterPending",
                     message=f"Namespace {facts.name} gets its roster once all pods have joined, "
                     "and they are at least as many as its replication-factor.",
@@ -140,6 +142,12 @@ def partitions_wait(situation: Situation) -> Wait | None:
                     poll=1,
                 )
     return None
+
+
+def _missed_wait(situation: Situation) -> Wait | None:
+    """Work could go on without an excused pod, but the rest may be too few without it."""
+    away = [m for m in situation.members if not m.running and not m.surplus]
+    return down_wait(situation, away) if away else None
 
 
 def _pending_message(situation: Situation, member: Member, scheduler_says: str) -> str:
@@ -167,7 +175,7 @@ def _pending_message(situation: Situation, member: Member, scheduler_says: str) 
 
 
 def _outage(situation: Situation) -> str:
-    if len(situation.running) >= quorum_without(situation, ()):
+    if not below_quorum(situation):
         return ""
     return " Meanwhile the other pods are fewer than their min-cluster-size, and serve nothing."
 
@@ -193,6 +201,14 @@ def _silence(situation: Situation, members: list[Member]) -> Wait:
     newest = max(member.pod.server_started for member in members if member.pod)
     causes = {m.reply.cause for m in members if isinstance(m.reply, Silence)}
     if causes and situation.picture.now - newest > _STARTING_SECONDS:
+        for member in members:
+            if member.target is None and member.settings is None:
+                return Wait(
+                    reason="NodeLoading",
+                    message=f"{member.name} does not answer, and its config is lost. If its log "
+                    f"shows a wait and not a cold start, {_RESTORE}.",
+                    poll=1,
+                )
         return Wait(
             reason="NodeLoading",
             message=f"Waiting for {names(members)} to load and answer ({min(causes)}). "

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from controller.api.model import Cluster
 from controller.plan.objects import Built, StatefulSet
+from controller.plan.racks import build_rack
 from controller.plan.situation import Situation
 from controller.plan.steps import Plan
 from controller.reconcile.caches import DECODERS, Caches
@@ -17,10 +18,8 @@ from controller.reconcile.memory import Memory
 from controller.reconcile.ownership import is_ours
 from controller.reconcile.work import Work
 from controller.resources.budget import build_budget
-from controller.resources.config_map import build_config_map
 from controller.resources.labels import Object, object_labels
 from controller.resources.shared import build_shared
-from controller.resources.stateful_set import build_stateful_set
 from informers import resource as kinds
 from informers.client import ApiError
 from informers.resource import Resource
@@ -153,24 +152,7 @@ def _wanted(
     cluster = situation.cluster
     yield from build_shared(cluster, pods=pods, operator_namespace=operator_namespace)
     for objects in plan.racks or ():
-        live = situation.picture.sets.get(objects.rack.name)
-        templates = (
-            msgspec.json.decode(live.content).get("volumeClaimTemplates", []) if live else None
-        )
-        yield build_config_map(
-            cluster,
-            objects.rack,
-            seeds=objects.seeds,
-            older=objects.older,
-            stand_in=objects.stand_in,
-        )
-        yield build_stateful_set(
-            cluster,
-            objects.rack,
-            replicas=objects.replicas,
-            unprepared=objects.unprepared,
-            claim_templates=templates,
-        )
+        yield from build_rack(cluster, objects, situation.picture.sets.get(objects.rack.name))
 
 
 def _write_for(

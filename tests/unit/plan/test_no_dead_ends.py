@@ -55,6 +55,22 @@ def test_a_pending_pod_tells_of_the_block_list_and_of_a_cluster_that_is_too_smal
     assert "serve nothing" in message(aerospikeConfig=config(service={"min-cluster-size": 3}))
 
 
+def test_a_pod_stranded_with_an_only_copy_waits_for_the_users_word():
+    def run(**fields):
+        wanted = on_files(factor=1, storage=ROTATING, **fields)
+        return drive(
+            world, wanted, nodes=hosts(PODS, cordoned=PODS[2:]), pending=PODS[2:], passes=4
+        )
+
+    world = running(on_files(factor=1, storage=ROTATING))
+    waiting = run()
+    assert waiting.did(steps.Restart) == []
+    assert "its claim data-db-0-2 is on a blocked or drained node" in waiting.last.outcome.message
+    assert "acko.io/allow-data-loss" in waiting.last.outcome.message
+    [restart] = run(annotations=ALLOW_LOSS).did(steps.Restart)
+    assert [claim.name for claim in restart.claims] == ["data-db-0-2"]
+
+
 def test_a_pod_that_tolerates_the_cordon_stays():
     wanted = on_files(storage=ROTATING, podSpec={"tolerations": [{"operator": "Exists"}]})
     run = drive(running(wanted), wanted, nodes=hosts(PODS, cordoned=PODS[2:]))

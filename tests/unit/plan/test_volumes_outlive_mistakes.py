@@ -5,6 +5,7 @@ from controller.forecast.rollout import roll_out
 from controller.plan import steps
 from controller.plan.contents import ADOPTED
 from controller.plan.objects import Claim, ClaimRequest, ClaimStatus, Meta
+from controller.plan.planner import plan
 from tests.unit.api.builders import racks
 from tests.unit.plan.driving import (
     ALLOW_LOSS,
@@ -86,6 +87,30 @@ def test_turning_cascade_delete_off_does_not_wait_and_turning_it_on_does(edit, r
     for cascade in (False, True):
         assert drive(world, on_files(factor=1, cascade=cascade, **edit)).reason == reason
         assert owned() == [False] * 3
+
+
+def test_turning_cascade_delete_off_reaches_the_claim_of_a_pod_that_is_not_there():
+    world, kept = running(on_files(cascade=True)), on_files(cascade=False)
+    del world.kubernetes.pods["db-0-2"]
+    chores = plan(world.picture(kept)).chores
+    disowned = [
+        c.claim.name for c in chores if isinstance(c, steps.PatchClaim) and c.owned is False
+    ]
+    assert sorted(disowned) == ["data-db-0-0", "data-db-0-1", "data-db-0-2"]
+
+
+@pytest.mark.parametrize("cascade", [True, False])
+@pytest.mark.parametrize("rack", [1, 2], ids=["in the manifest", "removed"])
+def test_a_claim_whose_pod_came_and_went_unseen_follows_cascade_delete(cascade, rack):
+    world = running(on_files(cascade=cascade, rackConfig=racks({"id": 1})))
+    [template] = world.kubernetes.sets["db-1"].claim_templates
+    labels = {**template.metadata.labels, "acko.io/rack": str(rack)}
+    stray = f"data-db-{rack}-3"
+    world.kubernetes.create_claim(
+        stray, replace(template, metadata=replace(template.metadata, labels=labels))
+    )
+    run = drive(world, on_files(cascade=cascade, rackConfig=racks({"id": 1})))
+    assert (run.reason, stray in world.kubernetes.claims) == ("Done", not cascade)
 
 
 def test_an_allowed_loss_wipes_no_volume_that_can_return():

@@ -1,0 +1,47 @@
+"""`cascadeDelete` is an owner reference, so it holds after the rack has left the manifest."""
+
+from collections.abc import Iterator
+
+from controller.plan.contents import ADOPTED, CONTENTS, NODE, USED_BY
+from controller.plan.members import pod_name_of, split_pod_name
+from controller.plan.objects import Claim, ref_of
+from controller.plan.situation import Situation
+from controller.plan.steps import PatchClaim
+from controller.resources import contract
+
+
+def is_owned(situation: Situation, claim: Claim) -> bool:
+    return any(owner.uid == situation.cluster.uid for owner in claim.metadata.owner_references)
+
+
+def cascade_chores(situation: Situation, *, follow: bool) -> Iterator[PatchClaim]:
+    """Turning it off never waits, for an edit or for a pod: the cluster may be deleted next."""
+    for claim in situation.picture.claims.values():
+        pod = pod_name_of(situation.cluster, claim)
+        asked = None if claim.terminating else _asked(situation, claim, pod)
+        if asked is None or asked == is_owned(situation, claim):
+            continue
+        # A StatefulSet makes claims with no owner, and their pod may go before we have seen it.
+        ours = pod in situation.picture.pods or (claim.state == contract.NEW and _is_unseen(claim))
+        if not asked or (follow and ours):
+            yield PatchClaim(claim=ref_of(claim), annotations={}, owned=asked)
+
+
+def _asked(situation: Situation, claim: Claim, pod: str) -> bool | None:
+    """A rack that has left cannot say. For a claim that it never used, the others may agree."""
+    own = situation.targets.get(split_pod_name(pod)[0])
+    if own is None and not _is_unseen(claim):
+        return None
+    name = claim.metadata.name.removesuffix(f"-{pod}")
+    said = {
+        volume.cascade_delete
+        for target in ([own] if own else situation.targets.values())
+        for volume in target.rack.storage.volumes
+        if volume.name == name
+    }
+    return said.pop() if len(said) == 1 else None
+
+
+def _is_unseen(claim: Claim) -> bool:
+    noted = claim.metadata.annotations.keys() & {USED_BY, NODE, ADOPTED, CONTENTS}
+    return not noted and claim.state != contract.STALE
