@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from controller.plan.batches import most_down, quorum_without
 from controller.plan.durability import local_claims, only_copies_lost
+from controller.plan.holders import left_in_pod
 from controller.plan.members import Member
 from controller.plan.pods import DO_NOT_DISRUPT, EVICTION_HINTS, SAFE_TO_EVICT, Pod
 from controller.plan.settlement import settled
@@ -58,7 +59,7 @@ def protection_chores(situation: Situation, allowed: Allowance) -> Iterator[Patc
         if pod is None or member.departing:
             continue
         labels = _budget_label(situation, member, pod)
-        annotations = _hints(member, pod, allowed) if pod.spec.node_name else {}
+        annotations = _hints(situation, member, pod, allowed) if pod.spec.node_name else {}
         if labels or annotations:
             yield PatchPod(pod=member.ref, labels=labels, annotations=annotations)
 
@@ -86,25 +87,33 @@ def _has_records_on_host(member: Member) -> bool:
     return any(volume and "hostPath" in (volume.source or {}) for volume in volumes)
 
 
+def _free_to_go(situation: Situation, member: Member) -> bool:
+    given_up = situation.cluster.allow_data_loss
+    return member.stuck and (given_up or not left_in_pod(situation, member))
+
+
 def _budget_label(situation: Situation, member: Member, pod: Pod) -> dict[str, str | None]:
     """A closed budget would keep a pod that is no member on its node for ever."""
     waited = situation.picture.now - pod.server_started > JOIN_GRACE_SECONDS
     outside = member.facts is not None and not member.joined and waited
     empty = not any(facts.objects for facts in member.namespaces)
     budgeted = pod.metadata.labels.budgeted is not None
-    if member.stuck or (outside and empty):
+    if _free_to_go(situation, member) or (outside and empty):
         return {BUDGETED: None} if budgeted and pod.status.phase == "Running" else {}
     # As soon as it runs again: it may be the only copy before we hear that it has joined.
-    if not budgeted and (member.joined or pod.ready or (member.running and not waited)):
+    back = member.joined or pod.ready or (member.running and not waited)
+    if not budgeted and (back or member.stuck):
         return {BUDGETED: "true"}
     return {}
 
 
-def _hints(member: Member, pod: Pod, allowed: Allowance) -> dict[str, str | None]:
+def _hints(
+    situation: Situation, member: Member, pod: Pod, allowed: Allowance
+) -> dict[str, str | None]:
     """Without `safe-to-evict: "true"`, Cluster Autoscaler never moves a pod with an emptyDir."""
     rack = member.target.rack if member.target else None
     pinned = _has_records_on_host(member) or (local_claims(member) and not _may_rotate(member))
-    protect = bool(pinned) or (allowed.pods == 0 and not member.stuck)
+    protect = bool(pinned) or (allowed.pods == 0 and not _free_to_go(situation, member))
     ours = {DO_NOT_DISRUPT: "true" if protect else "", SAFE_TO_EVICT: str(not protect).lower()}
     from_spec = rack.pod.metadata.annotations if rack else {}
     annotations = pod.metadata.annotations

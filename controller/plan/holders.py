@@ -4,34 +4,29 @@ Nodes settle among themselves however many others are away, so a settled cluster
 that an absent pod's disk is spare. It is, if fewer pods have dropped out than there were copies.
 """
 
-import hashlib
-
 from msgspec import structs
 
-from controller.database.config import namespaces_of
 from controller.plan.contents import USED_BY, recorded_contents
-from controller.plan.durability import lost_with_pod, volatile_namespaces
 from controller.plan.ledger import Ledger
 from controller.plan.members import Member, node_id_of
 from controller.plan.objects import Claim
+from controller.plan.remnants import UNKNOWN_STORAGE, remnants, storage_name, track_spares
 from controller.plan.situation import Situation
 from controller.resources.contract import STALE
 
-_UNKNOWN_STORAGE = "unknown"
-
 
 def track_holders(situation: Situation) -> Ledger:
-    """The ledger, with `holders`, `copies`, `newcomers` and `alone` brought up to date."""
+    """The ledger, with all that it says of who holds partitions brought up to date."""
     ledger = situation.ledger
     present = {
-        member.name: _storage_name(member)
+        member.name: storage_name(member)
         for member in situation.running
         if member.joined and not member.departing
         if not any(namespace.quiesced for namespace in member.namespaces)
     }
     # A pod that we know only by its traces has not dropped out if it turns up.
     suspected = {**_came_and_went(situation), **_inherited(situation), **ledger.holders}
-    known = {name: held for name, held in ledger.holders.items() if held != _UNKNOWN_STORAGE}
+    known = {name: held for name, held in ledger.holders.items() if held != UNKNOWN_STORAGE}
     holders = {**suspected, **present, **known}
     # A lower factor drops copies at once, whether or not we see the nodes settle on it.
     copies = min([ledger.copies, *ledger.factors.values()])
@@ -40,7 +35,8 @@ def track_holders(situation: Situation) -> Ledger:
         quiesced = {member.name for member in situation.running} - present.keys()
         lost = [n for n, held in holders.items() if present.get(n) != held and n not in quiesced]
         on_disk = [name for name in lost if name not in present and _claims_of(situation, name)]
-        if not on_disk or (len(lost) < copies and alone.isdisjoint(on_disk)):
+        away = on_disk + [m.name for m in situation.members if remnants(situation, m)]
+        if not away or (len(lost) < copies and alone.isdisjoint(away)):
             served = {n.name for member in situation.running for n in member.namespaces}
             fewest = min((situation.copies(name) for name in served), default=0)
             holders, copies, alone = present, min(fewest, len(present)), set()
@@ -48,6 +44,7 @@ def track_holders(situation: Situation) -> Ledger:
     return structs.replace(
         ledger,
         holders=holders,
+        spares=track_spares(situation, holders),
         copies=copies,
         newcomers=tuple(name for name in ledger.newcomers if name in expected),
         alone=tuple(sorted(alone)),
@@ -64,7 +61,9 @@ def dispensable(situation: Situation, pod: str) -> bool:
 def may_hold_last_copy(situation: Situation, pod: str) -> bool:
     """While a holder is away, even a disk that is out of date may be all that is left."""
     holders = situation.ledger.holders
-    if pod in holders:
+    if pod in holders or any(
+        m.name == pod and left_in_pod(situation, m) for m in situation.members
+    ):
         return True
     away = holders.keys() - {member.name for member in situation.running}
     filled = (recorded_contents(c) for c in _claims_of(situation, pod) if not c.state)
@@ -72,38 +71,25 @@ def may_hold_last_copy(situation: Situation, pod: str) -> bool:
 
 
 def left_in_pod(situation: Situation, member: Member) -> list[str]:
-    """The namespaces whose only copy a stopped server may have left in its pod.
-
-    Enterprise's shared memory and an emptyDir outlive a crash, but not the pod.
-    """
-    ledger, pod = situation.ledger, member.pod
-    if pod is None or member.running or pod.status.phase != "Running":
+    """The namespaces whose only copy a stopped server may have left in its pod."""
+    ledger, left = situation.ledger, remnants(situation, member)
+    if not left:
         return []
-    if not _held_in_this_pod(ledger, member):
-        return []
-    serving = sum(m.joined and _held_in_this_pod(ledger, m) for m in situation.running)
-    if len(ledger.holders) - serving < ledger.copies:
-        return []
-    return [
-        namespace.name
-        for namespace in volatile_namespaces(member)
-        if situation.cluster.edition.warm_restart or namespace.files or namespace.devices
-    ]
-
-
-def _held_in_this_pod(ledger: Ledger, member: Member) -> bool:
-    """By this run of its server, or by an earlier one."""
-    assert member.pod is not None
-    held = ledger.holders.get(member.name)
-    runs = (_digest([instance]) for instance in member.pod.instances)
-    return held is not None and (held == _storage_name(member) or held in runs)
+    serving = sum(
+        other.joined
+        and not other.departing
+        and ledger.holders.get(other.name) == storage_name(other)
+        for other in situation.running
+    )
+    is_spare = len(ledger.holders) - serving < ledger.copies and member.name not in ledger.alone
+    return [] if is_spare else left
 
 
 def _came_and_went(situation: Situation) -> dict[str, str]:
     """New pods that joined while we were not looking. The nodes remember them as alumni."""
     alumni = {node for m in situation.running if m.facts for node in m.facts.departed}
     return {
-        member.name: _UNKNOWN_STORAGE
+        member.name: UNKNOWN_STORAGE
         for member in situation.members
         if member.name in situation.ledger.newcomers and member.set is not None
         if node_id_of(situation.cluster, member.set, member.ordinal) in alumni
@@ -117,7 +103,7 @@ def _inherited(situation: Situation) -> dict[str, str]:
     if situation.ledger.copies:
         return {}
     return {
-        member.name: _UNKNOWN_STORAGE
+        member.name: UNKNOWN_STORAGE
         for member in situation.members
         for claim in member.claims.values()
         if not claim.state and recorded_contents(claim)
@@ -127,27 +113,16 @@ def _inherited(situation: Situation) -> dict[str, str]:
 
 
 def _serving_alone(situation: Situation) -> list[str]:
-    """The one node that serves while the rest are away. What it is sent has no second copy."""
-    joined = [member for member in situation.running if member.joined]
-    is_alone = len(joined) == 1 and joined[0].facts and joined[0].facts.cluster_size == 1
-    return [joined[0].name] if is_alone and situation.ledger.copies > 1 else []
+    """The rest are away, cut off from it or quiesced, so what it is sent has no second copy."""
+    if situation.ledger.copies < 2:
+        return []
+    return [
+        member.name
+        for member in situation.running
+        if member.joined
+        if any(n.effective_replication_factor == 1 and not n.quiesced for n in member.namespaces)
+    ]
 
 
 def _claims_of(situation: Situation, pod: str) -> list[Claim]:
     return [claim for name, claim in situation.picture.claims.items() if name.endswith(f"-{pod}")]
-
-
-def _storage_name(member: Member) -> str:
-    """Stays the same for as long as the pod's data does."""
-    assert member.pod is not None
-    lasting = member.settings is not None and not any(
-        lost_with_pod(member, namespace) for namespace in namespaces_of(member.settings)
-    )
-    parts = (
-        sorted(c.metadata.uid for c in member.claims.values()) if lasting else [member.pod.instance]
-    )
-    return _digest(parts)
-
-
-def _digest(parts: list[str]) -> str:
-    return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:8]

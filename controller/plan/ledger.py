@@ -40,11 +40,13 @@ class Ledger(Record, frozen=True, kw_only=True):
     # every partition had when they last settled.
     holders: Mapping[str, str] = {}
     copies: int = 0
+    # Other pods that have served, and would keep old records through a crash. By name, the UID.
+    spares: Mapping[str, str] = {}
     # Pods that were added, and have not been seen in the cluster yet.
     newcomers: tuple[str, ...] = ()
     # Pods that their StatefulSet has yet to create, and since when. Nothing else has that time.
     absent: Mapping[str, int] = {}
-    # Pods that have been the only node to serve, since the cluster last settled.
+    # Pods that have taken writes with no second copy, since the cluster last settled.
     alone: tuple[str, ...] = ()
     # The replication factor in force, by namespace. Templates and nodes follow this, not the spec.
     factors: Mapping[str, int] = {}

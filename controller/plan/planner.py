@@ -147,8 +147,11 @@ def _decide(situation: Situation, needs: Mapping[str, Need]) -> Decision | None:
         return removal
     # The restart may bring the room that the removal is held for.
     rolling = restart(situation, needs)
-    blocked = rolling and isinstance(rolling.outcome, Wait) and rolling.outcome.reason in _POD_STUCK
-    return (removal if blocked else None) or rolling or removal
+    awaited = rolling.outcome if rolling else None
+    if removal and rolling and isinstance(awaited, Wait) and awaited.reason in _POD_STUCK:
+        # The template stays as the restart wants it, or the two would take turns at it.
+        return structs.replace(removal, unprepared=rolling.unprepared)
+    return rolling or removal
 
 
 def _tracked(situation: Situation) -> Ledger:

@@ -49,7 +49,8 @@ def repair(situation: Situation, needs: Mapping[str, Need]) -> Decision | None:
             return Decision(outcome=wait)
         reason = need.reason if isinstance(need, NeedsRestart) else "ConfigChanged"
         left = [] if situation.cluster.allow_data_loss else left_in_pod(situation, member)
-        if (left or reason == "ConfigChanged") and (step := _mend_in_place(situation, member)):
+        at_stake = left or (reason == "ConfigChanged" and _failed_warm_restart(member))
+        if at_stake and (step := _mend_in_place(situation, member)):
             return Decision(outcome=step)
         if left:
             held = held or data_loss_hold(
@@ -85,17 +86,17 @@ def _could_not_return(situation: Situation, member: Member) -> bool:
     return none_joined and bool(stranded_volumes(situation, member))
 
 
-def _mend_in_place(situation: Situation, member: Member) -> Reconfigure | None:
-    """After a failed warm restart, the last copy may be in shared memory, which goes with the pod.
+def _failed_warm_restart(member: Member) -> bool:
+    told = member.pod is not None and member.pod.metadata.annotations.warm_restart
+    return bool(told and volatile_namespaces(member))
 
-    So the pod is only pointed at the corrected config, on which its container starts next.
-    """
+
+def _mend_in_place(situation: Situation, member: Member) -> Reconfigure | None:
+    """Records would go with the pod, so its container's next start gets the corrected config."""
     pod, target, cluster = member.pod, member.target, situation.cluster
     if not (pod and target and member.settings) or member.running or cluster.allow_data_loss:
         return None
-    annotations = pod.metadata.annotations
-    at_stake = annotations.warm_restart and volatile_namespaces(member)
-    if not at_stake or annotations.config_hash == target.config_hash:
+    if pod.metadata.annotations.config_hash == target.config_hash:
         return None
     difference = compare(
         member.settings, target.settings, edition=cluster.edition, version=cluster.version

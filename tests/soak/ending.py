@@ -4,6 +4,7 @@ A hold is no way around that: the user takes the way out that it names, and the 
 """
 
 import asyncio
+from collections import deque
 
 from msgspec import structs
 
@@ -20,6 +21,8 @@ from tests.soak.volumes import FIXED, LOCAL
 PATIENCE = 150
 # A hold that has stood for this long is more than a moment between two steps.
 HELD_FOR = 8
+MOST_WRITES_IN_A_WAIT = 40  # within that time
+_LOOK_SECONDS = 0.2
 
 
 def mended(intent, first):
@@ -37,8 +40,12 @@ def mended(intent, first):
 
 async def converge(site):
     deadline, since, last = now() + PATIENCE, now(), None
+    writes = deque(maxlen=round(HELD_FOR / _LOOK_SECONDS))
     while site.status.get("phase") != "Completed" or _shortfall(site):
         status = site.status
+        writes.append(site.operator.link.writes)
+        if now() - since > HELD_FOR and writes[-1] - writes[0] > MOST_WRITES_IN_A_WAIT:
+            site.trace.fail("restless", f"the operator keeps writing, in {status.get('reason')}")
         if (state := (status.get("phaseReason"), site.intent)) != last:
             since, last = now(), state
         elif now() - since > HELD_FOR and (ways_out := _WAYS_OUT.get(status.get("reason"))):
@@ -49,7 +56,7 @@ async def converge(site):
         if now() > deadline:
             said = f"{status.get('reason')} ({status.get('phaseReason')})"
             site.trace.fail("stuck", f"status says {said}, and {_shortfall(site) or 'all is well'}")
-        await asyncio.sleep(0.2)
+        await asyncio.sleep(_LOOK_SECONDS)
 
 
 async def stay_quiet(site):

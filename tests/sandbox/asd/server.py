@@ -142,8 +142,8 @@ class Server:
                 disk.destroy()
             elif cleanly:
                 disk.closed_cleanly = True
-        if cleanly and self.host.enterprise and self.host.shared_memory:
-            self.host.shared_memory.stores = dict(self.stores)
+        if self.host.enterprise and self.host.shared_memory:
+            self.host.shared_memory.keep(self.stores, cleanly=cleanly)
         # Peers remember this server, but must not keep every earlier one alive through it.
         self.cluster = self.forming = self.lineage = None
         self.heard, self.alumni, self.replies = frozenset(), {}, {}

@@ -68,10 +68,16 @@ class Disk:
 
 
 class SharedMemory:
-    """A pod's shared memory, where an Enterprise server that stops cleanly leaves its stores."""
+    """A pod's shared memory, where an Enterprise server leaves its stores."""
 
     def __init__(self) -> None:
         self.stores: dict[str, Store] = {}
+        self.trusted = False
+
+    def keep(self, stores: dict[str, Store], *, cleanly: bool) -> None:
+        """A crash spoils the indexes. In-memory records stay, and a cold start reads them."""
+        self.stores = {name: store for name, store in stores.items() if cleanly or not store.disks}
+        self.trusted = cleanly
 
     def destroy(self) -> None:
         self.stores = {}
@@ -96,7 +102,6 @@ class Store:
         # partitions, it fills the nodes as evenly as the real 4096 do.
         self.weight = 1 / PARTITIONS
         self.revived = False
-        self.warm = False
         # A drive is a disk and its shadow, if it has one.
         self.drives: list[tuple[Disk, ...]] = []
         self.total_bytes = (
@@ -110,6 +115,7 @@ class Store:
                 self.drives.append(drive)
         self.disks = [disk for drive in self.drives for disk in drive]
         self._previous = self._left_in(host.shared_memory) if host.enterprise else None
+        self.warm = bool(self._previous and host.shared_memory and host.shared_memory.trusted)
 
     def _open(self, kind: str, path: str, host: Host) -> Disk:
         disk = host.disks(path) if host.disks else Disk(4 * 2**30 if kind == "device" else 0)
@@ -148,7 +154,6 @@ class Store:
             disk.namespace, disk.ledger, disk.closed_cleanly = self.name, self.ledger, False
             self.ledger.disks.add(disk)
         if self._previous:
-            self.warm = True
             self.records, self.complete = self._previous.records, self._previous.complete
             self._previous = None
         if self.strong:  # Its deletes leave tombstones.

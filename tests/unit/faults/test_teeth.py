@@ -15,6 +15,7 @@ from controller.plan import (
     holders,
     holds,
     local_volumes,
+    remnants,
     removal,
     repair,
     replication,
@@ -41,6 +42,7 @@ from tests.soak.script import Script
 
 NEW_IMAGE = Edit({"image": "8.1.1.2"})
 SHRINK = Edit({"size": 2})
+TWO_CRASH = [(0.1, CrashLoop(2, 6)), (0, CrashLoop(3, 6))]
 
 
 class Rule(NamedTuple):
@@ -153,8 +155,16 @@ RULES = {
         {holders.dispensable: always(True)},
         Script(
             Intent(size=4, storage="file"),
-            [(0.1, CrashLoop(2, 6)), (0, CrashLoop(3, 6)), (2, SHRINK)],
+            [*TWO_CRASH, (2, SHRINK)],
         ),
+    ),
+    "a crashed pod may have the only copy in shared memory": Rule(
+        {remnants.remnants: always([])},
+        Script(Intent(enterprise=True, size=4), [*TWO_CRASH, (3, NEW_IMAGE)]),
+    ),
+    "the budget protects such a pod": Rule(
+        {disruption._free_to_go: lambda situation, member: member.stuck},
+        Script(Intent(enterprise=True, size=4), [*TWO_CRASH, (3, EvictAll(1))]),
     ),
     "a claim goes only with cascadeDelete": Rule(
         {claims.release_claims: deletes_all},

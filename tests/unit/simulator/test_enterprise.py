@@ -70,16 +70,16 @@ def test_the_fill_delay_holds_new_copies_back_until_it_is_lowered():
     ("enterprise", "kill", "warm"),
     [(True, False, True), (True, True, False), (False, False, False)],
 )
-def test_shared_memory_survives_only_a_clean_enterprise_stop(enterprise, kill, warm):
+def test_shared_memory_keeps_enterprise_records_but_no_index_after_a_crash(enterprise, kill, warm):
     lab, pod = Lab(enterprise=enterprise), {"shared_memory": SharedMemory()}
     lab.start(0, host=pod)
     lab.settle()
     lab.data.write("test", 640)
     lab.stop(0, kill=kill)
-    assert lab.data.lost_records() == (0 if warm else 640)
+    assert lab.data.lost_records() == (0 if enterprise else 640)
     assert lab.start(0, host=pod).warm_started == warm
     lab.settle()
-    assert lab.data.records("test") == (640 if warm else 0)
+    assert lab.data.records("test") == (640 if enterprise else 0)
 
 
 def test_a_warm_restart_revives_nothing_and_needs_its_disks():

@@ -1,0 +1,73 @@
+"""What a stopped server leaves in its pod.
+
+Enterprise's shared memory and an emptyDir outlive a crash, but not the pod.
+"""
+
+import hashlib
+
+from controller.database.config import namespaces_of
+from controller.plan.durability import lost_with_pod, volatile_namespaces
+from controller.plan.members import Member
+from controller.plan.situation import Situation
+
+UNKNOWN_STORAGE = "unknown"
+
+
+def storage_name(member: Member) -> str:
+    """Stays the same for as long as the pod's data is sure to."""
+    assert member.pod is not None
+    lasting = member.settings is not None and not any(
+        lost_with_pod(member, namespace) for namespace in namespaces_of(member.settings)
+    )
+    parts = (
+        sorted(c.metadata.uid for c in member.claims.values()) if lasting else [member.pod.instance]
+    )
+    return _digest(parts)
+
+
+def remnants(situation: Situation, member: Member) -> list[str]:
+    """The namespaces of which a pod that is down may still have records."""
+    pod = member.pod
+    if pod is None or member.running or pod.status.phase != "Running":
+        return []
+    return _kept_in_pod(situation, member) if _has_served(situation, member) else []
+
+
+def track_spares(situation: Situation, holders: dict[str, str]) -> dict[str, str]:
+    """The ledger's `spares`, given its new `holders`."""
+    spares = {}
+    for member in situation.members:
+        held = holders.get(member.name)
+        if member.pod is None or held == UNKNOWN_STORAGE or _names_a_run(member, held):
+            continue
+        if (member.joined or _has_served(situation, member)) and _kept_in_pod(situation, member):
+            spares[member.name] = member.pod.metadata.uid
+    return spares
+
+
+def _kept_in_pod(situation: Situation, member: Member) -> list[str]:
+    return [
+        namespace.name
+        for namespace in volatile_namespaces(member)
+        if situation.cluster.edition.warm_restart or namespace.files or namespace.devices
+    ]
+
+
+def _has_served(situation: Situation, member: Member) -> bool:
+    """This very pod has, with any run of its server."""
+    assert member.pod is not None
+    ledger = situation.ledger
+    held = ledger.holders.get(member.name)
+    # Before the first settling, such a holder is only an earlier cluster's volume.
+    joined_unseen = held == UNKNOWN_STORAGE and ledger.copies > 0
+    is_spare = ledger.spares.get(member.name) == member.pod.metadata.uid
+    return joined_unseen or is_spare or _names_a_run(member, held)
+
+
+def _names_a_run(member: Member, held: str | None) -> bool:
+    assert member.pod is not None
+    return held is not None and held in (_digest([run]) for run in member.pod.instances)
+
+
+def _digest(parts: list[str]) -> str:
+    return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:8]
