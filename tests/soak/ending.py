@@ -4,7 +4,6 @@ A hold is no way around that: the user takes the way out that it names, and the 
 """
 
 import asyncio
-from collections import deque
 
 from msgspec import structs
 
@@ -21,8 +20,6 @@ from tests.soak.volumes import FIXED, LOCAL
 PATIENCE = 150
 # A hold that has stood for this long is more than a moment between two steps.
 HELD_FOR = 8
-MOST_WRITES_IN_A_WAIT = 40  # within that time
-_LOOK_SECONDS = 0.2
 
 
 def mended(intent, first):
@@ -40,11 +37,14 @@ def mended(intent, first):
 
 async def converge(site):
     deadline, since, last = now() + PATIENCE, now(), None
-    writes = deque(maxlen=round(HELD_FOR / _LOOK_SECONDS))
+    writes, last_write, busy_since = site.operator.link.writes, now(), now()
     while site.status.get("phase") != "Completed" or _shortfall(site):
         status = site.status
-        writes.append(site.operator.link.writes)
-        if now() - since > HELD_FOR and writes[-1] - writes[0] > MOST_WRITES_IN_A_WAIT:
+        if site.operator.link.writes != writes:
+            writes, last_write = site.operator.link.writes, now()
+        elif now() - last_write > 1:
+            busy_since = now()
+        if now() - max(since, busy_since) > HELD_FOR:
             site.trace.fail("restless", f"the operator keeps writing, in {status.get('reason')}")
         if (state := (status.get("phaseReason"), site.intent)) != last:
             since, last = now(), state
@@ -56,7 +56,7 @@ async def converge(site):
         if now() > deadline:
             said = f"{status.get('reason')} ({status.get('phaseReason')})"
             site.trace.fail("stuck", f"status says {said}, and {_shortfall(site) or 'all is well'}")
-        await asyncio.sleep(_LOOK_SECONDS)
+        await asyncio.sleep(0.2)
 
 
 async def stay_quiet(site):
