@@ -8,6 +8,7 @@ from controller.database.facts import Silence
 from controller.plan.batches import below_quorum
 from controller.plan.local_volumes import stranded_volumes
 from controller.plan.members import Member
+from controller.plan.pods import Condition
 from controller.plan.situation import Situation, names
 from controller.plan.steps import PATIENT, Wait
 
@@ -62,7 +63,7 @@ def down_wait(situation: Situation, members: list[Member]) -> Wait:
         if member.pod and (condition := member.pod.unschedulable):
             return Wait(
                 reason="WaitingForCapacity",
-                message=_pending_message(situation, member, condition.message) + _outage(situation),
+                message=_pending_message(situation, member, condition) + _outage(situation),
                 poll=PATIENT,
             )
     absent, now = [member for member in members if member.pod is None], situation.picture.now
@@ -150,7 +151,7 @@ def _missed_wait(situation: Situation) -> Wait | None:
     return down_wait(situation, away) if away else None
 
 
-def _pending_message(situation: Situation, member: Member, scheduler_says: str) -> str:
+def _pending_message(situation: Situation, member: Member, condition: Condition) -> str:
     if member.target and (stranded := stranded_volumes(situation, member)):
         return (
             f"{member.name} is left Pending, as its claim "
@@ -158,7 +159,9 @@ def _pending_message(situation: Situation, member: Member, scheduler_says: str) 
             "replaced once the other pods settle with all its records. If they cannot, let the "
             f'pod back on its node, or go ahead with the annotation {ALLOW_DATA_LOSS}: "true".'
         )
-    cause = scheduler_says.rstrip(". ")
+    cause = condition.message.rstrip(". ")
+    if condition.reason == "SchedulerError":
+        return f"{member.name} is left Pending until the scheduler tries again: {cause}."
     unbound = [claim for claim in member.claims.values() if not claim.bound]
     # Any other claim waits for its pod's node, and is not the cause.
     if unbound and "unbound immediate PersistentVolumeClaims" in cause:

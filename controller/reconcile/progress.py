@@ -35,15 +35,17 @@ def describe(situation: Situation, plan: Plan, phase_so_far: str) -> Progress:
             return _doing("ScalingDown", "ScalingDown", f"Removing {', '.join(pods)}.", pods)
         case steps.Restart():
             pods = tuple(pod.name for pod in outcome.pods)
-            message = f"Restarting {', '.join(pods)} ({outcome.reason})."
+            repair = "" if outcome.check else " It is no member, so it need not wait its turn."
+            message = f"Restarting {', '.join(pods)} ({outcome.reason}).{repair}"
             return _doing("RollingRestart", "Restarting", message, pods)
         case steps.Quiesce(pods=pods):
             phase = "RollingRestart" if pods[0] in plan.to_restart else "ScalingDown"
             return _doing(phase, "Quiescing", f"Quiescing {', '.join(pods)}.", pods)
         case steps.ReleaseClaims():
             return _doing("ScalingDown", "ReleasingClaims", "Releasing the claims of removed pods.")
-        case steps.Reconfigure(pod=pod):
-            message = f"Changing the config of {pod.name} live."
+        case steps.Reconfigure(pod=pod, changes=changes):
+            when = "live" if changes else "for its next start"
+            message = f"Changing the config of {pod.name} {when}."
             return _doing("InProgress", "Reconfiguring", message, (pod.name,))
         case steps.SetRoster():
             return _doing("InProgress", "SettingRoster", "Setting the roster.")

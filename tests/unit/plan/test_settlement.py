@@ -76,3 +76,14 @@ def test_a_pending_pod_blames_its_claim_only_if_the_scheduler_does(scheduler_say
         claim, spec=replace(claim.spec, volume_name=""), status=ClaimStatus()
     )
     assert said in look(world, wanted, 0).message
+
+
+def test_an_error_of_the_scheduler_is_no_reason_to_add_a_node():
+    wanted = on_files()
+    world = running(wanted)
+    error = Condition(type="PodScheduled", status="False", reason="SchedulerError", message="Busy")
+    pod = world.kubernetes.pods["db-0-2"]
+    world.kubernetes.pods["db-0-2"] = replace(
+        pod, spec=replace(pod.spec, node_name=""), status=PodStatus(conditions=(error,))
+    )
+    assert look(world, wanted, 0).message.endswith("until the scheduler tries again: Busy.")
