@@ -70,7 +70,7 @@ def _copies_are_on_other_racks(
         return False
     for name in namespaces:
         theirs = {n.rack_id for m in members for n in m.namespaces if n.name == name}
-        every = {n.rack_id for m in situation.running for n in m.namespaces if n.name == name}
+        every = {facts.rack_id for facts in situation.served.get(name, ())}
         if len(theirs) != 1 or len(every) < 2 or situation.copies(name) < 2:
             return False
     return True

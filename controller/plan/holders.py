@@ -37,8 +37,7 @@ def track_holders(situation: Situation) -> Ledger:
         on_disk = [name for name in lost if name not in present and _claims_of(situation, name)]
         away = on_disk + [m.name for m in situation.members if remnants(situation, m)]
         if not away or (len(lost) < copies and alone.isdisjoint(away)):
-            served = {n.name for member in situation.running for n in member.namespaces}
-            fewest = min((situation.copies(name) for name in served), default=0)
+            fewest = min(map(situation.copies, situation.served), default=0)
             holders, copies, alone = present, min(fewest, len(present)), set()
     expected = {member.name for member in situation.members} - holders.keys() - present.keys()
     return structs.replace(

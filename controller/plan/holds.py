@@ -117,12 +117,13 @@ def _losses_on_disk(situation: Situation) -> Iterator[Wait]:
     if not situation.picture.claims:
         return
     wanted = {n.name for target in situation.targets.values() for n in target.namespaces}
-    served = {facts.name for member in situation.running for facts in member.namespaces}
     for member in situation.members:
         if member.name in situation.ledger.holders and not member.running:
             for claim in member.claims.values():
                 held = {c.namespace for c in recorded_contents(claim).values() if not c.dirty}
-                if (dropped := held - wanted - served) and _config_is_new(situation):
+                if (dropped := held - wanted - situation.served.keys()) and _config_is_new(
+                    situation
+                ):
                     yield data_loss_hold(
                         f"the edit drops namespace {min(dropped)}, and the claim "
                         f"{claim.metadata.name} may have records in it",

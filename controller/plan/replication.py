@@ -115,7 +115,7 @@ def _awaits_recluster(situation: Situation) -> bool:
         return False
     return any(
         facts.effective_replication_factor
-        != min(facts.replication_factor, sum(other.name == facts.name for other in every))
+        != min(facts.replication_factor, len(situation.served[facts.name]))
         for facts in every
         if not facts.strong_consistency
     )

@@ -1,10 +1,11 @@
 """A picture, with the conclusions that several rules share."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from controller.api.model import Cluster
+from controller.database.facts import NamespaceFacts
 from controller.plan.ledger import Ledger
 from controller.plan.members import Member, list_members
 from controller.plan.picture import Picture
@@ -94,18 +95,34 @@ class Situation:
 
     def copies(self, namespace: str) -> int:
         """How many running nodes hold each partition, once they agree."""
-        found = [n for member in self.running for n in member.namespaces if n.name == namespace]
-        if any(facts.quiesced for facts in found):
-            # The server does not count a quiesced node, which keeps what it had.
-            return min(len(found), *(facts.replication_factor for facts in found))
-        return max((facts.effective_replication_factor for facts in found), default=0)
+        return self._copies.get(namespace, 0)
 
     def only_copies(self, member: Member) -> list[str]:
         """The namespaces in which it has records that no other running node has."""
         return [n.name for n in member.namespaces if n.objects and self.copies(n.name) < 2]
 
     def records(self, namespace: str) -> int:
-        return sum(n.objects for m in self.running for n in m.namespaces if n.name == namespace)
+        return sum(facts.objects for facts in self.served.get(namespace, ()))
+
+    @cached_property
+    def served(self) -> Mapping[str, Sequence[NamespaceFacts]]:
+        """What the running nodes say of each namespace."""
+        found: dict[str, list[NamespaceFacts]] = {}
+        for member in self.running:
+            for facts in member.namespaces:
+                found.setdefault(facts.name, []).append(facts)
+        return found
+
+    @cached_property
+    def _copies(self) -> Mapping[str, int]:
+        return {name: _copies_among(found) for name, found in self.served.items()}
+
+
+def _copies_among(found: Sequence[NamespaceFacts]) -> int:
+    if any(facts.quiesced for facts in found):
+        # The server does not count a quiesced node, which keeps what it had.
+        return min(len(found), *(facts.replication_factor for facts in found))
+    return max(facts.effective_replication_factor for facts in found)
 
 
 def names(members: Iterable[Member]) -> str:
