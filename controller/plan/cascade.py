@@ -22,7 +22,7 @@ def cascade_chores(situation: Situation, *, follow: bool) -> Iterator[PatchClaim
         if asked is None or asked == is_owned(situation, claim):
             continue
         # A StatefulSet makes claims with no owner, and their pod may go before we have seen it.
-        ours = pod in situation.picture.pods or (claim.state == contract.NEW and _is_unseen(claim))
+        ours = pod in situation.picture.pods or _is_unused(claim)
         if not asked or (follow and ours):
             yield PatchClaim(claim=ref_of(claim), annotations={}, owned=asked)
 
@@ -30,7 +30,7 @@ def cascade_chores(situation: Situation, *, follow: bool) -> Iterator[PatchClaim
 def _asked(situation: Situation, claim: Claim, pod: str) -> bool | None:
     """A rack that has left cannot say. For a claim that it never used, the others may agree."""
     own = situation.targets.get(split_pod_name(pod)[0])
-    if own is None and not _is_unseen(claim):
+    if own is None and not _is_unused(claim):
         return None
     name = claim.metadata.name.removesuffix(f"-{pod}")
     said = {
@@ -42,6 +42,6 @@ def _asked(situation: Situation, claim: Claim, pod: str) -> bool | None:
     return said.pop() if len(said) == 1 else None
 
 
-def _is_unseen(claim: Claim) -> bool:
+def _is_unused(claim: Claim) -> bool:
     noted = claim.metadata.annotations.keys() & {USED_BY, NODE, ADOPTED, CONTENTS}
-    return not noted and claim.state != contract.STALE
+    return not noted and claim.state == contract.NEW

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from controller.plan.claims import abandoned_claims
 from controller.plan.expansion import expansion_wait
+from controller.plan.members import split_pod_name
 from controller.plan.needs import Need
 from controller.plan.settlement import settled
 from controller.plan.situation import Situation, names
@@ -25,10 +26,12 @@ def finish(situation: Situation, needs: Mapping[str, Need], delayed: Wait | None
             reason="PodNotReady", message=f"Waiting for {names(unready)} to be ready.", poll=1
         )
     for pod, claim in abandoned_claims(situation):
+        in_manifest = split_pod_name(pod)[0] in situation.targets
+        remedy = "Grow the cluster" if in_manifest else "Restore its rack"
         return Wait(
             reason="ClaimRetained",
             message=f"The claim {claim.metadata.name} is kept, as {pod} may have left the only "
-            "copy of some records on it. Grow the cluster to bring it back, or delete the claim.",
+            f"copy of some records on it. {remedy} to bring it back, or delete the claim.",
             poll=PATIENT,
             held=True,
         )

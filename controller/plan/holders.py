@@ -4,8 +4,11 @@ Nodes settle among themselves however many others are away, so a settled cluster
 that an absent pod's disk is spare. It is, if fewer pods have dropped out than there were copies.
 """
 
+from collections.abc import Iterator
+
 from msgspec import structs
 
+from controller.database.config import namespaces_of
 from controller.plan.contents import USED_BY, recorded_contents
 from controller.plan.ledger import Ledger
 from controller.plan.members import Member, node_id_of
@@ -28,8 +31,7 @@ def track_holders(situation: Situation) -> Ledger:
     suspected = {**_came_and_went(situation), **_inherited(situation), **ledger.holders}
     known = {name: held for name, held in ledger.holders.items() if held != UNKNOWN_STORAGE}
     holders = {**suspected, **present, **known}
-    # A lower factor drops copies at once, whether or not we see the nodes settle on it.
-    copies = min([ledger.copies, *ledger.factors.values()])
+    copies = min([ledger.copies, *_lower_factors(situation)])
     alone = {*ledger.alone, *_serving_alone(situation)}
     if situation.agreement is not None and situation.picture.replies_current:
         quiesced = {member.name for member in situation.running} - present.keys()
@@ -84,8 +86,22 @@ def left_in_pod(situation: Situation, member: Member) -> list[str]:
     return [] if is_spare else left
 
 
+def _lower_factors(situation: Situation) -> Iterator[int]:
+    """They drop copies at once, whether or not we see the nodes settle on them.
+
+    A new namespace has none to drop until some pod starts with it.
+    """
+    for name, factor in situation.ledger.factors.items():
+        settings = (member.next_settings for member in situation.members)
+        started = (namespace.name for each in settings for namespace in namespaces_of(each))
+        if factor < situation.ledger.copies and (name in situation.served or name in started):
+            yield factor
+
+
 def _came_and_went(situation: Situation) -> dict[str, str]:
     """New pods that joined while we were not looking. The nodes remember them as alumni."""
+    if not situation.picture.replies_current:
+        return {}  # they may since have been told to forget a namesake
     alumni = {node for m in situation.running if m.facts for node in m.facts.departed}
     return {
         member.name: UNKNOWN_STORAGE

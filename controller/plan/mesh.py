@@ -46,5 +46,12 @@ def departures(situation: Situation) -> Iterator[ForgetDeparted]:
             yield ForgetDeparted(pod=member.name, seeds=gone)
 
 
+def forget_alumni(situation: Situation) -> Iterator[ForgetDeparted]:
+    """As pods are added, or one could pass for its namesake, who has already joined and left."""
+    for member in situation.running:
+        if member.facts and member.facts.departed:
+            yield ForgetDeparted(pod=member.name, seeds=())
+
+
 def _host_of(seed: str) -> str:
     return seed.rpartition(":")[0].strip("[]")

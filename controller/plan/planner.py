@@ -18,7 +18,7 @@ from controller.plan.growth import grow
 from controller.plan.holders import track_holders
 from controller.plan.holds import hold_on_edit
 from controller.plan.ledger import Ledger, Restarted
-from controller.plan.mesh import departures, tips
+from controller.plan.mesh import departures, forget_alumni, tips
 from controller.plan.needs import Need, list_needs
 from controller.plan.operation import track_operation
 from controller.plan.overrides import track_overrides
@@ -117,20 +117,20 @@ def plan_for(situation: Situation, delayed: Wait | None) -> Plan:
 
 
 def _decide(situation: Situation, needs: Mapping[str, Need]) -> Decision | None:
-    urgent = (
-        enforce_factors(situation)
-        or repair(situation, needs)
-        or replace_local_claims(situation)
-        or sync_access(situation)
-    )
-    if urgent:
+    urgent = enforce_factors(situation) or repair(situation, needs)
+    if urgent and not _is_held(urgent):
         return urgent
+    if decision := replace_local_claims(situation) or sync_access(situation):
+        return decision
     # Before growing, or a pod could rejoin on a volume that has missed deletes.
     if release := release_claims(situation):
         return Decision(outcome=release)
     growth = grow(situation, needs.keys())
     if growth and not isinstance(growth.outcome, Wait):
         return growth
+    # A held repair lets the cluster grow, but no other pod is changed or stopped beside it.
+    if urgent:
+        return growth if growth and growth.chores else urgent
     early = (
         reconfigure(situation, needs) or growth or set_roster(situation) or adopt_factors(situation)
     )
@@ -143,7 +143,7 @@ def _decide(situation: Situation, needs: Mapping[str, Need]) -> Decision | None:
         for member in restart_queue(situation, needs)
     )
     removal = None if handing_over else remove(situation)
-    if removal and not (isinstance(removal.outcome, Wait) and removal.outcome.held):
+    if removal and not _is_held(removal):
         return removal
     # The restart may bring the room that the removal is held for.
     rolling = restart(situation, needs)
@@ -152,6 +152,10 @@ def _decide(situation: Situation, needs: Mapping[str, Need]) -> Decision | None:
         # The template stays as the restart wants it, or the two would take turns at it.
         return structs.replace(removal, unprepared=rolling.unprepared)
     return rolling or removal
+
+
+def _is_held(decision: Decision) -> bool:
+    return isinstance(decision.outcome, Wait) and decision.outcome.held
 
 
 def _tracked(situation: Situation) -> Ledger:
@@ -213,6 +217,8 @@ def _node_chores(situation: Situation, decision: Decision, *, changing: bool) ->
         yield from tips(situation)
     elif isinstance(decision.outcome, Done):
         yield from departures(situation)
+    if isinstance(decision.outcome, Grow):
+        yield from forget_alumni(situation)
 
 
 def _remaining(situation: Situation, needs: Mapping[str, Need]) -> int:

@@ -28,20 +28,23 @@ def storage_name(member: Member) -> str:
 def remnants(situation: Situation, member: Member) -> list[str]:
     """The namespaces of which a pod that is down may still have records."""
     pod = member.pod
-    if pod is None or member.running or pod.status.phase != "Running":
+    if pod is None or pod.running or pod.terminating or pod.status.phase != "Running":
         return []
     return _kept_in_pod(situation, member) if _has_served(situation, member) else []
 
 
 def track_spares(situation: Situation, holders: dict[str, str]) -> dict[str, str]:
     """The ledger's `spares`, given its new `holders`."""
-    spares = {}
+    # One that joined unseen keeps its entry, so that no later pod of its name is taken for it.
+    spares = {
+        n: uid for n, uid in situation.ledger.spares.items() if holders.get(n) == UNKNOWN_STORAGE
+    }
     for member in situation.members:
-        held = holders.get(member.name)
-        if member.pod is None or held == UNKNOWN_STORAGE or _names_a_run(member, held):
+        pod, held = member.pod, holders.get(member.name)
+        if pod is None or pod.terminating or _names_a_run(member, held):
             continue
         if (member.joined or _has_served(situation, member)) and _kept_in_pod(situation, member):
-            spares[member.name] = member.pod.metadata.uid
+            spares[member.name] = pod.metadata.uid
     return spares
 
 
@@ -58,10 +61,10 @@ def _has_served(situation: Situation, member: Member) -> bool:
     assert member.pod is not None
     ledger = situation.ledger
     held = ledger.holders.get(member.name)
-    # Before the first settling, such a holder is only an earlier cluster's volume.
-    joined_unseen = held == UNKNOWN_STORAGE and ledger.copies > 0
-    is_spare = ledger.spares.get(member.name) == member.pod.metadata.uid
-    return joined_unseen or is_spare or _names_a_run(member, held)
+    if member.name in ledger.spares:
+        return ledger.spares[member.name] == member.pod.metadata.uid
+    # It joined unseen. But before the first settling, that is only an earlier cluster's volume.
+    return (held == UNKNOWN_STORAGE and ledger.copies > 0) or _names_a_run(member, held)
 
 
 def _names_a_run(member: Member, held: str | None) -> bool:

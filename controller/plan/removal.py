@@ -178,15 +178,16 @@ def _await_return(situation: Situation, member: Member) -> Wait:
 def _hold(situation: Situation, batch: Sequence[Member]) -> Wait | None:
     """By what the nodes report now, which the edit as a whole could not be judged by."""
     remaining = len(situation.running) - len(batch)
+    missed = f"Bring {names(situation.away)} back first" if situation.away else ""
     if remaining < quorum_without(situation, batch):
         return no_room_hold(
             f"without {names(batch)}, the rest would be fewer than their min-cluster-size, and "
             "form no cluster",
-            "Lower that first, in an edit of its own",
+            missed or "Lower that first, in an edit of its own",
         )
     if cause := _short_roster(situation, batch):
         cause = f"without {names(batch)}, {cause}, and be unavailable"
-        return no_room_hold(cause, "Raise the size")
+        return no_room_hold(cause, missed or "Raise the size")
     if situation.cluster.allow_data_loss:
         return None
     for member in batch:

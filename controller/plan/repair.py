@@ -96,7 +96,9 @@ def _mend_in_place(situation: Situation, member: Member) -> Reconfigure | None:
     pod, target, cluster = member.pod, member.target, situation.cluster
     if not (pod and target and member.settings) or member.running or cluster.allow_data_loss:
         return None
-    if pod.metadata.annotations.config_hash == target.config_hash:
+    # A config that comes with another image or other mounts may not suit this pod.
+    annotations = pod.metadata.annotations
+    if annotations.config_hash == target.config_hash or annotations.pod_hash != target.pod_hash:
         return None
     difference = compare(
         member.settings, target.settings, edition=cluster.edition, version=cluster.version

@@ -38,6 +38,11 @@ class Situation:
         return tuple(member for member in self.members if member.running)
 
     @cached_property
+    def away(self) -> list[Member]:
+        """Those that the manifest wants, and that do not run."""
+        return [member for member in self.members if not member.running and not member.surplus]
+
+    @cached_property
     def voters(self) -> tuple[Member, ...]:
         """The running servers that have to agree."""
         return tuple(member for member in self.running if not self.cut_off(member))

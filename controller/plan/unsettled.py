@@ -147,8 +147,7 @@ def partitions_wait(situation: Situation) -> Wait | None:
 
 def _missed_wait(situation: Situation) -> Wait | None:
     """Work could go on without an excused pod, but the rest may be too few without it."""
-    away = [m for m in situation.members if not m.running and not m.surplus]
-    return down_wait(situation, away) if away else None
+    return down_wait(situation, situation.away) if situation.away else None
 
 
 def _pending_message(situation: Situation, member: Member, condition: Condition) -> str:

@@ -201,6 +201,10 @@ def _free_stranded_pods(site):
     return site.intent != intent
 
 
+def _bring_back(site):
+    return "back first" in site.status["phaseReason"] and _free_stranded_pods(site)
+
+
 def _revive(site):
     servers = site.data.servers
     if not any((balance := node.balance("test")) and balance.dead for node in servers):
@@ -226,6 +230,7 @@ def _restore_racks(site):
 
 _WAYS_OUT = {
     "DataLossHeld": [_accept_hold],
+    "NoRoomHeld": [_bring_back],
     "ClaimRetained": [_delete_left_claims],
     "InvalidSpec": [_revise, _keep_first_factor],
     "ExpansionRefused": [_revise],
