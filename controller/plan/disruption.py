@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from controller.plan.batches import most_down, quorum_without
-from controller.plan.durability import local_claims, only_copies_lost
+from controller.plan.durability import local_claims, lost_by_restart
 from controller.plan.holders import left_in_pod
 from controller.plan.members import Member
 from controller.plan.pods import DO_NOT_DISRUPT, EVICTION_HINTS, SAFE_TO_EVICT, Pod
@@ -65,13 +65,15 @@ def protection_chores(situation: Situation, allowed: Allowance) -> Iterator[Patc
 
 
 def _sole_volatile_copy(situation: Situation) -> str:
+    """Even of an empty namespace: no last look comes between its first write and an eviction."""
     if situation.cluster.allow_data_loss:
         return ""
     for member in situation.running:
         # A node that may be rotated takes its disks along.
         given_up = local_claims(member) if _may_rotate(member) else {}
-        if lost := only_copies_lost(situation, member, given_up):
-            return lost[0]
+        for facts in member.namespaces:
+            if situation.copies(facts.name) < 2 and lost_by_restart(member, facts.name, given_up):
+                return facts.name
     return ""
 
 

@@ -6,6 +6,7 @@ import os
 from controller.api.annotations import ALLOW_DATA_LOSS
 from controller.database.facts import Silence
 from controller.plan.batches import below_quorum
+from controller.plan.holders import left_in_pod
 from controller.plan.local_volumes import stranded_volumes
 from controller.plan.members import Member
 from controller.plan.pods import Condition
@@ -44,6 +45,9 @@ def down_wait(situation: Situation, members: list[Member]) -> Wait:
             return Wait(reason="PodFailing", message=message, poll=PATIENT)
         if member.pod and member.pod.failure:
             remedy = "a corrected spec replaces it" if member.target else _RESTORE
+            if left := left_in_pod(situation, member):
+                remedy = f"do not delete it, as it may hold the only copy of records in {left[0]}"
+                remedy += "" if member.target else f"; {_RESTORE}"
             return Wait(
                 reason="PodFailing",
                 message=f"{member.name} cannot start ({member.pod.failure}). See "

@@ -11,7 +11,7 @@ from controller.reconcile.rest import LOOKS_WITHOUT_A_PASS
 from controller.resources import contract
 from informers.resource import BUDGETS, CLAIMS, PODS, STATEFUL_SETS
 from tests.soak import copies
-from tests.soak.api import annotations_of, claims_of, is_ready, name_of
+from tests.soak.api import annotations_of, claims_of, is_ready, name_of, uid_of
 from tests.soak.clock import now
 from tests.soak.intent import DEFAULT_FD_MAX, GIB, UNSTARTABLE_FD_MAX
 from tests.soak.process import RESYNC
@@ -37,15 +37,10 @@ def mended(intent, first):
 
 async def converge(site):
     deadline, since, last = now() + PATIENCE, now(), None
-    writes, last_write, busy_since = site.operator.link.writes, now(), now()
+    check_restlessness = _restlessness(site)
     while site.status.get("phase") != "Completed" or _shortfall(site):
         status = site.status
-        if site.operator.link.writes != writes:
-            writes, last_write = site.operator.link.writes, now()
-        elif now() - last_write > 1:
-            busy_since = now()
-        if now() - max(since, busy_since) > HELD_FOR:
-            site.trace.fail("restless", f"the operator keeps writing, in {status.get('reason')}")
+        check_restlessness()
         if (state := (status.get("phaseReason"), site.intent)) != last:
             since, last = now(), state
         elif now() - since > HELD_FOR and (ways_out := _WAYS_OUT.get(status.get("reason"))):
@@ -57,6 +52,24 @@ async def converge(site):
             said = f"{status.get('reason')} ({status.get('phaseReason')})"
             site.trace.fail("stuck", f"status says {said}, and {_shortfall(site) or 'all is well'}")
         await asyncio.sleep(0.2)
+
+
+def _restlessness(site):
+    """A check that fails once the operator has written in every second, and no pod has changed."""
+    link = site.operator.link
+    writes, last_write, since, pods = link.writes, now(), now(), None
+
+    def check():
+        nonlocal writes, last_write, since, pods
+        if link.writes != writes:
+            writes, last_write = link.writes, now()
+        found = [(uid_of(running.pod), running.server) for running in site.kubelets.pods.values()]
+        if found != pods or now() - last_write > 1:
+            since, pods = now(), found
+        if now() - since > HELD_FOR:
+            site.trace.fail("restless", f"the operator keeps writing: {site.status['phaseReason']}")
+
+    return check
 
 
 async def stay_quiet(site):

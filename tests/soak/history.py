@@ -102,6 +102,5 @@ async def _write_records(site):
         pods = site.kubelets.pods.values()
         if not any(pod.server and copies.is_doomed(site, pod) for pod in pods):
             for name in site.intent.namespaces:
-                site.oracle.before_writes(name)
                 site.data.write(name, PARTITIONS)
         await asyncio.sleep(WRITE_INTERVAL)

@@ -12,7 +12,6 @@ from informers.resource import CLAIMS, PODS, STATEFUL_SETS
 from tests.soak import copies
 from tests.soak.api import annotations_of
 from tests.soak.clock import now
-from tests.soak.process import POLLED
 from tests.soak.volumes import LOCAL, class_of
 
 
@@ -80,13 +79,6 @@ class Oracle:
             if not self._shaken and not self._site.intent.allow_loss:
                 self._site.trace.fail("lost", f"{lost.bit_count()} records go when {what}")
             self.written_off |= lost
-
-    def before_writes(self, namespace):
-        """An empty namespace holds up no eviction, and only a poll shows that it has been used."""
-        stores = [s.stores[namespace] for s in self._site.data.servers if namespace in s.stores]
-        empty = not any(store.objects for store in stores)
-        if empty and not copies.of_namespace(namespace) & self._replicated():
-            self.excuse_evictions(POLLED)
 
     def before_start(self, running):
         for volume in running.media.values():

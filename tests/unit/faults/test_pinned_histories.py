@@ -10,6 +10,7 @@ from tests.soak.events import (
     DeletePod,
     Drain,
     Edit,
+    EvictAll,
     Freeze,
     KillNode,
     KillServer,
@@ -678,6 +679,9 @@ HISTORIES = {
         reaction_seconds=0.3,
         last_pause=0.1,
         seed=336779290,
+    ),
+    "a drain follows the first writes to a namespace with one copy in memory": Script(
+        Intent(size=2, factor=1), [(0.5, EvictAll(1))]
     ),
 }
 

@@ -52,3 +52,7 @@ def test_the_config_that_comes_with_a_new_image_does_not():
 
 def test_the_cluster_grows_while_their_repair_is_held():
     assert first_step(in_memory("8.1.1.2", size=4)).pods == ("db-0-3",)
+
+
+def test_status_warns_against_deleting_them():
+    assert "do not delete it, as it may hold the only copy" in first_step().message
