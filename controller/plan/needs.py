@@ -18,6 +18,9 @@ from controller.plan.situation import Situation
 from controller.plan.supply import advertises_lost_port
 from controller.resources.contract import SUPPLIED_RACK_ID
 
+# Until a patch of a pod has reached the annotations that its start script reads.
+_MOUNT_SECONDS = 3
+
 # Failed left the node as it was; Degraded could not.
 LiveState = Literal["Pending", "Applied", "Failed", "Degraded"]
 
@@ -90,14 +93,19 @@ def _need_of(situation: Situation, member: Member, pod: Pod) -> Need | None:
     if stranded and pod.running:
         return cold("NodeDrained", edited=False)
     can_warm = situation.cluster.edition.warm_restart and member.joined
-    if config == "warm" or (
-        config is None and (_in_wrong_rack(situation, member) or advertises_lost_port(member))
-    ):
+    if config == "warm" or (config is None and _started_too_soon(situation, member, pod)):
         warm = NeedsRestart(reason="ConfigChanged", warm=True)
         return warm if can_warm else cold("ConfigChanged", edited=config is not None)
     if config is None and operation:
         return NeedsRestart(reason="WarmRestart", warm=True) if can_warm else cold("ManualRestart")
     return config
+
+
+def _started_too_soon(situation: Situation, member: Member, pod: Pod) -> bool:
+    """Its pod has what the manifest wants, but the server may have started without."""
+    at = pod.metadata.annotations.mended_at
+    missed = pod.running and at.isdecimal() and pod.server_started < int(at) + _MOUNT_SECONDS
+    return missed or _in_wrong_rack(situation, member) or advertises_lost_port(member)
 
 
 def _in_wrong_rack(situation: Situation, member: Member) -> bool:

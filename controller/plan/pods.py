@@ -13,6 +13,8 @@ SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 # The values that we last gave the two above. Any other value is the user's.
 EVICTION_HINTS = "acko.io/eviction-hints"
 LIVE_CONFIG = "acko.io/live-config"
+# The unix time at which a pod was given another config while its server was down.
+MENDED_AT = "acko.io/config-mended-at"
 # Any patch makes the kubelet look at the pod's volumes now, and not at its next round.
 RESIZE_NUDGE = "acko.io/resize-nudge"
 # Set once a pod has its rack override, so that a removal differs from a pod that is just new.
@@ -57,6 +59,7 @@ class PodAnnotations(Slim, frozen=True, kw_only=True):
     supplied: str = field(name=contract.SUPPLIED, default="")
     warm_restart: str = field(name=contract.WARM_RESTART, default="")
     live_config: str = field(name=LIVE_CONFIG, default="")
+    mended_at: str = field(name=MENDED_AT, default="")
     resize_nudge: str = field(name=RESIZE_NUDGE, default="")
     eviction_hints: str | None = field(name=EVICTION_HINTS, default=None)
     do_not_disrupt: str = field(name=DO_NOT_DISRUPT, default="")

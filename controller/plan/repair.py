@@ -105,7 +105,7 @@ def _mend_in_place(situation: Situation, member: Member) -> Reconfigure | None:
     )
     if difference.cold or cleaning_due(member, target.settings):
         return None
-    return Reconfigure(pod=member.ref, config_hash=target.config_hash, changes=())
+    return Reconfigure(pod=member.ref, config_hash=target.config_hash, changes=(), while_down=True)
 
 
 def unschedulable_too_long(situation: Situation, member: Member) -> bool:

@@ -160,6 +160,7 @@ class Reconfigure(Act, frozen=True, kw_only=True):
     pod: Ref
     config_hash: str
     changes: tuple[LiveChange, ...]
+    while_down: bool = False
 
 
 class SetFactors(Act, frozen=True, kw_only=True):

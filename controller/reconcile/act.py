@@ -10,7 +10,7 @@ from controller.plan import steps
 from controller.plan.claims import released_annotations
 from controller.plan.needs import LiveAttempt, LiveState
 from controller.plan.picture import Picture
-from controller.plan.pods import LIVE_CONFIG
+from controller.plan.pods import LIVE_CONFIG, MENDED_AT
 from controller.reconcile.confirm import Guarded, confirmed
 from controller.reconcile.credentials import remember_login
 from controller.reconcile.work import Work
@@ -87,7 +87,8 @@ async def _restart(work: Work, step: steps.Restart) -> None:
             await work.delete(kinds.PODS, pod.name, pod.uid)
             work.series.count("acko_cold_restarts_total")
         else:
-            await work.patch(kinds.PODS, pod, {"annotations": {**step.warm, LIVE_CONFIG: None}})
+            notes = {**step.warm, LIVE_CONFIG: None, MENDED_AT: None}
+            await work.patch(kinds.PODS, pod, {"annotations": notes})
             work.series.count("acko_warm_restarts_total")
         reason = "PodColdRestarted" if step.warm is None else "PodWarmRestarted"
         work.event(reason, f"Restarting {pod.name} ({step.reason}).")
@@ -109,7 +110,10 @@ async def _reconfigure(work: Work, step: steps.Reconfigure) -> None:
         await work.patch(kinds.PODS, step.pod, {"annotations": {LIVE_CONFIG: attempt, **more}})
 
     if not step.changes:
-        await work.patch(kinds.PODS, step.pod, {"annotations": {CONFIG_HASH: step.config_hash}})
+        notes = {CONFIG_HASH: step.config_hash}
+        if step.while_down:
+            notes[MENDED_AT] = str(int(work.situation.picture.now))
+        await work.patch(kinds.PODS, step.pod, {"annotations": notes})
         return
     await record("Pending")
     try:

@@ -683,6 +683,31 @@ HISTORIES = {
     "a drain follows the first writes to a namespace with one copy in memory": Script(
         Intent(size=2, factor=1), [(0.5, EvictAll(1))]
     ),
+    "a server starts just before its pod is given a corrected config": Script(
+        Intent(
+            enterprise=True,
+            fill_delay=600,
+            quorum=2,
+            restart_batch=2,
+            shrink_batch=4,
+            ignorable=1,
+            max_unavailable=3,
+        ),
+        [
+            (0.52, Edit({"fd_max": 15001})),
+            (0.33, KillNode(2, 3.56)),
+            (0.09, Drain(2, 3.46)),
+            (3.12, Edit({"fd_max": 15004})),
+            (3.61, KillNode(5, 0.71)),
+            (3.04, CrashLoop(5, 1.4)),
+            (2.1, KillNode(1, 0.23)),
+        ],
+        load_seconds=2,
+        reaction_seconds=0.1,
+        lingering_seconds=0.05,
+        last_pause=6,
+        seed=318878008,
+    ),
 }
 
 
