@@ -123,20 +123,19 @@ def test_an_only_copy_is_not_evicted_unless_it_outlives_its_node(sandbox, cluste
     memory, rotated, attached = map(clusters.create, manifests.values())
     for cluster in (memory, rotated, attached):
         cluster.wait_completed()
-        wait_allowed(sandbox, cluster, 1)  # there is nothing to lose yet
-        fill(cluster).edit({"spec": {"unschedulableTimeout": "1h"}})  # any edit has it look again
-        cluster.wait_completed()
+        fill(cluster)  # of which the operator hears only at its next look
 
     for cluster in (memory, rotated):
         assert cluster.condition("DisruptionAllowed")["reason"] == "OnlyCopy"
         wait_allowed(sandbox, cluster, 0)
         wait_hints(cluster, PROTECTED)
         assert not sandbox.api.evict(f"{cluster.name}-0-0", cluster.namespace)
+    wait_allowed(sandbox, attached, 1)
     assert sandbox.api.evict("attached-0-0", attached.namespace)
 
 
 def test_records_on_a_host_path_pin_their_pod(clusters):
-    manifest = parallel_manifest(1, persistent=True)
+    manifest = parallel_manifest(2, persistent=True)
     manifest["spec"]["storage"]["volumes"][0]["source"] = {"hostPath": {"path": "/mnt/records"}}
     cluster = clusters.create(manifest)
     cluster.wait_completed()
