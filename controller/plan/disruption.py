@@ -10,6 +10,7 @@ from controller.plan.pods import DO_NOT_DISRUPT, EVICTION_HINTS, SAFE_TO_EVICT, 
 from controller.plan.settlement import settled
 from controller.plan.situation import Situation
 from controller.plan.steps import Allowance, PatchPod, Wait
+from controller.plan.stopping import remnant_wait
 from controller.resources.claims import volume_holding
 from controller.resources.contract import BUDGETED
 
@@ -101,7 +102,8 @@ def _budget_label(situation: Situation, member: Member, pod: Pod) -> dict[str, s
     empty = not any(facts.objects for facts in member.namespaces)
     budgeted = pod.metadata.labels.budgeted is not None
     if _free_to_go(situation, member) or (outside and empty):
-        return {BUDGETED: None} if budgeted and pod.status.phase == "Running" else {}
+        due = budgeted and pod.status.phase == "Running" and not remnant_wait(situation, member)
+        return {BUDGETED: None} if due else {}
     # As soon as it runs again: it may be the only copy before we hear that it has joined.
     back = member.joined or pod.ready or (member.running and not waited)
     if not budgeted and (back or member.stuck):

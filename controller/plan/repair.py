@@ -18,6 +18,7 @@ from controller.plan.needs import Need, NeedsRestart
 from controller.plan.objects import ref_of
 from controller.plan.situation import Situation
 from controller.plan.steps import Decision, Reconfigure, Restart
+from controller.plan.stopping import remnant_wait
 from controller.plan.templates import needs_initialising, template_wait
 
 
@@ -59,7 +60,8 @@ def repair(situation: Situation, needs: Mapping[str, Need]) -> Decision | None:
                 "Wait for it to start again, revert the edit",
             )
             continue
-        return Decision(outcome=Restart(pods=(member.ref,), reason=reason, check=None))
+        restart = Restart(pods=(member.ref,), reason=reason, check=None)
+        return Decision(outcome=remnant_wait(situation, member) or restart)
     return Decision(outcome=held) if held else None
 
 

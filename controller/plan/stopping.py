@@ -6,6 +6,7 @@ from msgspec import structs
 
 from controller.plan.members import Member
 from controller.plan.quiescing import quiesce
+from controller.plan.remnants import remnants
 from controller.plan.settlement import settled
 from controller.plan.situation import Situation, names
 from controller.plan.steps import PATIENT, Quiesce, SafeCheck, Wait
@@ -19,6 +20,13 @@ def clear_to_stop(situation: Situation, members: Sequence[Member]) -> SafeCheck 
     if wait := _budget_wait(situation):
         return structs.replace(wait, changing=True)
     return quiesce(situation, members) or check
+
+
+def remnant_wait(situation: Situation, member: Member) -> Wait | None:
+    """What a crashed pod still has is spare only if the other copy is not being evicted."""
+    at_stake = remnants(situation, member) and not situation.cluster.allow_data_loss
+    wait = _budget_wait(situation) if at_stake else None
+    return wait and structs.replace(wait, changing=True)
 
 
 def _budget_wait(situation: Situation) -> Wait | None:

@@ -708,6 +708,28 @@ HISTORIES = {
         last_pause=6,
         seed=318878008,
     ),
+    "a crashed pod is outdated while the other copy is being evicted": Script(
+        Intent(enterprise=True, size=4),
+        [(0.1, Drain(0, 0.05)), (0.05, CrashLoop(1, 4)), (0.5, Edit({"image": "8.1.1.2"}))],
+        lingering_seconds=4,
+    ),
+    "a pod crashes while the other copy is being evicted": Script(
+        Intent(
+            enterprise=True,
+            size=5,
+            racks=((1, ""), (2, "")),
+            dynamic=True,
+            restart_batch=2,
+            ignorable=2,
+            max_unavailable=3,
+            gates=True,
+        ),
+        [(0.01, EvictAll(0.9)), (0.05, CrashLoop(4, 1.02))],
+        reaction_seconds=0.3,
+        lingering_seconds=1.5,
+        last_pause=0.1,
+        seed=551022287,
+    ),
 }
 
 
