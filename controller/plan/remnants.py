@@ -5,8 +5,7 @@ Enterprise's shared memory and an emptyDir outlive a crash, but not the pod.
 
 import hashlib
 
-from controller.database.config import namespaces_of
-from controller.plan.durability import lost_with_pod, volatile_namespaces
+from controller.plan.durability import volatile_namespaces
 from controller.plan.members import Member
 from controller.plan.situation import Situation
 
@@ -14,11 +13,9 @@ UNKNOWN_STORAGE = "unknown"
 
 
 def storage_name(member: Member) -> str:
-    """Stays the same for as long as the pod's data is sure to."""
+    """Stays the same for as long as the pod's data does, even if its config is lost."""
     assert member.pod is not None
-    lasting = member.settings is not None and not any(
-        lost_with_pod(member, namespace) for namespace in namespaces_of(member.settings)
-    )
+    lasting = member.next_settings and not volatile_namespaces(member)
     parts = (
         sorted(c.metadata.uid for c in member.claims.values()) if lasting else [member.pod.instance]
     )

@@ -730,6 +730,29 @@ HISTORIES = {
         last_pause=0.1,
         seed=551022287,
     ),
+    "a ConfigMap is deleted in the middle of a revision": Script(
+        Intent(
+            group=ASDB.group,
+            racks=((1, ""), (2, "")),
+            dynamic=True,
+            storage="file",
+            storage_class="fixed",
+            cascade=True,
+            ignorable=1,
+            gates=True,
+            parallel=False,
+        ),
+        [
+            (0.06, Edit({"racks": ((1, "v0"), (2, ""))})),
+            (1.31, Edit({"volume_gib": 3})),
+            (3.25, DeleteConfigMaps()),
+        ],
+        migration_seconds=2.5,
+        load_seconds=0.1,
+        reaction_seconds=0.1,
+        last_pause=0.1,
+        seed=771035950,
+    ),
 }
 
 
