@@ -129,11 +129,17 @@ def _inherited(situation: Situation) -> dict[str, str]:
 
 def _serving_alone(situation: Situation) -> list[str]:
     """The rest are away, cut off from it or quiesced, so what it is sent has no second copy."""
-    if situation.ledger.copies < 2:
+    ledger, running = situation.ledger, situation.running
+    if ledger.copies < 2:
         return []
+    # It may stop before a reply shows that. And of two that have stopped, either was the last.
+    if len(running) == 1:
+        return [running[0].name]
+    if not running and not ledger.alone and len(ledger.holders) == 2:
+        return list(ledger.holders)
     return [
         member.name
-        for member in situation.running
+        for member in running
         if member.joined
         if any(n.effective_replication_factor == 1 and not n.quiesced for n in member.namespaces)
     ]

@@ -7,7 +7,7 @@ from controller.api.annotations import ALLOW_DATA_LOSS
 from controller.database.facts import Silence
 from controller.plan.batches import below_quorum
 from controller.plan.holders import left_in_pod
-from controller.plan.local_volumes import stranded_volumes
+from controller.plan.local_volumes import stranded_volumes, vanished_volumes
 from controller.plan.members import Member
 from controller.plan.pods import Condition
 from controller.plan.situation import Situation, names
@@ -161,6 +161,14 @@ def _pending_message(situation: Situation, member: Member, condition: Condition)
             f"{member.claims[stranded[0]].metadata.name} is on a blocked or drained node. That is "
             "replaced once the other pods settle with all its records. If they cannot, let the "
             f'pod back on its node, or go ahead with the annotation {ALLOW_DATA_LOSS}: "true".'
+        )
+    recovers = member.target and member.target.rack.storage.delete_local_on_recovery
+    if recovers and (vanished := vanished_volumes(situation, member)):
+        return (
+            f"{member.name} is left Pending, as the node of its claim "
+            f"{member.claims[vanished[0]].metadata.name} is gone. That is replaced after the "
+            "unschedulable timeout, if the other pods settle with all its records. If they "
+            f'cannot, go ahead with the annotation {ALLOW_DATA_LOSS}: "true".'
         )
     cause = condition.message.rstrip(". ")
     if condition.reason == "SchedulerError":

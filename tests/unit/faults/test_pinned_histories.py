@@ -753,6 +753,25 @@ HISTORIES = {
         last_pause=0.1,
         seed=771035950,
     ),
+    "two pods crash in turn, and the later has writes of its own": Script(
+        Intent(
+            group=ASDB.group,
+            size=2,
+            storage="file",
+            storage_class="fixed",
+            cascade=True,
+            parallel=False,
+        ),
+        [
+            (0.16, Edit({"racks": ((1, "v0"),), "factor": 2})),
+            (0.02, CrashLoop(0, 0.74)),
+            (0.83, CrashLoop(5, 4.0)),
+        ],
+        load_seconds=2,
+        reaction_seconds=0.3,
+        last_pause=6,
+        seed=539912436,
+    ),
 }
 
 

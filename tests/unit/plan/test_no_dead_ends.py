@@ -71,6 +71,14 @@ def test_a_pod_stranded_with_an_only_copy_waits_for_the_users_word():
     assert [claim.name for claim in restart.claims] == ["data-db-0-2"]
 
 
+def test_a_pod_whose_only_copy_went_with_its_node_names_the_way_out():
+    storage = {"localStorageClasses": ["local"], "deleteLocalStorageOnPodRecovery": True}
+    wanted = on_files(factor=1, storage=storage)
+    run = drive(running(wanted), wanted, nodes=hosts(PODS[:2]), pending=PODS[2:], now=1e6)
+    assert run.did(steps.Restart) == []
+    assert "acko.io/allow-data-loss" in run.last.outcome.message
+
+
 def test_a_pod_that_tolerates_the_cordon_stays():
     wanted = on_files(storage=ROTATING, podSpec={"tolerations": [{"operator": "Exists"}]})
     run = drive(running(wanted), wanted, nodes=hosts(PODS, cordoned=PODS[2:]))
