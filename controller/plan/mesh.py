@@ -43,14 +43,14 @@ def departures(situation: Situation) -> Iterator[ForgetDeparted]:
             if (host := _host_of(seed)) not in addresses and host.partition(".")[0] not in names
         )
         if gone or member.facts.departed:
-            yield ForgetDeparted(pod=member.name, seeds=gone)
+            yield ForgetDeparted(pod=member.name, seeds=gone, cluster_key=member.facts.cluster_key)
 
 
 def forget_alumni(situation: Situation) -> Iterator[ForgetDeparted]:
     """As pods are added, or one could pass for its namesake, who has already joined and left."""
     for member in situation.running:
         if member.facts and member.facts.departed:
-            yield ForgetDeparted(pod=member.name, seeds=())
+            yield ForgetDeparted(pod=member.name, seeds=(), cluster_key=member.facts.cluster_key)
 
 
 def _host_of(seed: str) -> str:

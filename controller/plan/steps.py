@@ -94,6 +94,7 @@ class Tip(Act, frozen=True, kw_only=True):
 class ForgetDeparted(Act, frozen=True, kw_only=True):
     pod: str
     seeds: tuple[str, ...]
+    cluster_key: str = ""  # so that the same order after a later departure is no mere repeat
 
 
 class SetFillDelay(Act, frozen=True, kw_only=True):

@@ -772,6 +772,17 @@ HISTORIES = {
         last_pause=6,
         seed=539912436,
     ),
+    "pods leave again within a minute of a growth": Script(
+        Intent(
+            group=ASDB.group, size=5, factor=3, quorum=2, cache=True, restart_batch=4, gates=True
+        ),
+        [(0.0, Edit({"racks": ((1, "v0"),)})), (4.64, Revert()), (0.45, CrashLoop(2, 12.38))],
+        migration_seconds=0.3,
+        load_seconds=0.1,
+        reaction_seconds=0.3,
+        last_pause=0.1,
+        seed=539912678,
+    ),
 }
 
 
