@@ -55,17 +55,18 @@ async def converge(site):
 
 
 def _restlessness(site):
-    """A check that fails once the operator has written in every second, and no pod has changed."""
+    """A check that fails if the operator writes every second, while no pod or partition moves."""
     link = site.operator.link
-    writes, last_write, since, pods = link.writes, now(), now(), None
+    writes, last_write, since, seen = link.writes, now(), now(), None
 
     def check():
-        nonlocal writes, last_write, since, pods
+        nonlocal writes, last_write, since, seen
         if link.writes != writes:
             writes, last_write = link.writes, now()
         found = [(uid_of(running.pod), running.server) for running in site.kubelets.pods.values()]
-        if found != pods or now() - last_write > 1:
-            since, pods = now(), found
+        found.append(site.status.get("migrationStatus", {}).get("remainingPartitions"))
+        if found != seen or now() - last_write > 1:
+            since, seen = now(), found
         if now() - since > HELD_FOR:
             site.trace.fail("restless", f"the operator keeps writing: {site.status['phaseReason']}")
 
