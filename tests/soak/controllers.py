@@ -1,9 +1,9 @@
-"""Kubernetes' own controllers: StatefulSets, the scheduler, the budget and evictions."""
+"""Kubernetes' own controllers: StatefulSets, scheduling, the budget, evictions and owners."""
 
 import asyncio
 from collections import Counter
 
-from informers.resource import BUDGETS, CLAIMS, NODES, PODS, STATEFUL_SETS
+from informers.resource import BUDGETS, CLAIMS, CONFIG_MAPS, NODES, PODS, SERVICES, STATEFUL_SETS
 from tests.soak.api import claims_of, is_deleting, is_ready, name_of, uid_of
 from tests.soak.clock import now, timestamp
 from tests.soak.volumes import LOCAL, class_of
@@ -68,6 +68,23 @@ class Controllers:
             for budget in self._api.all(BUDGETS):
                 self._count(budget)
 
+    async def run_garbage_collector(self):
+        """For what a deleted cluster owned. The pods follow their StatefulSets."""
+        api, site = self._api, self._site
+        random = site.random("garbage")
+        kinds = STATEFUL_SETS, CONFIG_MAPS, SERVICES, BUDGETS, CLAIMS
+        news = api.news_of(site.clusters, *kinds)
+        while await news.wait():
+            await asyncio.sleep(random.uniform(0.01, 0.3))
+            news.clear()
+            living = {uid_of(cluster) for cluster in api.all(site.clusters)}
+            for resource in kinds:
+                for obj in api.all(resource):
+                    owners = {owner["uid"] for owner in obj["metadata"].get("ownerReferences", ())}
+                    if owners and owners.isdisjoint(living) and not is_deleting(obj):
+                        with site.oracle.judging_collection(resource, name_of(obj)):
+                            api.delete(resource, name_of(obj))
+
     async def evict(self, name):
         """The grant and the delete are two writes, and anything may come between them."""
         pod = self._api.find(PODS, name)
@@ -112,6 +129,8 @@ class Controllers:
             )
             if is_deleting(claim):
                 return
+            [owner] = stateful_set["metadata"]["ownerReferences"]
+            self._site.volumes.last_cluster[uid_of(claim)] = owner["uid"]
             source = {"claimName": claim_name}
             volumes.append({"name": name_of(template), "persistentVolumeClaim": source})
         if pod is None:

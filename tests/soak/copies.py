@@ -48,7 +48,7 @@ def in_server(server):
 def in_pod(running):
     """For a namespace on disks, shared memory has only the index."""
     shared = (store for store in running.memory.stores.values() if not store.disks)
-    return in_server(running.server) | _in_stores(shared)
+    return in_server(running.server) | _in_stores(shared) | on_volume(running.scratch)
 
 
 def on_volume(volume):

@@ -4,6 +4,7 @@ A hold is no way around that: the user takes the way out that it names, and the 
 """
 
 import asyncio
+import re
 
 from msgspec import structs
 
@@ -13,7 +14,7 @@ from informers.resource import BUDGETS, CLAIMS, PODS, STATEFUL_SETS
 from tests.soak import copies
 from tests.soak.api import annotations_of, claims_of, is_ready, name_of, uid_of
 from tests.soak.clock import now
-from tests.soak.intent import DEFAULT_FD_MAX, GIB, UNSTARTABLE_FD_MAX
+from tests.soak.intent import DEFAULT_FD_MAX, GIB, NAME, UNSTARTABLE_FD_MAX
 from tests.soak.process import RESYNC
 from tests.soak.volumes import FIXED, LOCAL
 
@@ -64,7 +65,8 @@ def _restlessness(site):
         if link.writes != writes:
             writes, last_write = link.writes, now()
         found = [(uid_of(running.pod), running.server) for running in site.kubelets.pods.values()]
-        found.append(site.status.get("migrationStatus", {}).get("remainingPartitions"))
+        balances = (node.balance(name) for node in site.data.servers for name in node.stores)
+        found += [len(balance.moves) for balance in balances if balance]
         if found != seen or now() - last_write > 1:
             since, seen = now(), found
         if now() - since > HELD_FOR:
@@ -88,13 +90,7 @@ async def stay_quiet(site):
 
 
 def _shortfall(site):
-    intent, pods = site.intent, site.kubelets.pods
-    share, extra = divmod(intent.size, len(intent.racks))
-    wanted = {
-        f"{name}-{ordinal}"
-        for index, name in enumerate(intent.set_names)
-        for ordinal in range(share + (index < extra))
-    }
+    wanted, pods = site.intent.pod_names, site.kubelets.pods
     if (found := {name_of(pod) for pod in site.api.all(PODS)}) != wanted or found != pods.keys():
         return f"the pods are {sorted(found)}"
     for running in pods.values():
@@ -109,7 +105,7 @@ def _differences(site, running):
     intent, server = site.intent, running.server
     test, container = server.stores["test"], running.pod["spec"]["containers"][0]
     balance, service = server.balance("test"), server.config["service"]
-    room = {"memory": 1, "file": intent.volume_gib - 1, "block": intent.volume_gib}[intent.storage]
+    room = {"memory": 1, "block": intent.volume_gib}.get(intent.storage, intent.volume_gib - 1)
     pairs = {
         "image": (server.host.image, intent.image_name),
         "resources": (container["resources"]["requests"]["cpu"], str(intent.cpu)),
@@ -137,14 +133,12 @@ def _leftover(site):
             return f"{missing.bit_count()} records of {name}, which no fault lost, are not served"
     if any(not each["spec"]["replicas"] for each in api.all(STATEFUL_SETS)):
         return "an empty StatefulSet is left"
-    if intent.cascade and (left := _left_claims(site)):
+    left = [name for name in _left_claims(site) if not _is_left_out(site, name)]
+    if intent.cascade and left:
         return f"the claims {left} are left"
-    for name in _left_claims(site):
-        claim = api.get(CLAIMS, name)
-        marked = annotations_of(claim).get(contract.VOLUME_STATE) == contract.STALE
-        if not marked and (volume := site.volumes.of(claim)) and copies.on_volume(volume):
-            return f"{name} is left with old records, and not marked as stale"
-    volatile = intent.storage == "memory" or intent.cache or intent.rotates_local
+    if live := [name for name in left if _has_live_records(site, name)]:
+        return f"{live[0]} is left with old records, and not marked as stale"
+    volatile = not intent.has_claims or intent.cache or intent.rotates_local
     safe_to_evict = not volatile or min(intent.size, intent.factor) > 1
     if safe_to_evict and not api.all(BUDGETS)[0]["status"]["disruptionsAllowed"]:
         return "the budget allows no eviction"
@@ -154,6 +148,35 @@ def _leftover(site):
 def _left_claims(site):
     in_use = {name for pod in site.api.all(PODS) for name in claims_of(pod).values()}
     return [name for name in site.api.objects[CLAIMS] if name not in in_use]
+
+
+def _has_live_records(site, name):
+    claim = site.api.get(CLAIMS, name)
+    marked = annotations_of(claim).get(contract.VOLUME_STATE) == contract.STALE
+    return not marked and (volume := site.volumes.of(claim)) and copies.on_volume(volume)
+
+
+def _is_left_out(site, name):
+    """A claim of a deleted cluster that its successor never mounted stays as it was."""
+    cluster = uid_of(site.api.get(site.clusters, NAME))
+    return site.volumes.last_cluster.get(uid_of(site.api.get(CLAIMS, name)), cluster) != cluster
+
+
+def _restore_shape(site):
+    """Of the cluster that was deleted, if some manifest had a pod for each of its volumes."""
+    counts = site.trace.counts
+    tried = counts["shape restored"] >= counts["DeleteCluster"]
+    if tried or "an earlier cluster" not in site.status["phaseReason"]:
+        return False
+    live = {n.removeprefix("data-") for n in _left_claims(site) if _has_live_records(site, n)}
+    for earlier in reversed(site.earlier_intents):
+        shape = {"size": earlier.size, "racks": earlier.racks}
+        intent = mended(structs.replace(site.intent, **shape), site.script.start)
+        if live <= intent.pod_names and intent != site.intent:
+            counts["shape restored"] += 1
+            site.want(intent)
+            return True
+    return False
 
 
 def _allow_loss(site):
@@ -195,7 +218,10 @@ def _keep_first_factor(site):
     """An edit that came before any pod was made has fixed a consistent namespace's factor."""
     stores = (server.stores["test"] for server in site.data.servers)
     factors = {store.config.number("replication-factor") for store in stores}
-    if site.script.created_first or not site.intent.strong or len(factors) != 1:
+    # With no server to ask, the user goes by what status says.
+    factors = factors or set(map(int, re.findall(r"test is (\d)", site.status["phaseReason"])))
+    edited_unbuilt = not site.script.created_first or site.trace.counts["DeleteCluster"]
+    if not edited_unbuilt or not site.intent.strong or len(factors) != 1:
         return False
     [factor], intent = factors, site.intent
     site.want(structs.replace(intent, factor=factor, size=max(intent.size, factor)))
@@ -243,7 +269,7 @@ def _restore_racks(site):
 
 
 _WAYS_OUT = {
-    "DataLossHeld": [_accept_hold],
+    "DataLossHeld": [_restore_shape, _accept_hold],
     "NoRoomHeld": [_bring_back],
     "ClaimRetained": [_delete_left_claims],
     "InvalidSpec": [_revise, _keep_first_factor],

@@ -10,8 +10,9 @@ from msgspec import Struct, structs
 
 from controller.api.dialect import DIALECTS
 from informers.resource import CLAIMS, CONFIG_MAPS, NODES, PODS, STATEFUL_SETS
-from tests.soak.api import name_of
+from tests.soak.api import name_of, uid_of
 from tests.soak.clock import now
+from tests.soak.intent import NAME
 from tests.soak.kubelets import NODE_GRACE
 from tests.soak.process import POLLED
 
@@ -96,6 +97,21 @@ class DeleteConfigMaps(Event, frozen=True):
         for name in site.intent.set_names:
             if site.api.find(CONFIG_MAPS, found := dialect.config_map_name.format(set=name)):
                 site.api.delete(CONFIG_MAPS, found)
+
+
+class DeleteCluster(Event, frozen=True):
+    """Its manifest is applied again after a while, or with the next edit."""
+
+    seconds: float
+
+    async def happen(self, site):
+        if cluster := site.api.find(site.clusters, NAME):
+            for claim in site.api.all(CLAIMS):
+                site.volumes.last_cluster.setdefault(uid_of(claim), uid_of(cluster))
+            with site.oracle.fault():
+                site.api.delete(site.clusters, NAME)
+        await asyncio.sleep(self.seconds)
+        site.api.apply(site.clusters, site.intent.manifest())
 
 
 class KillNode(Event, frozen=True):

@@ -33,7 +33,7 @@ class Intent(Struct, frozen=True, kw_only=True, repr_omit_defaults=True):
     fd_max: int = DEFAULT_FD_MAX  # a live one
     dynamic: bool = False
 
-    storage: str = "memory"  # or `file`, or `block`
+    storage: str = "memory"  # or `scratch` (a file in an emptyDir), `file`, or `block`
     storage_class: str = "standard"
     volume_gib: int = 2
     cascade: bool = False
@@ -56,8 +56,21 @@ class Intent(Struct, frozen=True, kw_only=True, repr_omit_defaults=True):
         return ["test", "cache"] if self.cache else ["test"]
 
     @property
+    def has_claims(self):
+        return self.storage in ("file", "block")
+
+    @property
     def set_names(self):
         return ["-".join(filter(None, (NAME, str(n), revision))) for n, revision in self.racks]
+
+    @property
+    def pod_names(self):
+        share, extra = divmod(self.size, len(self.racks))
+        return {
+            f"{name}-{ordinal}"
+            for index, name in enumerate(self.set_names)
+            for ordinal in range(share + (index < extra))
+        }
 
     @property
     def image_name(self):
@@ -109,6 +122,7 @@ class Intent(Struct, frozen=True, kw_only=True, repr_omit_defaults=True):
                 "filesize": (self.volume_gib - 1) * GIB,
             },
         }
+        engines["scratch"] = engines["file"]
         test = {
             "name": "test",
             "replication-factor": self.factor,
@@ -128,6 +142,9 @@ class Intent(Struct, frozen=True, kw_only=True, repr_omit_defaults=True):
     def _storage(self):
         if self.storage == "memory":
             return {}
+        if self.storage == "scratch":
+            source = {"emptyDir": {}}
+            return {"volumes": [{"name": "data", "source": source, "aerospike": {"path": "/data"}}]}
         block = self.storage == "block"
         claim = {
             "storageClass": self.storage_class,

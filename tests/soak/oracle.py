@@ -57,6 +57,13 @@ class Oracle:
             with self._taking_nothing(f"the eviction of {name}, which the budget granted,"):
                 yield
 
+    def judging_collection(self, resource, name):
+        """What goes with a deleted cluster is the user's loss, if the manifest asks for it."""
+        self._site.trace.note("owner", f"{resource.kind} {name} goes with its cluster")
+        if resource is CLAIMS and not self._site.intent.cascade:
+            self._site.trace.fail("claim", f"{name} goes with its cluster, without cascadeDelete")
+        return self.fault()
+
     @contextlib.contextmanager
     def judging_cleaning(self, running):
         with self._taking_nothing(f"cleaning the volumes of {running.name}"):

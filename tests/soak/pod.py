@@ -10,6 +10,7 @@ from tests.sandbox import scripts
 from tests.sandbox.asd.host import Fatal, Host
 from tests.sandbox.asd.storage import SharedMemory
 from tests.sandbox.mounts import Filesystem
+from tests.sandbox.storage import Medium
 from tests.soak.api import NAMESPACE, annotations_of, claims_of, is_deleting, name_of, uid_of
 from tests.soak.clock import now, timestamp
 
@@ -29,7 +30,8 @@ class RunningPod:
         self.pod, self.name, self.node = pod, name_of(pod), pod["spec"]["nodeName"]
         self._random = site.random(f"pod {self.name} {site.kubelets.starts[self.name]}")
         self._container = pod["spec"]["containers"][0]
-        self.files, self.media, self.claims = {}, {}, {}
+        self.scratch = Medium()  # the emptyDir that may hold data
+        self.files, self.media, self.claims = {}, {"data": self.scratch}, {}
         self.address = ""
         self.server = None
         self.memory = SharedMemory()
@@ -187,6 +189,7 @@ class RunningPod:
         with self._site.oracle.watching(f"{self.name} ends"):
             self.stop_server(cleanly=True)
             self.memory.destroy()
+            self.scratch.destroy()
         self._tasks[0].cancel()
         await self._pause(0.01, 0.1)
         self._site.kubelets.remove(self)

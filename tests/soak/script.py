@@ -57,11 +57,12 @@ def _cluster(random):
     def chance(probability):
         return random.random() < probability
 
-    enterprise, storage = chance(0.4), random.choice(["memory", "memory", "file", "file", "block"])
+    enterprise = chance(0.4)
+    storage = random.choice(["memory", "memory", "scratch", "file", "file", "block"])
     intent = Intent(
         group=random.choice([ACKO.group, ASDB.group]),
         enterprise=enterprise,
-        strong=enterprise and storage != "memory" and chance(0.25),
+        strong=enterprise and storage in ("file", "block") and chance(0.25),
         rack_aware=enterprise and chance(0.6),
         fill_delay=600 if enterprise and chance(0.3) else 0,
         size=random.choice([2, 3, 3, 4, 4, 5]),
@@ -69,6 +70,7 @@ def _cluster(random):
         racks=random.choice([((1, ""),), ((1, ""),), ((1, ""), (2, ""))]),
         quorum=2 if chance(0.15) else 1,
         cache=chance(0.15),
+        storage=storage,
         dynamic=chance(0.6),
         restart_batch=random.choice([1, 2, 4]),
         shrink_batch=random.choice([1, 2, 4]),
@@ -79,12 +81,11 @@ def _cluster(random):
     )
     if intent.strong:
         intent = structs.replace(intent, size=max(intent.size, intent.factor))
-    if storage == "memory":
+    if not intent.has_claims:
         return intent
     storage_class = random.choice(["standard", "standard", LOCAL, LOCAL, FIXED, OFFLINE])
     return structs.replace(
         intent,
-        storage=storage,
         storage_class=storage_class,
         cascade=chance(0.5),
         cleans=chance(0.6),
@@ -114,7 +115,7 @@ def _edit(random, intent, number, favourites):
         (0.5, {"restart_batch": random.randint(1, 4), "shrink_batch": random.randint(1, 4)}),
         (2, {"racks": tuple(regrouped.items())[-3:]}),
         (2, {"racks": tuple((racks | {rack: f"v{number}"}).items())}),
-        (2 * (intent.storage != "memory"), {"volume_gib": intent.volume_gib + 1}),
+        (2 * intent.has_claims, {"volume_gib": intent.volume_gib + 1}),
         (1.5, {"operation": operation}),
         (0.7, {"paused": not intent.paused}),
         (0.1, {"allow_loss": True}),
@@ -132,6 +133,7 @@ def _fault(random, favourites):
         (1.5, events.CrashLoop(pod, 2 * seconds)),
         (1, events.DeletePod(pod)),
         (0.5, events.DeleteConfigMaps()),
+        (1, events.DeleteCluster(seconds)),
         (1, events.KillNode(pod, seconds)),
         (1, events.KillNode(pod, seconds, returns=False)),
         (1, events.NoCapacity(2 * seconds)),

@@ -33,7 +33,7 @@ class Site:
         self.controllers = Controllers(self)
         self.oracle = Oracle(self)
         self.operator = Operator(self)
-        self._clusters = clusters_resource(DIALECTS[self.intent.group])
+        self.clusters = clusters_resource(DIALECTS[self.intent.group])
 
     def random(self, purpose):
         """One stream each, so that a change in one part does not reshuffle the others."""
@@ -42,22 +42,23 @@ class Site:
     def start(self):
         for _ in range(NODES):
             self.kubelets.add_node()
-        self.api.apply(self._clusters, self.intent.manifest())
+        self.api.apply(self.clusters, self.intent.manifest())
         self.spawn(self.volumes.run())
         self.spawn(self.kubelets.run())
         self.spawn(self.controllers.run_stateful_sets())
         self.spawn(self.controllers.run_scheduler())
         self.spawn(self.controllers.run_budgets())
+        self.spawn(self.controllers.run_garbage_collector())
         self.spawn(self.operator.keep_running())
 
     def want(self, intent):
         self.earlier_intents.append(self.intent)
         self.intent = intent
-        self.api.apply(self._clusters, intent.manifest())
+        self.api.apply(self.clusters, intent.manifest())
 
     @property
     def status(self):
         """Empty until it is about the newest edit."""
-        cluster = self.api.get(self._clusters, NAME)
+        cluster = self.api.get(self.clusters, NAME)
         current = cluster["status"].get("observedGeneration") == cluster["metadata"]["generation"]
         return cluster["status"] if current else {}

@@ -34,6 +34,7 @@ class Volumes:
         self._site, self._api = site, site.api
         self._random = site.random("volumes")
         self._by_claim = {}  # by its UID
+        self.last_cluster = {}  # by the same: the UID of the cluster that had it last
 
     def of(self, claim):
         return self._by_claim.get(uid_of(claim)) if claim else None
