@@ -16,7 +16,7 @@ from controller.plan.expansion import REQUESTED, RESIZE
 from controller.plan.ledger import Ledger
 from controller.plan.objects import Claim
 from controller.plan.picture import Picture
-from controller.plan.pods import Owner
+from controller.plan.pods import MENDED_AT, Owner
 from controller.plan.steps import Chore, Plan, Step
 from controller.resources.claims import build_claim
 from controller.resources.contract import CONFIG_HASH, VOLUME_ORDERS
@@ -125,7 +125,10 @@ class World:
                     del kubernetes.claims[claim.name]
             case steps.Reconfigure(pod=steps.Ref(name=pod)):
                 kubernetes.patch_pod(pod, {CONFIG_HASH: step.config_hash})
-                servers[pod].take(settings_of(kubernetes, picture.cluster.dialect, pod))
+                if step.while_down:
+                    kubernetes.patch_pod(pod, {MENDED_AT: str(int(picture.now))})
+                else:
+                    servers[pod].take(settings_of(kubernetes, picture.cluster.dialect, pod))
             case steps.SetFactors():
                 for pod in step.changes:
                     servers[pod].factors.update(self.ledger.factors)
@@ -150,5 +153,5 @@ class World:
             if step.warm is None:
                 del self.kubernetes.pods[pod.name]
             else:
-                self.kubernetes.patch_pod(pod.name, step.warm)
+                self.kubernetes.patch_pod(pod.name, {**step.warm, MENDED_AT: None})
                 self.kubernetes.restart_server(pod.name)

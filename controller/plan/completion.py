@@ -27,7 +27,7 @@ def finish(situation: Situation, needs: Mapping[str, Need], delayed: Wait | None
         )
     for pod, claim in abandoned_claims(situation):
         in_manifest = split_pod_name(pod)[0] in situation.targets
-        remedy = "Grow the cluster" if in_manifest else "Restore its rack"
+        remedy = "Grow the cluster" if in_manifest else "Restore its rack and revision"
         return Wait(
             reason="ClaimRetained",
             message=f"The claim {claim.metadata.name} is kept, as {pod} may have left the only "

@@ -7,6 +7,7 @@ from controller.plan.durability import local_claims, lost_by_restart
 from controller.plan.holders import left_in_pod
 from controller.plan.members import Member
 from controller.plan.pods import DO_NOT_DISRUPT, EVICTION_HINTS, SAFE_TO_EVICT, Pod
+from controller.plan.remnants import remnants
 from controller.plan.settlement import settled
 from controller.plan.situation import Situation
 from controller.plan.steps import Allowance, PatchPod, Wait
@@ -62,7 +63,8 @@ def protection_chores(situation: Situation, allowed: Allowance) -> Iterator[Patc
         labels = _budget_label(situation, member, pod)
         annotations = _hints(situation, member, pod, allowed) if pod.spec.node_name else {}
         if labels or annotations:
-            yield PatchPod(pod=member.ref, labels=labels, annotations=annotations)
+            guarded = labels == {BUDGETED: None} and bool(remnants(situation, member))
+            yield PatchPod(pod=member.ref, labels=labels, annotations=annotations, guarded=guarded)
 
 
 def _sole_volatile_copy(situation: Situation) -> str:
@@ -102,8 +104,9 @@ def _budget_label(situation: Situation, member: Member, pod: Pod) -> dict[str, s
     empty = not any(facts.objects for facts in member.namespaces)
     budgeted = pod.metadata.labels.budgeted is not None
     if _free_to_go(situation, member) or (outside and empty):
-        due = budgeted and pod.status.phase == "Running" and not remnant_wait(situation, member)
-        return {BUDGETED: None} if due else {}
+        # Only the nodes can tell of a pod that joined, and crashed, while we were not looking.
+        due = budgeted and pod.status.phase == "Running" and situation.picture.replies_current
+        return {BUDGETED: None} if due and not remnant_wait(situation, member) else {}
     # As soon as it runs again: it may be the only copy before we hear that it has joined.
     back = member.joined or pod.ready or (member.running and not waited)
     if not budgeted and (back or member.stuck):

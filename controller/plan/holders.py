@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from msgspec import structs
 
-from controller.database.config import namespaces_of
+from controller.database.config import min_cluster_size_of, namespaces_of
 from controller.plan.contents import USED_BY, recorded_contents
 from controller.plan.ledger import Ledger
 from controller.plan.members import Member, node_id_of
@@ -22,18 +22,21 @@ def track_holders(situation: Situation) -> Ledger:
     """The ledger, with all that it says of who holds partitions brought up to date."""
     ledger = situation.ledger
     present = {
-        member.name: storage_name(member)
+        member.name: storage_name(situation, member)
         for member in situation.running
         if member.joined and not member.departing
         if not any(namespace.quiesced for namespace in member.namespaces)
     }
     # A pod that we know only by its traces has not dropped out if it turns up.
-    suspected = {**_came_and_went(situation), **_inherited(situation), **ledger.holders}
+    unseen = _came_and_went(situation)
+    suspected = {**unseen, **_inherited(situation), **ledger.holders}
     known = {name: held for name, held in ledger.holders.items() if held != UNKNOWN_STORAGE}
     holders = {**suspected, **present, **known}
     copies = min([ledger.copies, *_lower_factors(situation)])
     alone = {*ledger.alone, *_serving_alone(situation)}
-    if situation.agreement is not None and situation.picture.replies_current:
+    # `remnants` goes by the ledger, so it cannot speak for a pod that is not yet in there.
+    informed = situation.picture.replies_current and unseen.keys() <= ledger.holders.keys()
+    if situation.agreement is not None and informed:
         quiesced = {member.name for member in situation.running} - present.keys()
         lost = [n for n, held in holders.items() if present.get(n) != held and n not in quiesced]
         on_disk = [name for name in lost if name not in present and _claims_of(situation, name)]
@@ -79,7 +82,7 @@ def left_in_pod(situation: Situation, member: Member) -> list[str]:
     serving = sum(
         other.joined
         and not other.departing
-        and ledger.holders.get(other.name) == storage_name(other)
+        and ledger.holders.get(other.name) == storage_name(situation, other)
         for other in situation.running
     )
     is_spare = len(ledger.holders) - serving < ledger.copies and member.name not in ledger.alone
@@ -132,11 +135,12 @@ def _serving_alone(situation: Situation) -> list[str]:
     ledger, running = situation.ledger, situation.running
     if ledger.copies < 2:
         return []
-    # It may stop before a reply shows that. And of two that have stopped, either was the last.
-    if len(running) == 1:
+    # It may stop before a reply shows that. And once all have stopped, any may have been the last.
+    unable = {m.name for m in situation.members if min_cluster_size_of(m.settings or {}) > 1}
+    if len(running) == 1 and running[0].name not in unable:
         return [running[0].name]
-    if not running and not ledger.alone and len(ledger.holders) == 2:
-        return list(ledger.holders)
+    if not running and not ledger.alone:
+        return [name for name in ledger.holders if name not in unable]
     return [
         member.name
         for member in running

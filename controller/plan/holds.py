@@ -10,7 +10,8 @@ from controller.plan.contents import USED_BY, configured_contents, recorded_cont
 from controller.plan.durability import lost_by_restart
 from controller.plan.expansion import expansion_wait
 from controller.plan.members import Member, member_at, volumes_of
-from controller.plan.needs import Need, NeedsRestart
+from controller.plan.needs import Need, NeedsRestart, may_miss_mend
+from controller.plan.pods import MENDED_AT
 from controller.plan.refusals import refusals
 from controller.plan.situation import Situation
 from controller.plan.steps import PATIENT, Wait
@@ -162,11 +163,17 @@ def _config_is_new(situation: Situation) -> bool:
 
 def only_copy_hold(member: Member, namespace: str, *, edited: bool = True) -> Wait:
     remedy = "the namespace a second copy (size and replication-factor of 2)"
-    return data_loss_hold(
+    cause = (
         f"restarting {member.name} loses the only copy of its records in namespace {namespace}, "
-        "which does not outlive the pod",
-        f"Revert the edit, give {remedy}" if edited else f"Give {remedy}",
+        "which does not outlive the pod"
     )
+    if not edited and member.pod and may_miss_mend(member.pod):
+        return data_loss_hold(
+            f"{cause}. Its server started just as its config was corrected, and may have the old",
+            f"If its log shows the new one, remove the pod's annotation {MENDED_AT}. Otherwise "
+            f"give {remedy}",
+        )
+    return data_loss_hold(cause, f"Revert the edit, give {remedy}" if edited else f"Give {remedy}")
 
 
 def _namespaces_with_records(member: Member) -> list[str]:

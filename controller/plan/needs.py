@@ -66,6 +66,11 @@ def live_attempt_of(pod: Pod) -> LiveAttempt | None:
         return None
 
 
+def may_miss_mend(pod: Pod) -> bool:
+    at = pod.metadata.annotations.mended_at
+    return pod.running and at.isdecimal() and pod.server_started < int(at) + _MOUNT_SECONDS
+
+
 def _need_of(situation: Situation, member: Member, pod: Pod) -> Need | None:
     assert member.target is not None
     target, annotations = member.target, pod.metadata.annotations
@@ -103,9 +108,7 @@ def _need_of(situation: Situation, member: Member, pod: Pod) -> Need | None:
 
 def _started_too_soon(situation: Situation, member: Member, pod: Pod) -> bool:
     """Its pod has what the manifest wants, but the server may have started without."""
-    at = pod.metadata.annotations.mended_at
-    missed = pod.running and at.isdecimal() and pod.server_started < int(at) + _MOUNT_SECONDS
-    return missed or _in_wrong_rack(situation, member) or advertises_lost_port(member)
+    return may_miss_mend(pod) or _in_wrong_rack(situation, member) or advertises_lost_port(member)
 
 
 def _in_wrong_rack(situation: Situation, member: Member) -> bool:

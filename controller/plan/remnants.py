@@ -12,14 +12,14 @@ from controller.plan.situation import Situation
 UNKNOWN_STORAGE = "unknown"
 
 
-def storage_name(member: Member) -> str:
+def storage_name(situation: Situation, member: Member) -> str:
     """Stays the same for as long as the pod's data does, even if its config is lost."""
     assert member.pod is not None
-    lasting = member.next_settings and not volatile_namespaces(member)
-    parts = (
-        sorted(c.metadata.uid for c in member.claims.values()) if lasting else [member.pod.instance]
-    )
-    return _digest(parts)
+    by_claims = _digest(sorted(claim.metadata.uid for claim in member.claims.values()))
+    by_run, held = _digest([member.pod.instance]), situation.ledger.holders.get(member.name)
+    if member.settings is None and held in (by_claims, by_run):
+        return held
+    return by_claims if member.next_settings and not volatile_namespaces(member) else by_run
 
 
 def remnants(situation: Situation, member: Member) -> list[str]:

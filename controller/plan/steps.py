@@ -37,6 +37,7 @@ class PatchPod(Act, frozen=True, kw_only=True):
     pod: Ref
     labels: Mapping[str, str | None] = {}
     annotations: Mapping[str, str | None] = {}
+    guarded: bool = False  # it lets a pod with records be evicted, so no cache is trusted
 
 
 class SetGate(Act, frozen=True, kw_only=True):

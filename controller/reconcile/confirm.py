@@ -1,4 +1,4 @@
-"""The last look before a step that stops a server or gives up a volume. Caches are not trusted."""
+"""The last look before a server is stopped or records are given up. Caches are not trusted."""
 
 import asyncio
 
@@ -9,7 +9,7 @@ from controller.database.sweep import stable_key
 from controller.plan.objects import Budget, decode_budget
 from controller.plan.picture import Picture
 from controller.plan.planner import plan
-from controller.plan.steps import ReleaseClaims, Restart, SetRoster, Shrink
+from controller.plan.steps import Chore, PatchPod, ReleaseClaims, Restart, SetRoster, Shrink
 from controller.reconcile.caches import decode_pod
 from controller.reconcile.manifest import clusters_resource, decode_manifest
 from controller.reconcile.observe import with_replies
@@ -26,22 +26,9 @@ Guarded = Restart | Shrink | ReleaseClaims | SetRoster
 
 async def confirmed(work: Work, picture: Picture, step: Guarded) -> bool:
     """Whether a live read leads to the very same step, and the safe check then passes."""
-    cluster, client, probe = work.cluster, work.client, work.memory.probe
-    # First, since a node that has just died takes seconds, in which a read would go stale.
-    await probe.ask_now(probe.answering())
-    stored, budget = await asyncio.gather(
-        client.get(clusters_resource(cluster.dialect), cluster.namespace, cluster.name),
-        _live_budget(work, picture),
-    )
-    manifest = decode_manifest(stored)
-    if manifest.intent != work.manifest.intent or manifest.metadata.deletion_timestamp:
+    probe = work.memory.probe
+    if (live := await _live_picture(work, picture)) is None:
         return False
-
-    # After the budget: a granted eviction shows there first, and in its pod only later.
-    selector = selector_text(cluster_selector(cluster.dialect, cluster.name))
-    listing = await client.list(PODS, cluster.namespace, label_selector=selector)
-    pods = {pod.metadata.name: pod for pod in map(decode_pod, items_of(listing))}
-    live = with_replies(structs.replace(picture, pods=pods, budget=budget), work.memory)
     if isinstance(step, Restart) and step.check is None:
         # No safe check follows, and one that was no member a moment ago may have joined.
         await probe.ask_now({pod.name for pod in step.pods} & {*probe.answering()})
@@ -56,6 +43,36 @@ async def confirmed(work: Work, picture: Picture, step: Guarded) -> bool:
     if key != step.check.key:
         log.info("the safe check failed", cause=getattr(key, "cause", "the cluster has changed"))
     return key == step.check.key
+
+
+async def confirmed_chores(work: Work, picture: Picture, chores: list[Chore]) -> list[Chore]:
+    """Without the guarded ones that a live read does not bear out."""
+    guarded = [chore for chore in chores if isinstance(chore, PatchPod) and chore.guarded]
+    if not guarded:
+        return chores
+    live = await _live_picture(work, picture)
+    still_due = plan(live).chores if live else ()
+    return [chore for chore in chores if chore not in guarded or chore in still_due]
+
+
+async def _live_picture(work: Work, picture: Picture) -> Picture | None:
+    """None if the manifest has changed."""
+    cluster, client, probe = work.cluster, work.client, work.memory.probe
+    # First, since a node that has just died takes seconds, in which a read would go stale.
+    await probe.ask_now(probe.answering())
+    stored, budget = await asyncio.gather(
+        client.get(clusters_resource(cluster.dialect), cluster.namespace, cluster.name),
+        _live_budget(work, picture),
+    )
+    manifest = decode_manifest(stored)
+    if manifest.intent != work.manifest.intent or manifest.metadata.deletion_timestamp:
+        return None
+
+    # After the budget: a granted eviction shows there first, and in its pod only later.
+    selector = selector_text(cluster_selector(cluster.dialect, cluster.name))
+    listing = await client.list(PODS, cluster.namespace, label_selector=selector)
+    pods = {pod.metadata.name: pod for pod in map(decode_pod, items_of(listing))}
+    return with_replies(structs.replace(picture, pods=pods, budget=budget), work.memory)
 
 
 async def _live_budget(work: Work, picture: Picture) -> Budget | None:

@@ -14,6 +14,7 @@ from controller.plan.steps import EAGER, Chore, Done, Grow, Plan, Step, Undecide
 from controller.reconcile.act import take_step
 from controller.reconcile.caches import Caches
 from controller.reconcile.chores import do_chore, due_chores
+from controller.reconcile.confirm import confirmed_chores
 from controller.reconcile.converge import Convergence, carry_out_write, pending_writes
 from controller.reconcile.credentials import Credentials, load_credentials, needs_credentials
 from controller.reconcile.intake import Intake, take_in
@@ -111,6 +112,8 @@ class Pass:
         try:
             # Status goes first: it holds the ledger, and must not wait for anything.
             await report.plan(before, intake, situation, plan, convergence, has_work=has_work)
+            chores = await confirmed_chores(work, picture, chores)
+            has_work = bool(convergence.writes or chores)
             refused = await self._tidy(work, convergence, chores)
             # Anything just written may have changed the picture, which the step must rest on.
             quiet = not chores and not any(write.concerns_pods for write in convergence.writes)

@@ -90,11 +90,13 @@ class DeletePod(Event, frozen=True):
 
 
 class DeleteConfigMaps(Event, frozen=True):
-    """Those of the racks in the manifest, which the operator can make anew."""
+    """Those of the racks in the manifest, which the operator can make anew, or else all."""
+
+    retired_too: bool = False
 
     async def happen(self, site):
-        dialect = DIALECTS[site.intent.group]
-        for name in site.intent.set_names:
+        dialect, existing = DIALECTS[site.intent.group], site.api.objects[STATEFUL_SETS]
+        for name in list(existing) if self.retired_too else site.intent.set_names:
             if site.api.find(CONFIG_MAPS, found := dialect.config_map_name.format(set=name)):
                 site.api.delete(CONFIG_MAPS, found)
 

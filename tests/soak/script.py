@@ -132,7 +132,7 @@ def _fault(random, favourites):
         (1, events.KillServer(pod)),
         (1.5, events.CrashLoop(pod, 2 * seconds)),
         (1, events.DeletePod(pod)),
-        (0.5, events.DeleteConfigMaps()),
+        (0.5, events.DeleteConfigMaps(retired_too=pod < 3)),
         (1, events.DeleteCluster(seconds)),
         (1, events.KillNode(pod, seconds)),
         (1, events.KillNode(pod, seconds, returns=False)),

@@ -23,6 +23,13 @@ from tests.soak.history import play, report
 from tests.soak.intent import UNSTARTABLE_FD_MAX, Intent
 from tests.soak.script import Script
 
+NEWCOMERS_CRASH_UNSEEN = [
+    (0.1, Crash(7, 14)),
+    (0, Edit({"size": 4})),
+    (7, CrashLoop(2, 20)),
+    (0, CrashLoop(3, 20)),
+]
+
 HISTORIES = {
     "a strongly consistent node leaves at factor 1": Script(
         Intent(enterprise=True, strong=True, factor=1, storage="file"),
@@ -783,6 +790,71 @@ HISTORIES = {
         last_pause=0.1,
         seed=539912678,
     ),
+    **{
+        f"two new pods join and crash unseen, and then comes {what}": Script(
+            Intent(enterprise=True, size=2, gates=True),
+            NEWCOMERS_CRASH_UNSEEN + steps,
+            last_pause=6,
+            seed=1,
+        )
+        for what, steps in {
+            "an image": [(5, Edit({"image": "8.1.1.2"}))],
+            "a shrink": [(5, Edit({"size": 2}))],
+            "a drain": [(7.2, Drain(2, 3)), (0, Drain(3, 3))],
+        }.items()
+    },
+    "a pod crashes beside an eviction that the cache does not show": Script(
+        Intent(enterprise=True, size=4, gates=True),
+        [
+            (0.1, Drain(0, 0.05)),
+            (0.05, CrashLoop(1, 6)),
+            (0.5, StaleCache("Pod", 5)),
+            (0.1, Drain(1, 4)),
+        ],
+        migration_seconds=4,
+        lingering_seconds=2,
+        seed=1,
+    ),
+    "one of three takes writes alone and crashes, all unseen": Script(
+        Intent(group=ASDB.group, factor=3, storage="file", cascade=True, parallel=False),
+        [
+            (0.1, Crash(1, 2.5)),
+            (0, Edit({"size": 2})),
+            (0.5, CrashLoop(0, 4)),
+            (0, CrashLoop(1, 4)),
+            (1.5, CrashLoop(2, 25)),
+        ],
+        load_seconds=2,
+        reaction_seconds=0.1,
+        last_pause=6,
+        seed=539912436,
+    ),
+    **{
+        f"a config is lost during a revision, {what}": Script(
+            Intent(
+                group=ASDB.group,
+                racks=((1, ""), (2, "")),
+                dynamic=True,
+                storage="file",
+                storage_class="fixed",
+                cascade=True,
+                ignorable=1,
+                gates=True,
+                parallel=False,
+            ),
+            [
+                (0.06, Edit({"racks": ((1, "v0"), (2, ""))})),
+                (1.31, Edit({"volume_gib": 3, "cache": cache})),
+                (3.25, DeleteConfigMaps(retired_too=not cache)),
+            ],
+            migration_seconds=2.5,
+            load_seconds=0.1,
+            reaction_seconds=0.1,
+            last_pause=0.1,
+            seed=771035950,
+        )
+        for what, cache in {"the retired rack's": False, "while a namespace is added": True}.items()
+    },
 }
 
 

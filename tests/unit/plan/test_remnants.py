@@ -1,12 +1,15 @@
-"""Two Enterprise pods that have crashed, with both copies of some records in shared memory."""
+"""Pods that have crashed with the last copy of some records in shared memory or an emptyDir."""
 
+from datetime import UTC, datetime
+
+import pytest
 from msgspec.structs import replace
 
 from controller.plan import steps
 from controller.plan.planner import plan
-from controller.plan.pods import ContainerState, Halted
-from tests.unit.api.builders import config, namespace
-from tests.unit.plan.driving import cluster, running
+from controller.plan.pods import MENDED_AT, ContainerState, Halted, Running
+from tests.unit.api.builders import config, namespace, volumes
+from tests.unit.plan.driving import cluster, drive, running
 
 CRASHED = ("db-0-1", "db-0-2")
 OTHER_CONFIG = {"proto-fd-max": 20000}
@@ -21,17 +24,29 @@ def in_memory(version="8.1.1.1", service=None, **fields):
     )
 
 
+def crash(world, wanted, *names):
+    backing_off = ContainerState(waiting=Halted(reason="CrashLoopBackOff"))
+    for name in names:
+        pod = world.kubernetes.pods[name]
+        server = replace(pod.server, ready=False, state=backing_off)
+        status = replace(pod.status, conditions=(), container_statuses=(server,))
+        world.kubernetes.pods[name] = replace(pod, status=status)
+    world.servers.follow_pods(world.kubernetes, wanted.dialect)
+
+
+def start(world, name, *, at):
+    world.kubernetes.restart_server(name)
+    pod = world.kubernetes.pods[name]
+    state = ContainerState(running=Running(started_at=datetime.fromtimestamp(at, UTC)))
+    status = replace(pod.status, container_statuses=(replace(pod.server, state=state),))
+    world.kubernetes.pods[name] = replace(pod, status=status)
+
+
 def first_step(*edits):
     """Once the others have settled without them. If there is no step, the last wait."""
     world = running(in_memory())
-    backing_off = ContainerState(waiting=Halted(reason="CrashLoopBackOff"))
     for wanted in (each for each in (in_memory(), *edits) for _ in range(6)):
-        for name in CRASHED:
-            pod = world.kubernetes.pods[name]
-            server = replace(pod.server, ready=False, state=backing_off)
-            status = replace(pod.status, conditions=(), container_statuses=(server,))
-            world.kubernetes.pods[name] = replace(pod, status=status)
-        world.servers.follow_pods(world.kubernetes, wanted.dialect)
+        crash(world, wanted, *CRASHED)
         picture = world.picture(wanted)
         last = plan(picture)
         if isinstance(last.outcome, steps.Step):
@@ -56,3 +71,51 @@ def test_the_cluster_grows_while_their_repair_is_held():
 
 def test_status_warns_against_deleting_them():
     assert "do not delete it, as it may hold the only copy" in first_step().message
+
+
+def mended_only_copy(*, started):
+    """One pod on an emptyDir crashes, gets a corrected config at 1000 s, and starts again."""
+
+    def wanted(**service):
+        stored = namespace("test", 1, files=["/opt/aerospike/t.dat"], filesize=2**30)
+        scratch = {"source": {"emptyDir": {}}, "aerospike": {"path": "/opt/aerospike"}}
+        storage = volumes({"name": "data", **scratch})
+        return cluster(size=1, aerospikeConfig=config(stored, service=service), storage=storage)
+
+    world, corrected = running(wanted()), wanted(**OTHER_CONFIG)
+    for _ in range(6):
+        crash(world, corrected, "db-0-0")
+        picture = replace(world.picture(corrected), now=1000)
+        world.carry_out(picture, plan(picture))
+    start(world, "db-0-0", at=started)
+    return world, corrected
+
+
+def test_a_server_that_starts_well_after_its_correction_is_left_alone():
+    assert drive(*mended_only_copy(started=1010), now=2000).reason == "Done"
+
+
+def test_an_only_copy_that_may_have_missed_its_correction_has_a_harmless_way_out():
+    world, corrected = mended_only_copy(started=1002)
+    hold = drive(world, corrected, passes=4, now=2000).last.outcome
+    assert f"remove the pod's annotation {MENDED_AT}" in hold.message
+
+    world.kubernetes.patch_pod("db-0-0", {MENDED_AT: None})
+    assert drive(world, corrected, now=2000).reason == "Done"
+
+
+@pytest.mark.parametrize(
+    ("quorum", "still_running", "alone"),
+    [
+        (1, ["db-0-2"], ("db-0-2",)),
+        (1, [], ("db-0-0", "db-0-1", "db-0-2")),
+        (2, ["db-0-2"], ()),
+        (2, [], ()),
+    ],
+)
+def test_who_may_have_taken_writes_alone(quorum, still_running, alone):
+    wanted = in_memory(service={"min-cluster-size": quorum})
+    world = running(wanted)
+    crash(world, wanted, *world.kubernetes.pods.keys() - still_running)
+    unasked = replace(world.picture(wanted), replies={}, replies_current=False)
+    assert plan(unasked).ledger.alone == alone
