@@ -26,6 +26,7 @@ from controller.plan.situation import Situation
 from controller.plan.steps import Allowance, SafeCheck
 from controller.reconcile import confirm
 from tests.soak.events import (
+    Crash,
     CrashLoop,
     DeletePod,
     Drain,
@@ -57,6 +58,10 @@ def always(value):
 
 async def approves(*_):
     return True
+
+
+async def all_chores(work, picture, chores):
+    return chores
 
 
 async def any_key(*_, **__):
@@ -165,6 +170,49 @@ RULES = {
     "the budget protects such a pod": Rule(
         {disruption._free_to_go: lambda situation, member: member.stuck},
         Script(Intent(enterprise=True, size=4), [*TWO_CRASH, (3, EvictAll(1))]),
+    ),
+    "it stops protecting one only on a live read": Rule(
+        {confirm.confirmed_chores: all_chores},
+        Script(
+            Intent(enterprise=True, size=4, gates=True),
+            [
+                (0.1, Drain(0, 0.05)),
+                (0.05, CrashLoop(1, 6)),
+                (0.5, StaleCache("Pod", 5)),
+                (0.1, Drain(1, 4)),
+            ],
+            migration_seconds=4,
+            lingering_seconds=2,
+        ),
+    ),
+    "a new pod may have joined and crashed unseen": Rule(
+        {holders._came_and_went: always({})},
+        Script(
+            Intent(enterprise=True, size=2),
+            [
+                (0.1, Crash(7, 14)),
+                (0, Edit({"size": 4})),
+                (7, CrashLoop(2, 20)),
+                (0, CrashLoop(3, 20)),
+                (5, NEW_IMAGE),
+            ],
+            last_pause=6,
+        ),
+    ),
+    "a pod that ran alone has the only copy of its writes": Rule(
+        {holders._serving_alone: always([])},
+        Script(
+            Intent(factor=3, storage="file", cascade=True),
+            [
+                (0.1, Crash(1, 2.5)),
+                (0, SHRINK),
+                (0.5, CrashLoop(0, 4)),
+                (0, CrashLoop(1, 4)),
+                (1.5, CrashLoop(2, 25)),
+            ],
+            load_seconds=2,
+            last_pause=6,
+        ),
     ),
     "a claim goes only with cascadeDelete": Rule(
         {claims.release_claims: deletes_all},
