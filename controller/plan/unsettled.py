@@ -44,16 +44,8 @@ def down_wait(situation: Situation, members: list[Member]) -> Wait:
             message = f"{member.name} cannot start, as {cause}; {_RESTORE}."
             return Wait(reason="PodFailing", message=message, poll=PATIENT)
         if member.pod and member.pod.failure:
-            remedy = "a corrected spec replaces it" if member.target else _RESTORE
-            if left := left_in_pod(situation, member):
-                remedy = f"do not delete it, as it may hold the only copy of records in {left[0]}"
-                remedy += "" if member.target else f"; {_RESTORE}"
-            return Wait(
-                reason="PodFailing",
-                message=f"{member.name} cannot start ({member.pod.failure}). See "
-                f"`kubectl describe pod {member.name}` and its log; {remedy}.",
-                poll=PATIENT,
-            )
+            message = _failing_message(situation, member, member.pod.failure, members)
+            return Wait(reason="PodFailing", message=message, poll=PATIENT)
     # The scheduler reports this as a lack of capacity.
     for member in members:
         if held := [claim.metadata.name for claim in member.claims.values() if claim.terminating]:
@@ -152,6 +144,22 @@ def partitions_wait(situation: Situation) -> Wait | None:
 def _missed_wait(situation: Situation) -> Wait | None:
     """Work could go on without an excused pod, but the rest may be too few without it."""
     return down_wait(situation, situation.away) if situation.away else None
+
+
+def _failing_message(situation: Situation, first: Member, cause: str, down: list[Member]) -> str:
+    others = [m for m in down if m is not first and m.pod and m.pod.failure]
+    message = f"{first.name} cannot start ({cause})"
+    message += f", nor can {names(others)}" if others else ""
+    message += f". See `kubectl describe pod {first.name}` and its log"
+    keepers = [member for member in down if left_in_pod(situation, member)]
+    if first.target is None:
+        message += f"; {_RESTORE}"
+    elif first not in keepers:
+        message += "; a corrected spec replaces it"
+    if keepers:
+        message += f". Do not delete {names(keepers)}, which may hold the only copy of records in "
+        message += left_in_pod(situation, keepers[0])[0]
+    return f"{message}."
 
 
 def _pending_message(situation: Situation, member: Member, condition: Condition) -> str:

@@ -70,7 +70,10 @@ def test_the_cluster_grows_while_their_repair_is_held():
 
 
 def test_status_warns_against_deleting_them():
-    assert "do not delete it, as it may hold the only copy" in first_step().message
+    message = first_step().message
+    assert "db-0-1 cannot start (aerospike-server: CrashLoopBackOff), nor can db-0-2." in message
+    assert "Do not delete db-0-1, db-0-2, which may hold the only copy" in message
+    assert "replaces it" not in message
 
 
 def mended_only_copy(*, started):
