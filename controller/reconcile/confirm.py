@@ -1,6 +1,7 @@
 """The last look before a server is stopped or records are given up. Caches are not trusted."""
 
 import asyncio
+from collections.abc import Mapping
 
 import structlog
 from msgspec import structs
@@ -9,6 +10,7 @@ from controller.database.sweep import stable_key
 from controller.plan.objects import Budget, decode_budget
 from controller.plan.picture import Picture
 from controller.plan.planner import plan
+from controller.plan.pods import Pod
 from controller.plan.steps import Chore, PatchPod, ReleaseClaims, Restart, SetRoster, Shrink
 from controller.reconcile.caches import decode_pod
 from controller.reconcile.manifest import clusters_resource, decode_manifest
@@ -56,7 +58,7 @@ async def confirmed_chores(work: Work, picture: Picture, chores: list[Chore]) ->
 
 
 async def _live_picture(work: Work, picture: Picture) -> Picture | None:
-    """None if the manifest has changed."""
+    """None if the manifest has changed, or the caches are wrong about which servers run."""
     cluster, client, probe = work.cluster, work.client, work.memory.probe
     # First, since a node that has just died takes seconds, in which a read would go stale.
     await probe.ask_now(probe.answering())
@@ -72,7 +74,14 @@ async def _live_picture(work: Work, picture: Picture) -> Picture | None:
     selector = selector_text(cluster_selector(cluster.dialect, cluster.name))
     listing = await client.list(PODS, cluster.namespace, label_selector=selector)
     pods = {pod.metadata.name: pod for pod in map(decode_pod, items_of(listing))}
+    # Aiming the probe at other servers than the next pass will would set off a round each time.
+    if _runs(pods) != _runs(picture.pods):
+        return None
     return with_replies(structs.replace(picture, pods=pods, budget=budget), work.memory)
+
+
+def _runs(pods: Mapping[str, Pod]) -> set[str]:
+    return {pod.instance for pod in pods.values() if pod.running and pod.address}
 
 
 async def _live_budget(work: Work, picture: Picture) -> Budget | None:

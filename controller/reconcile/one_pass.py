@@ -112,11 +112,11 @@ class Pass:
         try:
             # Status goes first: it holds the ledger, and must not wait for anything.
             await report.plan(before, intake, situation, plan, convergence, has_work=has_work)
+            # The step must rest on the picture, which a write may change and a live read refute.
+            quiet = not chores and not any(write.concerns_pods for write in convergence.writes)
             chores = await confirmed_chores(work, picture, chores)
             has_work = bool(convergence.writes or chores)
             refused = await self._tidy(work, convergence, chores)
-            # Anything just written may have changed the picture, which the step must rest on.
-            quiet = not chores and not any(write.concerns_pods for write in convergence.writes)
             outcome = plan.outcome
             if isinstance(outcome, Step) and (quiet or (isinstance(outcome, Grow) and not refused)):
                 self.activity = "Restart"

@@ -5,15 +5,16 @@ write against the very state that the operator's last look could have seen.
 """
 
 import asyncio
-from collections import defaultdict
+from collections import defaultdict, deque
 
 import msgspec
 
 from informers.client import ApiError, Unreachable
-from informers.resource import CLAIMS
+from informers.resource import CLAIMS, PODS
 from tests.soak.api import name_of
 from tests.soak.clock import now
 
+MOST_POD_LISTS = 30  # in two seconds
 _encode = msgspec.json.encode
 
 
@@ -46,11 +47,16 @@ class Link:
         self.writes_to_live = None
         self.crash = asyncio.Event()
         self.writes = 0
+        self._pod_lists = deque(maxlen=MOST_POD_LISTS + 1)
 
     async def get(self, resource, namespace, name):
         return _encode(self._api.get(resource, name))
 
     async def list(self, resource, namespace, *, label_selector="", **_):
+        if resource is PODS:
+            self._pod_lists.append(now())
+            if len(self._pod_lists) > MOST_POD_LISTS and now() - self._pod_lists[0] < 2:
+                self._site.trace.fail("restless", "the operator lists the pods in a loop")
         items = [obj for obj in self._api.all(resource) if _selected(obj, label_selector)]
         return _encode({"metadata": {"resourceVersion": str(self._api.version)}, "items": items})
 
