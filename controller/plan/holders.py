@@ -8,9 +8,10 @@ from collections.abc import Iterator
 
 from msgspec import structs
 
-from controller.database.config import min_cluster_size_of, namespaces_of
+from controller.database.config import namespaces_of
 from controller.plan.contents import USED_BY, recorded_contents
 from controller.plan.ledger import Ledger
+from controller.plan.lone_servers import serving_alone, track_runs
 from controller.plan.members import Member, node_id_of
 from controller.plan.objects import Claim
 from controller.plan.remnants import UNKNOWN_STORAGE, remnants, storage_name, track_spares
@@ -33,7 +34,7 @@ def track_holders(situation: Situation) -> Ledger:
     known = {name: held for name, held in ledger.holders.items() if held != UNKNOWN_STORAGE}
     holders = {**suspected, **present, **known}
     copies = min([ledger.copies, *_lower_factors(situation)])
-    alone = {*ledger.alone, *_serving_alone(situation)}
+    alone = {*ledger.alone, *serving_alone(situation)}
     # `remnants` goes by the ledger, so it cannot speak for a pod that is not yet in there.
     informed = situation.picture.replies_current and unseen.keys() <= ledger.holders.keys()
     if situation.agreement is not None and informed:
@@ -52,6 +53,7 @@ def track_holders(situation: Situation) -> Ledger:
         copies=copies,
         newcomers=tuple(name for name in ledger.newcomers if name in expected),
         alone=tuple(sorted(alone)),
+        runs=track_runs(situation),
     )
 
 
@@ -128,25 +130,6 @@ def _inherited(situation: Situation) -> dict[str, str]:
         if member.name not in situation.ledger.newcomers
         or claim.metadata.annotations.get(USED_BY) != situation.cluster.uid
     }
-
-
-def _serving_alone(situation: Situation) -> list[str]:
-    """The rest are away, cut off from it or quiesced, so what it is sent has no second copy."""
-    ledger, running = situation.ledger, situation.running
-    if ledger.copies < 2:
-        return []
-    # It may stop before a reply shows that. And once all have stopped, any may have been the last.
-    unable = {m.name for m in situation.members if min_cluster_size_of(m.settings or {}) > 1}
-    if len(running) == 1 and running[0].name not in unable:
-        return [running[0].name]
-    if not running and not ledger.alone:
-        return [name for name in ledger.holders if name not in unable]
-    return [
-        member.name
-        for member in running
-        if member.joined
-        if any(n.effective_replication_factor == 1 and not n.quiesced for n in member.namespaces)
-    ]
 
 
 def _claims_of(situation: Situation, pod: str) -> list[Claim]:

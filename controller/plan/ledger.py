@@ -48,6 +48,8 @@ class Ledger(Record, frozen=True, kw_only=True):
     absent: Mapping[str, int] = {}
     # Pods that have taken writes with no second copy, since the cluster last settled.
     alone: tuple[str, ...] = ()
+    # The server processes that were members at the last look. They vouch for the time since.
+    runs: tuple[str, ...] = ()
     # The replication factor in force, by namespace. Templates and nodes follow this, not the spec.
     factors: Mapping[str, int] = {}
     # By rack, the fingerprint for which a working member has been stopped.

@@ -16,10 +16,16 @@ def storage_name(situation: Situation, member: Member) -> str:
     """Stays the same for as long as the pod's data does, even if its config is lost."""
     assert member.pod is not None
     by_claims = _digest(sorted(claim.metadata.uid for claim in member.claims.values()))
-    by_run, held = _digest([member.pod.instance]), situation.ledger.holders.get(member.name)
+    by_run, held = run_name(member), situation.ledger.holders.get(member.name)
     if member.settings is None and held in (by_claims, by_run):
         return held
     return by_claims if member.next_settings and not volatile_namespaces(member) else by_run
+
+
+def run_name(member: Member) -> str:
+    """Changes with each start of its server."""
+    assert member.pod is not None
+    return _digest([member.pod.instance])
 
 
 def remnants(situation: Situation, member: Member) -> list[str]:

@@ -855,6 +855,42 @@ HISTORIES = {
         )
         for what, cache in {"the retired rack's": False, "while a namespace is added": True}.items()
     },
+    **{
+        f"the last to run is still down when the operator returns to {what}": Script(
+            Intent(storage="file", cascade=True),
+            [
+                (0.1, Crash(1, 9)),
+                (0, Edit({"size": 2})),
+                (0.5, CrashLoop(0, 4)),
+                (0, CrashLoop(1, seconds)),
+                (2.5, CrashLoop(2, 30)),
+            ],
+            reaction_seconds=0.1,
+            last_pause=6,
+            seed=1,
+        )
+        for what, seconds in {"two servers": 4, "one server": 12}.items()
+    },
+    "a server restarts behind a stale cache, while a crashed pod leaves the budget": Script(
+        Intent(enterprise=True, size=5, factor=3, gates=True),
+        [
+            (0.1, Drain(0, 0.05)),
+            (0.05, CrashLoop(1, 12)),
+            (0.5, StaleCache("Pod", 8)),
+            (0.1, KillServer(2)),
+        ],
+        migration_seconds=4,
+        lingering_seconds=2,
+        reaction_seconds=0.01,
+        seed=1,
+    ),
+    "a live read lacks a server for which a chore is due": Script(
+        Intent(enterprise=True, size=4, factor=3, gates=True, fill_delay=600),
+        [(0.1, CrashLoop(1, 12)), (0.2, StaleCache("Pod", 6)), (0, DeletePod(2))],
+        migration_seconds=4,
+        reaction_seconds=0.3,
+        seed=1,
+    ),
 }
 
 

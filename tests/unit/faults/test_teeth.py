@@ -15,6 +15,7 @@ from controller.plan import (
     holders,
     holds,
     local_volumes,
+    lone_servers,
     remnants,
     removal,
     repair,
@@ -200,7 +201,7 @@ RULES = {
         ),
     ),
     "a pod that ran alone has the only copy of its writes": Rule(
-        {holders._serving_alone: always([])},
+        {lone_servers.serving_alone: always(set())},
         Script(
             Intent(factor=3, storage="file", cascade=True),
             [

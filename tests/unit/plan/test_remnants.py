@@ -122,3 +122,31 @@ def test_who_may_have_taken_writes_alone(quorum, still_running, alone):
     crash(world, wanted, *world.kubernetes.pods.keys() - still_running)
     unasked = replace(world.picture(wanted), replies={}, replies_current=False)
     assert plan(unasked).ledger.alone == alone
+
+
+@pytest.mark.parametrize(
+    ("restarted", "alone"),
+    [
+        (["db-0-0"], ()),
+        (["db-0-0", "db-0-1"], ("db-0-2",)),
+        (["db-0-0", "db-0-1", "db-0-2"], ("db-0-0", "db-0-1", "db-0-2")),
+    ],
+)
+def test_restarts_between_two_looks_may_have_left_a_server_alone(restarted, alone):
+    world = running(in_memory())
+    for name in restarted:
+        world.kubernetes.restart_server(name)
+    unasked = replace(world.picture(in_memory()), replies={}, replies_current=False)
+    assert plan(unasked).ledger.alone == alone
+
+
+def test_no_server_that_needs_a_quorum_was_alone_even_if_its_pod_is_gone():
+    wanted = in_memory(service={"min-cluster-size": 2})
+    assert plan(replace(running(wanted).picture(wanted), pods={}, replies={})).ledger.alone == ()
+
+
+def test_a_ledger_that_names_no_runs_suspects_no_running_server():
+    picture = running(in_memory()).picture(in_memory())
+    earlier = replace(picture.ledger, runs=())
+    unasked = replace(picture, ledger=earlier, replies={}, replies_current=False)
+    assert plan(unasked).ledger == earlier
