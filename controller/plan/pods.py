@@ -227,10 +227,13 @@ class Pod(Slim, frozen=True, kw_only=True):
     def told_to_restart(self) -> bool:
         """A warm restart is under way: the old server still serves, or the new one is yet to start.
 
-        The kubelet backs off after clean exits too. Any other failure leaves the pod to repair.
+        The kubelet starts it whatever the exit code, and backs off after clean exits too. Any
+        other failure leaves the pod to repair.
         """
-        told = self.instance in self.metadata.annotations.warm_restart.split()
-        return told and (not self.failure or self.failure.endswith("CrashLoopBackOff"))
+        if self.instance not in self.metadata.annotations.warm_restart.split():
+            return False
+        exited = self.server and self.server.state.terminated and self.status.phase == "Running"
+        return bool(exited) or not self.failure or self.failure.endswith("CrashLoopBackOff")
 
     @property
     def gated(self) -> bool:
