@@ -23,6 +23,7 @@ from controller.plan.steps import (
     SetFactors,
     Wait,
 )
+from controller.plan.stopping import budget_wait
 from controller.plan.targets import differs_in_factors, wanted_factors
 
 RESETS_BEFORE_RESTART = 2
@@ -59,6 +60,10 @@ def adopt_factors(situation: Situation) -> Decision | None:
     check = settled(situation)
     if isinstance(check, Wait) and situation.running:
         return Decision(outcome=structs.replace(check, changing=True))
+    # A pod that is being evicted could be left with the only copy of its partitions.
+    lower = any(wanted[name] < factor for name, factor in in_force.items())
+    if lower and situation.running and (evicting := budget_wait(situation)):
+        return Decision(outcome=structs.replace(evicting, changing=True))
     announce = Wait(
         reason="ChangingReplicationFactor",
         message="Changing the replication factor on all nodes.",

@@ -17,7 +17,7 @@ def clear_to_stop(situation: Situation, members: Sequence[Member]) -> SafeCheck 
     check = settled(situation)
     if isinstance(check, Wait):
         return structs.replace(check, changing=True)
-    if wait := _budget_wait(situation):
+    if wait := budget_wait(situation):
         return structs.replace(wait, changing=True)
     return quiesce(situation, members) or check
 
@@ -25,11 +25,11 @@ def clear_to_stop(situation: Situation, members: Sequence[Member]) -> SafeCheck 
 def remnant_wait(situation: Situation, member: Member) -> Wait | None:
     """What a crashed pod still has is spare only if the other copy is not being evicted."""
     at_stake = remnants(situation, member) and not situation.cluster.allow_data_loss
-    wait = _budget_wait(situation) if at_stake else None
+    wait = budget_wait(situation) if at_stake else None
     return wait and structs.replace(wait, changing=True)
 
 
-def _budget_wait(situation: Situation) -> Wait | None:
+def budget_wait(situation: Situation) -> Wait | None:
     """An eviction and our own delete can both succeed, unless the budget is known to be shut."""
     budget = situation.picture.budget
     if situation.cluster.max_unavailable is None:

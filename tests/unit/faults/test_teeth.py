@@ -146,7 +146,7 @@ RULES = {
         ),
     ),
     "a granted eviction is awaited": Rule(
-        {stopping._budget_wait: always(None)},
+        {stopping.budget_wait: always(None)},
         Script(Intent(), [(1, Drain(0, 0.05)), (0.1, NEW_IMAGE)], lingering_seconds=2),
     ),
     "the budget is shut during migrations": Rule(
