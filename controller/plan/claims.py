@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 from controller.api.model import ClaimSpec
+from controller.database.config import namespaces_of
 from controller.plan.cascade import is_owned
 from controller.plan.contents import (
     CONTENTS,
     DRAINED,
     NODE,
+    UNLISTED,
     USED_BY,
     Content,
     configured_contents,
@@ -55,9 +57,19 @@ def note_claims(situation: Situation, member: Member, *, follow: bool) -> Iterat
                 for key, content in recorded_contents(claim).items()
             }
             notes[CONTENTS] = encode_contents({**before, **in_use.get(name, {})})
+            notes[UNLISTED] = None
+        elif _stores_unlisted(member):
+            notes[UNLISTED] = "true"
         changed = {k: v for k, v in notes.items() if claim.metadata.annotations.get(k) != v}
         if changed:
             yield PatchClaim(claim=ref_of(claim), annotations=changed)
+
+
+def _stores_unlisted(member: Member) -> bool:
+    """Only the manifest says which claim has which file, and it no longer has this rack."""
+    if member.target or not member.joined or any(map(recorded_contents, member.claims.values())):
+        return False
+    return any(n.files or n.devices for n in namespaces_of(member.settings or {}))
 
 
 def abandoned_claims(situation: Situation) -> Iterator[tuple[str, Claim]]:

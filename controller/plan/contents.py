@@ -15,6 +15,7 @@ NODE = "acko.io/node"  # where that pod ran, which is where a local volume is
 DRAINED = "acko.io/node-drained"  # that node was being drained when it was last seen
 ADOPTED = "acko.io/adopted"  # someone else made the claim
 CONTENTS = "acko.io/contents"
+UNLISTED = "acko.io/contents-unlisted"  # it may have data, but its rack was retired too soon to say
 
 DEVICE = ""  # the key for a whole device, whose path in the container may change
 

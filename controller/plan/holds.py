@@ -6,7 +6,7 @@ from itertools import chain
 from controller.api.annotations import ALLOW_DATA_LOSS
 from controller.database.config import namespaces_of
 from controller.plan.capacity import overflow_after_edit
-from controller.plan.contents import USED_BY, configured_contents, recorded_contents
+from controller.plan.contents import UNLISTED, USED_BY, configured_contents, recorded_contents
 from controller.plan.durability import lost_by_restart
 from controller.plan.expansion import expansion_wait
 from controller.plan.members import Member, member_at, volumes_of
@@ -102,7 +102,8 @@ def _left_out(situation: Situation) -> Iterator[Wait]:
         for name, claim in situation.picture.claims.items()
         if name not in mounted and not claim.state and not claim.terminating
         if claim.metadata.annotations.get(USED_BY) != situation.cluster.uid
-        if any(not content.dirty for content in recorded_contents(claim).values())
+        if UNLISTED in claim.metadata.annotations
+        or any(not content.dirty for content in recorded_contents(claim).values())
     )
     if left:
         rest = f" and {len(left) - _CLAIMS_NAMED} more" if len(left) > _CLAIMS_NAMED else ""

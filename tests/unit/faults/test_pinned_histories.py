@@ -6,6 +6,7 @@ from controller.api.dialect import ASDB
 from tests.soak.events import (
     Crash,
     CrashLoop,
+    DeleteCluster,
     DeleteConfigMaps,
     DeletePod,
     Drain,
@@ -890,6 +891,60 @@ HISTORIES = {
         migration_seconds=4,
         reaction_seconds=0.3,
         seed=1,
+    ),
+    "a server that is told to restart warm exits with an error": Script(
+        Intent(
+            group=ASDB.group,
+            enterprise=True,
+            rack_aware=True,
+            factor=1,
+            storage="scratch",
+            restart_batch=4,
+            ignorable=1,
+            gates=True,
+        ),
+        [(0.4, Edit({"operation": ("op0", "WarmRestart")}))],
+        migration_seconds=0.3,
+        reaction_seconds=0.1,
+        lingering_seconds=1.5,
+        last_pause=2,
+        seed=56603980,
+    ),
+    "the factor is lowered just after an eviction is granted": Script(
+        Intent(
+            group=ASDB.group, enterprise=True, rack_aware=True, fill_delay=600, storage="scratch"
+        ),
+        [(2.45, EvictAll(4.26)), (0.7, Edit({"cache": True, "factor": 1}))],
+        lingering_seconds=1.5,
+        last_pause=6,
+        seed=56604514,
+    ),
+    "a rack is retired as it forms, and its cluster is made again without it": Script(
+        Intent(
+            group=ASDB.group,
+            size=4,
+            factor=3,
+            dynamic=True,
+            storage="file",
+            storage_class="offline",
+            restart_batch=4,
+            ignorable=2,
+            gates=True,
+        ),
+        [
+            (1.47, Edit({"racks": ((1, "v0"),), "volume_gib": 3})),
+            (0.99, Crash(2, 1.94)),
+            (1.18, DeleteCluster(2.16)),
+            (1.22, DeleteCluster(0.8)),
+            (0.92, Edit({"volume_gib": 4})),
+            (0.02, Edit({"racks": ((1, "v7"),)})),
+        ],
+        migration_seconds=0.3,
+        load_seconds=2,
+        reaction_seconds=0.1,
+        created_first=False,
+        last_pause=2,
+        seed=56604414,
     ),
 }
 
