@@ -24,6 +24,12 @@ def safe_batch(situation: Situation, wanted: Sequence[Member], *, leaving: bool)
         limit, cause = 1, "strong consistency takes one node off the roster at a time"
     else:
         limit, cause = most_down(situation, wanted, quorum=quorum_without(situation, wanted))
+    if leaving and not situation.cluster.edition.quiesce:
+        # Their claims are spare only if fewer pods left than any namespace has copies, and that
+        # includes one that they don't serve, or that their successors are about to start.
+        fewest = min(situation.ledger.factors.values(), default=limit + 1)
+        if (spare := max(1, fewest - 1)) < limit:
+            limit, cause = spare, f"a namespace has replication factor {fewest}"
     if len(wanted) <= limit:
         return len(wanted), ""
     return limit, f"The batch is cut from {len(wanted)} to {limit}, as {cause}."
