@@ -41,4 +41,6 @@ class Memory:
     announced: frozenset[tuple[str, str]] | None = None
 
     failure: Failure | None = None
+    failed_steps: int = 0  # in a row
+    step_retry_at: float = 0
     status_written_at: float = 0

@@ -110,7 +110,9 @@ class Reconciler:
             memory.probe.ask_again_within(self._around.resync, routine=True)
         else:
             memory.rest = None
-            self._queue.add(name, LOW_PRIORITY if memory.idle else 0)
+            # A step has the nodes asked anew even if it fails. Their replies must not retry it.
+            pause = memory.step_retry_at - time.time()
+            self._queue.add_after(name, pause, LOW_PRIORITY if memory.idle else 0)
 
     def _forget(self, name: ClusterName) -> None:
         if memory := self._memories.pop(name, None):

@@ -239,6 +239,17 @@ class FailWrites(Event, frozen=True):
         await asyncio.sleep(self.seconds)
 
 
+class RefuseStops(Event, frozen=True):
+    """An admission policy forbids deleting pods and shrinking StatefulSets."""
+
+    seconds: float
+
+    async def happen(self, site):
+        site.operator.impair(self.seconds)
+        site.operator.link.refusing_until = now() + self.seconds
+        await asyncio.sleep(self.seconds)
+
+
 class Crash(Event, frozen=True):
     """The operator dies straight after one of its next writes, to Kubernetes or to a node."""
 

@@ -44,6 +44,7 @@ class Link:
         self._random = site.random("link")
         self.stale_until = defaultdict(float)  # by resource
         self.failing_until = 0.0
+        self.refusing_until = 0.0
         self.writes_to_live = None
         self.crash = asyncio.Event()
         self.writes = 0
@@ -124,6 +125,10 @@ class Link:
         site, what = self._site, f"{verb} {resource.kind} {name}"
         if (fate := self.fate_of_write()) == "refused":
             raise ApiError(500)
+        stops = (verb, resource.kind) in (("delete", "Pod"), ("patch", "StatefulSet"))
+        if stops and self.refusing_until > now():
+            site.trace.note("fault", f"a policy refuses: {what}")
+            raise ApiError(403)
         try:
             with site.oracle.judging(verb, resource, name, body):
                 result = change(resource, *arguments)

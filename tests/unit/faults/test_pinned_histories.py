@@ -16,6 +16,7 @@ from tests.soak.events import (
     KillNode,
     KillServer,
     NoCapacity,
+    RefuseStops,
     Revert,
     Split,
     StaleCache,
@@ -945,6 +946,57 @@ HISTORIES = {
         created_first=False,
         last_pause=2,
         seed=56604414,
+    ),
+    "a shrink loses its race for as long as the cache is stale": Script(
+        Intent(
+            group=ASDB.group,
+            size=4,
+            racks=((1, ""),),
+            dynamic=True,
+            storage="block",
+            storage_class="offline",
+            cascade=True,
+            cleans=True,
+            restart_batch=2,
+            shrink_batch=4,
+            ignorable=1,
+            max_unavailable=3,
+            gates=True,
+        ),
+        [
+            (0.09, Edit({"racks": ((2, ""),)})),
+            (0.02, Split((1,), 1.33)),
+            (4.21, StaleCache("StatefulSet", 7.7)),
+        ],
+        migration_seconds=0.3,
+        last_pause=2,
+        seed=69549534,
+    ),
+    "a policy refuses the deletes of a restart": Script(
+        Intent(size=3), [(0.1, RefuseStops(60)), (0.1, Edit({"cpu": 2}))], last_pause=60
+    ),
+    "a policy refuses a shrink": Script(
+        Intent(size=3), [(0.1, RefuseStops(60)), (0.1, Edit({"size": 2}))], last_pause=60
+    ),
+    "a namespace with fewer copies is added while a rack is replaced in batches": Script(
+        Intent(
+            group=ASDB.group,
+            size=5,
+            factor=3,
+            racks=((1, ""),),
+            dynamic=True,
+            storage="block",
+            storage_class="local",
+            cleans=True,
+            restart_batch=2,
+            shrink_batch=4,
+            gates=True,
+        ),
+        [(3.81, Edit({"racks": ((5, ""),)})), (3.52, Edit({"cache": True}))],
+        migration_seconds=2.5,
+        reaction_seconds=0.1,
+        last_pause=0.1,
+        seed=69549502,
     ),
 }
 
