@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from controller.database.config import min_cluster_size_of
 from controller.plan.members import Member
+from controller.plan.quiescing import may_quiesce
 from controller.plan.situation import Situation
 
 
@@ -24,7 +25,7 @@ def safe_batch(situation: Situation, wanted: Sequence[Member], *, leaving: bool)
         limit, cause = 1, "strong consistency takes one node off the roster at a time"
     else:
         limit, cause = most_down(situation, wanted, quorum=quorum_without(situation, wanted))
-    if leaving and not situation.cluster.edition.quiesce:
+    if leaving and not may_quiesce(situation):
         # Their claims are spare only if fewer pods left than any namespace has copies, and that
         # includes one that they don't serve, or that their successors are about to start.
         fewest = min(situation.ledger.factors.values(), default=limit + 1)

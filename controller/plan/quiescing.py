@@ -11,7 +11,7 @@ from controller.plan.steps import Quiesce, UndoQuiesce
 def quiesce(situation: Situation, members: Sequence[Member]) -> Quiesce | None:
     """None if these members are quiesced already, or cannot be."""
     serving = any(not facts.quiesced for member in members for facts in member.namespaces)
-    if serving and _may_quiesce(situation) and _others_can_take_over(situation, members):
+    if serving and may_quiesce(situation) and _others_can_take_over(situation, members):
         return Quiesce(pods=tuple(member.name for member in members))
     return None
 
@@ -40,7 +40,7 @@ def undo_quiesce(situation: Situation, stopping: Collection[str]) -> Iterator[Un
         yield UndoQuiesce(pods=reprieved)
 
 
-def _may_quiesce(situation: Situation) -> bool:
+def may_quiesce(situation: Situation) -> bool:
     """The server's default account, which is all we have without access control, may not."""
     cluster = situation.cluster
     privileged = cluster.access_control is not None and situation.ledger.access != ""
