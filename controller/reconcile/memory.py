@@ -41,6 +41,6 @@ class Memory:
     announced: frozenset[tuple[str, str]] | None = None
 
     failure: Failure | None = None
-    failed_steps: int = 0  # in a row
-    step_retry_at: float = 0
+    retry_pause: float = 0  # grows with each pass in a row that fails or loses a race
+    retry_at: float = 0  # in the event loop's time
     status_written_at: float = 0

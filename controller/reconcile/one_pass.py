@@ -8,7 +8,7 @@ from controller.api.annotations import RESYNC_TEMPLATE
 from controller.api.dialect import DIALECTS, Dialect
 from controller.api.model import Cluster
 from controller.plan.ledger import Ledger
-from controller.plan.picture import Picture, Policy
+from controller.plan.picture import Policy
 from controller.plan.planner import assess, plan_for
 from controller.plan.steps import EAGER, Chore, Done, Grow, Plan, Step, Undecided, Wait
 from controller.reconcile.act import take_step
@@ -31,8 +31,6 @@ from informers.events import EventRecorder
 from metrics.clusters import ClusterName, ClusterSeries
 
 CREDENTIALS_LIFETIME = 5.0
-# After a failed step. News from the nodes waits that long too, so it is kept short.
-LONGEST_STEP_PAUSE = 8.0
 # `reason` of acko_reconcile_errors_total, by the kind that was being written.
 _ACTIVITIES = {
     "PodDisruptionBudget": "PDB",
@@ -122,7 +120,7 @@ class Pass:
             outcome = plan.outcome
             if isinstance(outcome, Step) and (quiet or (isinstance(outcome, Grow) and not refused)):
                 self.activity = "Restart"
-                has_work = await self._take_step(work, picture, outcome) or has_work
+                has_work = await take_step(work, picture, outcome) or has_work
             if refused:
                 self.activity, first = refused[0]
                 raise first
@@ -134,18 +132,6 @@ class Pass:
         if _needs_only_news(plan, convergence, cluster) and not (has_work or memory.failure):
             memory.rest = Rest(picture.replies)
         return 0 if has_work else delay
-
-    async def _take_step(self, work: Work, picture: Picture, step: Step) -> bool:
-        memory = self.memory
-        try:
-            taken = await take_step(work, picture, step)
-        except Exception:
-            pause = min(EAGER * 2 ** min(memory.failed_steps, 10), LONGEST_STEP_PAUSE)
-            memory.failed_steps, memory.step_retry_at = memory.failed_steps + 1, time.time() + pause
-            raise
-        if taken:
-            memory.failed_steps, memory.step_retry_at = 0, 0
-        return taken
 
     def _report(self) -> Report:
         self.activity, around = "Status", self.around
@@ -173,7 +159,6 @@ class Pass:
         if memory.intake is None or source != memory.intake_source:
             memory.intake = take_in(self.manifest, template, ledger, self.now)
             memory.intake_source, memory.credentials_read_at, memory.access_retry_at = source, 0, 0
-            memory.failed_steps, memory.step_retry_at = 0, 0
             memory.probe.expire()
         return memory.intake
 

@@ -1,5 +1,6 @@
 """Runs the passes: one cluster's memory from one to the next, and what becomes of a failure."""
 
+import asyncio
 import functools
 import time
 
@@ -21,8 +22,10 @@ from informers.errors import LeadershipLost
 from informers.queue import LOW_PRIORITY, WorkQueue
 from metrics.clusters import ClusterCollector, ClusterName
 
-# The object changed or went under us. Its watch event is on its way, and this is the fallback.
+# The pause after one failed pass, which has most often just lost a race. It doubles from there.
 RACE_RETRY = 0.25
+# Readiness gates wait for the nodes' news too, so this is short.
+LONGEST_PAUSE = 4.0
 
 
 class Reconciler:
@@ -60,8 +63,10 @@ class Reconciler:
             except LeadershipLost:
                 raise
             except Exception as error:
+                memory.retry_pause = min(2 * memory.retry_pause or RACE_RETRY, LONGEST_PAUSE)
+                memory.retry_at = asyncio.get_running_loop().time() + memory.retry_pause
                 if _lost_a_race(error):
-                    return RACE_RETRY
+                    return memory.retry_pause  # a fallback, as its watch event is on its way
                 if _namespace_is_going(error):
                     return self._around.resync
                 self._note_failure(one_pass, error)
@@ -72,6 +77,8 @@ class Reconciler:
                 raise
             finally:
                 series.observe("acko_reconcile_duration_seconds", time.monotonic() - started)
+        if one_pass.completed:
+            memory.retry_pause = memory.retry_at = 0
         if memory.failure and one_pass.completed:
             memory.failure = None
             return 0
@@ -110,8 +117,8 @@ class Reconciler:
             memory.probe.ask_again_within(self._around.resync, routine=True)
         else:
             memory.rest = None
-            # A step has the nodes asked anew even if it fails. Their replies must not retry it.
-            pause = memory.step_retry_at - time.time()
+            # Even a pass that fails has the nodes asked. Their replies must not retry it at once.
+            pause = memory.retry_at - asyncio.get_running_loop().time()
             self._queue.add_after(name, pause, LOW_PRIORITY if memory.idle else 0)
 
     def _forget(self, name: ClusterName) -> None:

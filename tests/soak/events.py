@@ -239,15 +239,21 @@ class FailWrites(Event, frozen=True):
         await asyncio.sleep(self.seconds)
 
 
-class RefuseStops(Event, frozen=True):
-    """An admission policy forbids deleting pods and shrinking StatefulSets."""
+class Refuse(Event, frozen=True):
+    """A policy or a quota forbids one kind of write. Retries must thin out."""
 
+    verb: str
+    kind: str
     seconds: float
 
     async def happen(self, site):
+        link = site.operator.link
         site.operator.impair(self.seconds)
-        site.operator.link.refusing_until = now() + self.seconds
+        link.forbidden, link.refusals = (self.verb, self.kind), 0
         await asyncio.sleep(self.seconds)
+        link.forbidden = None
+        if not 1 < link.refusals < self.seconds:
+            site.trace.fail("restless", f"{link.refusals} tries in {self.seconds} s")
 
 
 class Crash(Event, frozen=True):

@@ -15,6 +15,7 @@ from tests.soak.api import name_of
 from tests.soak.clock import now
 
 MOST_POD_LISTS = 30  # in two seconds
+MOST_REFUSALS = 200
 _encode = msgspec.json.encode
 
 
@@ -44,7 +45,8 @@ class Link:
         self._random = site.random("link")
         self.stale_until = defaultdict(float)  # by resource
         self.failing_until = 0.0
-        self.refusing_until = 0.0
+        self.forbidden = None  # a verb and a kind
+        self.refusals = 0
         self.writes_to_live = None
         self.crash = asyncio.Event()
         self.writes = 0
@@ -125,8 +127,10 @@ class Link:
         site, what = self._site, f"{verb} {resource.kind} {name}"
         if (fate := self.fate_of_write()) == "refused":
             raise ApiError(500)
-        stops = (verb, resource.kind) in (("delete", "Pod"), ("patch", "StatefulSet"))
-        if stops and self.refusing_until > now():
+        if (verb, resource.kind) == self.forbidden:
+            self.refusals += 1
+            if self.refusals > MOST_REFUSALS:
+                site.trace.fail("restless", f"the operator retries in a loop: {what}")
             site.trace.note("fault", f"a policy refuses: {what}")
             raise ApiError(403)
         try:

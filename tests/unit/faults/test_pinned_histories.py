@@ -16,7 +16,7 @@ from tests.soak.events import (
     KillNode,
     KillServer,
     NoCapacity,
-    RefuseStops,
+    Refuse,
     Revert,
     Split,
     StaleCache,
@@ -972,12 +972,19 @@ HISTORIES = {
         last_pause=2,
         seed=69549534,
     ),
-    "a policy refuses the deletes of a restart": Script(
-        Intent(size=3), [(0.1, RefuseStops(60)), (0.1, Edit({"cpu": 2}))], last_pause=60
-    ),
-    "a policy refuses a shrink": Script(
-        Intent(size=3), [(0.1, RefuseStops(60)), (0.1, Edit({"size": 2}))], last_pause=60
-    ),
+    **{
+        f"a policy refuses to {verb} a {kind}": Script(
+            Intent(size=3, storage="file"),
+            [(0.1, Edit(edit)), (0, Refuse(verb, kind, 60))],
+            last_pause=61,
+        )
+        for verb, kind, edit in [
+            ("delete", "Pod", {"cpu": 2}),
+            ("patch", "StatefulSet", {"size": 2}),
+            ("create", "PersistentVolumeClaim", {"size": 4}),
+            ("patch", "AerospikeCluster", {"factor": 3}),
+        ]
+    },
     "a namespace with fewer copies is added while a rack is replaced in batches": Script(
         Intent(
             group=ASDB.group,
