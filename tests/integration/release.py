@@ -11,9 +11,9 @@ import yaml
 from deploy.generate import CHART
 from tests.integration.conftest import OWN_OPERATOR
 from tests.sandbox.api import ApiError
+from tests.sandbox.loopback import free_port
 from tests.sandbox.manifests import cluster_manifest
 from tests.sandbox.operator import Operator
-from tests.sandbox.processes import free_port
 from tests.sandbox.tools import program
 from tests.sandbox.waiting import wait_until
 

@@ -12,8 +12,9 @@ import pytest
 
 from controller.api.dialect import ACKO, ASDB
 from controller.cli.main import main
+from tests.sandbox.loopback import free_port
 from tests.sandbox.manifests import cluster_manifest
-from tests.sandbox.processes import Child, free_port
+from tests.sandbox.processes import Child
 from tests.sandbox.sandbox import OPERATOR_COMMAND, REPOSITORY
 from tests.sandbox.tools import program
 from tests.sandbox.waiting import wait_until

@@ -18,7 +18,8 @@ from controller.api.model import AlertRules, ContainerSettings, Monitoring, Moun
 from controller.resources.claims import build_claim
 from controller.resources.render import render_cluster
 from tests.sandbox.api import ApiError
-from tests.sandbox.processes import Child, free_port
+from tests.sandbox.loopback import free_port
+from tests.sandbox.processes import Child
 from tests.sandbox.tools import program
 from tests.sandbox.waiting import wait_until
 from tests.unit.resources.clusters import QUANTITIES, claim, cluster, device

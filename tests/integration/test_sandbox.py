@@ -14,8 +14,8 @@ from controller.resources import contract
 from tests.sandbox.api import Api, ApiError
 from tests.sandbox.clusters import Clusters
 from tests.sandbox.history import Happening, most_down_at_once
+from tests.sandbox.loopback import AddressRange, free_port
 from tests.sandbox.manifests import cluster_manifest
-from tests.sandbox.processes import AddressRange
 from tests.sandbox.rendered import apply_rendered
 from tests.sandbox.sandbox import REPOSITORY
 from tests.sandbox.waiting import holds, wait_until
@@ -366,6 +366,15 @@ def test_two_sandboxes_never_share_pod_addresses():
     assert first.take().split(".")[1] != second.take().split(".")[1]
     first.release()
     second.release()
+
+
+def test_two_processes_are_never_given_one_port():
+    ours = {free_port() for _ in range(200)}
+    script = "from tests.sandbox.loopback import free_port as p; print(*(p() for _ in range(200)))"
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=REPOSITORY)
+    theirs = set(map(int, printed.split()))
+    assert len(theirs) > 100
+    assert not ours & theirs
 
 
 def test_children_and_directories_go_when_their_owner_is_killed():

@@ -8,7 +8,8 @@ from pathlib import Path
 from tests.sandbox.api import Api, ApiError
 from tests.sandbox.audit import POLICY, AuditLog
 from tests.sandbox.credentials import SYSTEM, Credentials
-from tests.sandbox.processes import Child, free_port
+from tests.sandbox.loopback import free_port
+from tests.sandbox.processes import Child
 from tests.sandbox.tools import SandboxError, program
 from tests.sandbox.waiting import wait_until
 

@@ -8,7 +8,7 @@ from collections import Counter
 import aiohttp
 from aiohttp import web
 
-from tests.sandbox.processes import free_port
+from tests.sandbox.loopback import free_port
 from tests.sandbox.sandbox import Sandbox
 
 

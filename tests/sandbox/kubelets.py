@@ -11,12 +11,12 @@ from tests.sandbox.api import Json
 from tests.sandbox.asd.world import World
 from tests.sandbox.background import Background
 from tests.sandbox.history import Happening, What
+from tests.sandbox.loopback import AddressRange
 from tests.sandbox.mirror import Key, Link, Mirrors, core_path, key_of
 from tests.sandbox.mounts import Source
 from tests.sandbox.pace import Pace
 from tests.sandbox.pod import RunningPod
 from tests.sandbox.pod_status import timestamp
-from tests.sandbox.processes import AddressRange
 from tests.sandbox.storage import Storage
 
 

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from tests.sandbox.api import Api, Json
 from tests.sandbox.background import Background
 from tests.sandbox.kubelets import Kubelets
+from tests.sandbox.loopback import AddressRange
 from tests.sandbox.pod_status import timestamp
-from tests.sandbox.processes import AddressRange
 from tests.sandbox.storage import HOSTNAME
 from tests.sandbox.tools import KUBERNETES_VERSION
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.sandbox.processes import Child, free_port
+from tests.sandbox.loopback import free_port
+from tests.sandbox.processes import Child
 from tests.sandbox.sandbox import OPERATOR_COMMAND, REPOSITORY, Sandbox
 from tests.sandbox.tools import SandboxError
 from tests.sandbox.waiting import wait_until

@@ -1,19 +1,13 @@
-"""Child processes, directories and loopback addresses that never outlive their owner."""
+"""Child processes and directories that never outlive their owner."""
 
 import functools
-import ipaddress
-import itertools
 import os
-import random
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-
-from tests.sandbox.tools import SandboxError
 
 # Its input ends when we do, however we die. It then removes whatever is still on its list.
 _REAPER = """
@@ -28,11 +22,6 @@ for pid in filter(str.isdigit, left):
 for directory in filter(os.path.isabs, left):
     shutil.rmtree(directory, ignore_errors=True)
 """
-
-# Below the kernel's ephemeral range, so no outgoing connection takes a restarting server's port.
-_PORTS = range(20000, 30000)
-_RANGE_LOCK_PORT = 19999
-_random = random.SystemRandom()
 
 
 @functools.cache
@@ -108,39 +97,3 @@ class Child:
 
     def tail(self, lines: int = 30) -> str:
         return "\n".join(self.log.read_text(errors="replace").splitlines()[-lines:])
-
-
-def free_port() -> int:
-    for port in _random.sample(_PORTS, 200):
-        with socket.socket() as probe:
-            try:
-                probe.bind(("127.0.0.1", port))
-            except OSError:
-                continue
-            return port
-    raise SandboxError(f"no free port between {_PORTS.start} and {_PORTS.stop}")
-
-
-class AddressRange:
-    """One 127.N.0.0/16, held against other sandboxes by a bound socket."""
-
-    def __init__(self) -> None:
-        self._lock = socket.socket()
-        for second in range(64, 255):
-            try:
-                self._lock.bind((f"127.{second}.0.1", _RANGE_LOCK_PORT))
-            except OSError:
-                continue
-            network = ipaddress.IPv4Network(f"127.{second}.0.0/16")
-            self._addresses = itertools.cycle(network.hosts())
-            return
-        self._lock.close()
-        raise SandboxError(
-            "no loopback range is free: the sandbox needs all of 127.0.0.0/8, as Linux provides"
-        )
-
-    def take(self) -> str:
-        return str(next(self._addresses))
-
-    def release(self) -> None:
-        self._lock.close()

@@ -11,7 +11,8 @@ from urllib.parse import urlencode, urlsplit
 import yaml
 
 from deploy.grafana.queries import panel_queries
-from tests.sandbox.processes import Child, free_port
+from tests.sandbox.loopback import free_port
+from tests.sandbox.processes import Child
 from tests.sandbox.tools import SandboxError, program
 from tests.sandbox.waiting import wait_until
 

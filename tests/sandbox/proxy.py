@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from dataclasses import dataclass
 
-from tests.sandbox.processes import free_port
+from tests.sandbox.loopback import free_port
 from tests.sandbox.sandbox import Sandbox
 
 

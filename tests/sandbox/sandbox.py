@@ -24,11 +24,12 @@ from tests.sandbox.control_plane import ControlPlane
 from tests.sandbox.credentials import ADMIN, SYSTEM
 from tests.sandbox.history import Happening
 from tests.sandbox.kubelets import Kubelets
+from tests.sandbox.loopback import AddressRange
 from tests.sandbox.mirror import Link
 from tests.sandbox.nodes import Nodes
 from tests.sandbox.pace import Pace
 from tests.sandbox.pod_control import PodControl
-from tests.sandbox.processes import AddressRange, scratch_directory
+from tests.sandbox.processes import scratch_directory
 from tests.sandbox.storage import storage_classes
 from tests.sandbox.tools import SandboxError, program
 from tests.sandbox.waiting import wait_until
