@@ -19,7 +19,7 @@ help: ## List the targets
 test: tools ## Run the unit and sandbox tests; ARGS goes to pytest
 	$(BIN)/pytest -n $(WORKERS) --dist worksteal -m "not slow" $(ARGS)
 
-test-slow: tools ## Run the sandbox tests of the chart, leadership, the plugin, Prometheus and faults
+test-slow: tools ## Run the sandbox tests that `make test` leaves out to stay short
 	$(BIN)/pytest -n $(WORKERS) --dist worksteal -m slow $(ARGS)
 
 lint: $(INSTALLED) ## Check style, types and layering

@@ -1,5 +1,7 @@
 """Racks, quiesce, the fill delay, warm restarts and rosters, on simulated Enterprise servers."""
 
+import pytest
+
 from controller.resources.contract import WARM_RESTART
 from tests.integration.enterprise import (
     assert_nothing_lost,
@@ -14,6 +16,8 @@ from tests.integration.enterprise import (
 )
 from tests.sandbox.asd.recordings import fields_of
 from tests.sandbox.server_process import ServerProcess
+
+pytestmark = pytest.mark.slow
 
 STRONG = {"strong-consistency": True}
 TWO_RACKS = {"namespaces": ["test"], "racks": [{"id": 1}, {"id": 2}]}

@@ -8,6 +8,8 @@ import pytest
 from tests.integration.loaded import NEW_IMAGE, loaded, quick_manifest, roll_out
 from tests.sandbox.sandbox import REPOSITORY
 
+pytestmark = pytest.mark.slow
+
 NEVER = ("--resync-period", "1h")
 
 

@@ -20,6 +20,8 @@ from tests.sandbox.rendered import apply_rendered
 from tests.sandbox.sandbox import REPOSITORY
 from tests.sandbox.waiting import holds, wait_until
 
+pytestmark = pytest.mark.slow
+
 POD = "db-0-0"
 CLAIM = f"data-{POD}"
 

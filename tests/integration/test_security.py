@@ -18,6 +18,8 @@ from tests.integration.enterprise import (
 from tests.sandbox.asd.accounts import credential_of
 from tests.sandbox.asd.certificates import Authority
 
+pytestmark = pytest.mark.slow
+
 APP = {"name": "app", "secretName": "app-login", "roles": ["writer"]}
 WRITER = {"name": "writer", "privileges": ["read-write.test"]}
 TLS_DIRECTORY = "/etc/aerospike/tls"
