@@ -3,13 +3,16 @@
 import os
 import secrets
 import shutil
+from contextlib import contextmanager
 from dataclasses import replace
 
 import pytest
 
+from tests.e2e.chart import installed_chart
 from tests.e2e.cluster import Cluster, read_example
 from tests.e2e.diagnostics import describe_namespace
 from tests.e2e.kubectl import Kubectl, KubectlError
+from tests.e2e.operator_deployment import OperatorDeployment
 from tests.e2e.operator_process import running_operator
 from tests.e2e.settings import Settings, SettingsError
 from tests.e2e.waiting import wait_until_none
@@ -41,25 +44,46 @@ def admin(settings):
 
 
 @pytest.fixture(scope="session")
-def operator_log(tmp_path_factory):
-    return tmp_path_factory.mktemp("operator") / "operator.log"
+def chart(settings, admin):
+    """The chart, installed with its defaults. A test that asks for it skips without it."""
+    if not settings.operator_image:
+        pytest.skip("needs the chart: set E2E_OPERATOR_IMAGE")
+    with installed_chart(admin, settings.operator_image) as installed:
+        yield installed
 
 
 @pytest.fixture(scope="session")
-def operator(settings, admin, operator_log):
-    """The operator's process, or None for one that runs in the cluster."""
-    if settings.operator_installed:
-        yield None
+def operator(request, settings, admin, tmp_path_factory):
+    """The running operator: a Deployment, or a local process."""
+    if settings.operator_image:
+        request.getfixturevalue("chart")
+    if settings.operator_image or settings.operator_installed:
+        yield OperatorDeployment(admin)
         return
-    with running_operator(admin, operator_log) as process:
+    with running_operator(admin, tmp_path_factory.mktemp("operator") / "operator.log") as process:
         yield process
 
 
 @pytest.fixture
-def kubectl(admin, operator, operator_log):
+def stopped_operator(operator):
+    """Inside `with stopped_operator():` no operator runs. It is started again afterwards."""
+
+    @contextmanager
+    def stopped():
+        operator.stop()
+        try:
+            yield
+        finally:
+            operator.start()
+
+    return stopped
+
+
+@pytest.fixture
+def kubectl(admin, operator):
     """kubectl, in a namespace of this test's own."""
-    if operator is not None and operator.poll() is not None:
-        pytest.fail(f"the operator exited with {operator.returncode}: see {operator_log}")
+    if reason := operator.why_down():
+        pytest.fail(reason)
     namespace = f"e2e-{secrets.token_hex(4)}"
     admin.run("create", "namespace", namespace)
     kubectl = replace(admin, namespace=namespace)
@@ -118,7 +142,6 @@ def pytest_runtest_makereport(item, call):
     fixtures = getattr(item, "funcargs", None) or {}
     if report.failed and call.when == "call" and "kubectl" in fixtures:
         report.sections.extend(describe_namespace(fixtures["kubectl"]))
-    if report.failed and (log := fixtures.get("operator_log")) and log.exists():
-        tail = log.read_text(errors="replace").splitlines()[-200:]
-        report.sections.append((f"end of {log}", "\n".join(tail)))
+    if report.failed and "operator" in fixtures:
+        report.sections.extend(fixtures["operator"].logs())
     return report

@@ -13,8 +13,39 @@ import pytest
 from tests.e2e.kubectl import Kubectl
 
 
+class OperatorProcess:
+    def __init__(self, program: str, kubeconfig: str, log: Path) -> None:
+        self._program = program
+        self._kubeconfig = kubeconfig
+        self._log = log
+
+    def start(self) -> None:
+        with self._log.open("a") as output:
+            self._process = subprocess.Popen(
+                [self._program, "run", "--metrics-bind-address", "127.0.0.1:0"],
+                stdout=output,
+                stderr=subprocess.STDOUT,
+                env={**os.environ, "KUBECONFIG": self._kubeconfig},
+            )
+
+    def stop(self) -> None:
+        self._process.terminate()
+        try:
+            self._process.wait(30)
+        finally:
+            self._process.kill()
+
+    def why_down(self) -> str | None:
+        code = self._process.poll()
+        return None if code is None else f"the operator exited with {code}: see {self._log}"
+
+    def logs(self) -> Iterator[tuple[str, str]]:
+        tail = self._log.read_text(errors="replace").splitlines()[-200:]
+        yield f"end of {self._log}", "\n".join(tail)
+
+
 @contextmanager
-def running_operator(kubectl: Kubectl, log: Path) -> Iterator[subprocess.Popen]:
+def running_operator(kubectl: Kubectl, log: Path) -> Iterator[OperatorProcess]:
     beside_python = str(Path(sys.executable).parent)
     name = "aerospike-operator"
     program = shutil.which(name, path=beside_python) or shutil.which(name)
@@ -25,18 +56,9 @@ def running_operator(kubectl: Kubectl, log: Path) -> Iterator[subprocess.Popen]:
     kubectl.run("apply", "--filename=-", stdin=crds)
     kubectl.run("wait", "--for=condition=Established", "--timeout=60s", "--filename=-", stdin=crds)
 
-    with log.open("w") as output:
-        process = subprocess.Popen(
-            [program, "run", "--metrics-bind-address", "127.0.0.1:0"],
-            stdout=output,
-            stderr=subprocess.STDOUT,
-            env={**os.environ, "KUBECONFIG": kubectl.kubeconfig},
-        )
+    process = OperatorProcess(program, kubectl.kubeconfig, log)
+    process.start()
     try:
         yield process
     finally:
-        process.terminate()
-        try:
-            process.wait(30)
-        finally:
-            process.kill()
+        process.stop()

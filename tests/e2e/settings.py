@@ -5,11 +5,17 @@ E2E_IMAGE           required: an Aerospike Community image, with a tag other tha
 E2E_SECOND_IMAGE    another one, to upgrade to
 E2E_STORAGE_CLASS   the class of every claim; without it, the cluster's default
 E2E_REMOVE_NODE     a shell command that destroys a node; the node's name is appended
-E2E_OPERATOR        `installed` uses the operator already in the cluster, instead of starting one
+E2E_STOP_NODE       one that cuts a node's power, in the same way
+E2E_START_NODE      one that brings such a node back
+E2E_OPERATOR_IMAGE  the operator's image, as repository:tag; the tests install the chart with it
+E2E_OPERATOR        `installed` uses the operator already in the cluster
+
+With neither of the last two, the operator runs as a local process, and tests of the chart skip.
 
 Pod and node addresses must be routable from where the tests run.
 """
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
@@ -26,6 +32,9 @@ class Settings:
     second_image: str | None
     storage_class: str | None
     remove_node: str | None
+    stop_node: str | None
+    start_node: str | None
+    operator_image: str | None
     operator_installed: bool
 
     @classmethod
@@ -44,11 +53,19 @@ class Settings:
         operator = environment.get("E2E_OPERATOR", "")
         if operator not in ("", "installed"):
             raise SettingsError(f"E2E_OPERATOR is {operator!r}: set it to installed, or unset it.")
+        image = environment.get("E2E_OPERATOR_IMAGE")
+        if image and operator:
+            raise SettingsError("Set E2E_OPERATOR_IMAGE or E2E_OPERATOR, and not both.")
+        if image and not re.fullmatch(r"[^@]+:[\w.-]+", image):
+            raise SettingsError(f"E2E_OPERATOR_IMAGE is {image!r}: give it as repository:tag.")
         return cls(
             kubeconfig=environment["KUBECONFIG"],
             image=environment["E2E_IMAGE"],
             second_image=environment.get("E2E_SECOND_IMAGE") or None,
             storage_class=environment.get("E2E_STORAGE_CLASS") or None,
             remove_node=environment.get("E2E_REMOVE_NODE") or None,
+            stop_node=environment.get("E2E_STOP_NODE") or None,
+            start_node=environment.get("E2E_START_NODE") or None,
+            operator_image=image or None,
             operator_installed=operator == "installed",
         )
