@@ -34,6 +34,11 @@ webhook:
   # A Secret in the release's namespace with tls.crt, tls.key and ca.crt. Empty means self-issued.
   certificateSecret: ""
 
+admissionPolicies:
+  # They refuse evictions, StatefulSet edits and deletions that would lose records. With auto, they
+  # are left out only of a release that has nothing else cluster-scoped.
+  enabled: auto
+
 rbac:
   create: true
   # Reading Nodes and AerospikeClusterTemplates, which no Role can grant. See docs/install.md.

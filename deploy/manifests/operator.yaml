@@ -585,3 +585,146 @@ webhooks:
     expression: '!has(object.metadata.deletionTimestamp)'
   - name: changes-what-is-checked
     expression: oldObject == null || object.spec != oldObject.spec
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: aerospike-operator-evictions
+  labels:
+    app.kubernetes.io/name: aerospike-operator
+    app.kubernetes.io/instance: aerospike-operator
+    app.kubernetes.io/version: '0.1.0'
+spec:
+  failurePolicy: Ignore
+  paramKind:
+    apiVersion: v1
+    kind: Pod
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - ''
+      apiVersions:
+      - v1
+      resources:
+      - pods/eviction
+      operations:
+      - CREATE
+  matchConditions:
+  - name: is-the-evicted-pod
+    expression: params.metadata.name == request.name
+  - name: skips-its-budget
+    expression: params.status.phase == 'Pending' && !has(params.metadata.deletionTimestamp)
+  variables:
+  - name: containers
+    expression: params.status.?containerStatuses.orValue([])
+  - name: awaited
+    expression: variables.containers.filter(c, has(c.state.waiting)).map(c, string(c.name))
+  validations:
+  - expression: '!variables.containers.exists(c, c.name == ''aerospike-server'' && (has(c.state.running)
+      || has(c.state.terminated) || c.?lastState.?terminated.hasValue()))'
+    reason: Forbidden
+    messageExpression: '''This pod may hold records, and its disruption budget does not count while it
+      is Pending. '' + ''It waits for these containers to start: '' + variables.awaited.join('', '') +
+      ''. '' + ''See why with `kubectl -n '' + request.namespace + '' describe pod '' + request.name +
+      ''`, '' + ''mend that or correct aerospikeclusters.'' + params.metadata.labels[''acko.io/api-group'']
+      + ''/'' + params.metadata.labels[''acko.io/cluster''] + '', and then drain again.'''
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: aerospike-operator-statefulsets
+  labels:
+    app.kubernetes.io/name: aerospike-operator
+    app.kubernetes.io/instance: aerospike-operator
+    app.kubernetes.io/version: '0.1.0'
+spec:
+  failurePolicy: Ignore
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - apps
+      apiVersions:
+      - v1
+      resources:
+      - statefulsets
+      - statefulsets/scale
+      operations:
+      - UPDATE
+      - DELETE
+  matchConditions:
+  - name: not-written-by-the-operator
+    expression: request.?options.?fieldManager.orValue('') != 'aerospike-operator'
+  - name: not-deleted-by-the-operator-or-the-garbage-collector
+    expression: '!request.?options.?preconditions.?uid.hasValue()'
+  variables:
+  - name: terms
+    expression: 'request.?subResource.orValue('''') == ''scale'' ? string(dyn(oldObject).status.?selector.orValue('''')).split('','')
+      : dyn(oldObject).spec.selector.?matchLabels.orValue({}).map(key, string(key) + ''='' + string(oldObject.spec.selector.matchLabels[key]))'
+  - name: groups
+    expression: variables.terms.filter(t, t.startsWith('acko.io/api-group=')).map(t, t.split('=')[1])
+  - name: clusters
+    expression: variables.terms.filter(t, t.startsWith('acko.io/cluster=')).map(t, t.split('=')[1])
+  - name: ours
+    expression: size(variables.groups) > 0 && size(variables.clusters) > 0
+  - name: edited
+    expression: variables.ours && request.operation == 'UPDATE'
+  - name: kubectl
+    expression: '''`kubectl -n '' + request.namespace'
+  - name: cluster
+    expression: '''aerospikeclusters.'' + variables.groups[0] + ''/'' + variables.clusters[0]'
+  validations:
+  - expression: '!variables.edited || object.?spec.?replicas.orValue(0) == oldObject.?spec.?replicas.orValue(0)'
+    reason: Forbidden
+    messageExpression: '''Scaling this StatefulSet would add or remove Aerospike nodes with no safety
+      check. '' + ''Scale the cluster instead, with '' + variables.kubectl + '' scale '' + variables.cluster
+      + '' --replicas=N`, and aim any autoscaler at it too.'''
+  - expression: '!variables.edited || request.?subResource.orValue('''') == ''scale'' || (object.spec.?ordinals.?start.orValue(0)
+      == oldObject.spec.?ordinals.?start.orValue(0) && object.spec.updateStrategy == oldObject.spec.updateStrategy
+      && object.spec.?persistentVolumeClaimRetentionPolicy == oldObject.spec.?persistentVolumeClaimRetentionPolicy)'
+    reason: Forbidden
+    messageExpression: '''Changing the ordinals, updateStrategy or persistentVolumeClaimRetentionPolicy
+      of this '' + ''StatefulSet would restart Aerospike nodes or delete their volumes with no safety
+      check. '' + ''Use '' + variables.kubectl + '' edit '' + variables.cluster + ''` instead, and the
+      operator '' + ''rolls the change out.'''
+  - expression: '!variables.ours || request.operation != ''DELETE'' || request.?options.?propagationPolicy.orValue('''')
+      == ''Orphan'' || request.?options.?orphanDependents.orValue(false) == true || !has(oldObject.metadata.ownerReferences)
+      || has(namespaceObject.metadata.deletionTimestamp)'
+    reason: Forbidden
+    messageExpression: '''Deleting this StatefulSet would stop all its Aerospike nodes at once. '' + ''To
+      remove a rack, use '' + variables.kubectl + '' edit '' + variables.cluster + ''`; '' + ''to delete
+      the database, '' + variables.kubectl + '' delete '' + variables.cluster + ''`. '' + ''With --cascade=orphan
+      the pods stay, and the operator makes the StatefulSet again.'''
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: aerospike-operator-evictions
+  labels:
+    app.kubernetes.io/name: aerospike-operator
+    app.kubernetes.io/instance: aerospike-operator
+    app.kubernetes.io/version: '0.1.0'
+spec:
+  policyName: aerospike-operator-evictions
+  validationActions:
+  - Deny
+  paramRef:
+    parameterNotFoundAction: Allow
+    selector:
+      matchLabels:
+        acko.io/budgeted: 'true'
+      matchExpressions:
+      - key: acko.io/cluster
+        operator: Exists
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: aerospike-operator-statefulsets
+  labels:
+    app.kubernetes.io/name: aerospike-operator
+    app.kubernetes.io/instance: aerospike-operator
+    app.kubernetes.io/version: '0.1.0'
+spec:
+  policyName: aerospike-operator-statefulsets
+  validationActions:
+  - Deny

@@ -35,7 +35,6 @@ class Release:
 
     def __enter__(self):
         self.deploy("install")
-        self._installed = True
         return self
 
     def __exit__(self, *_):
@@ -48,6 +47,7 @@ class Release:
 
     def deploy(self, verb, *flags):
         self._helm(verb, NAME, CHART, "--values=-", *self._flags, *flags)
+        self._installed = True
 
     def uninstall(self):
         self._helm("uninstall", NAME)

@@ -57,3 +57,13 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" | 
 {{- end -}}
 {{- join "," $terms -}}
 {{- end }}
+
+{{/* Not empty if admission policies are installed. Unless the values say, they are wherever the
+release has anything else that is cluster-scoped, as whoever installs it then has the rights. */}}
+{{- define "aerospike-operator.guards" -}}
+{{- with .Values -}}
+{{- $roles := and .rbac.create (or (not .watch.namespaces) .rbac.readClusterScoped .rbac.aggregateToUserRoles) -}}
+{{- $stated := (.admissionPolicies | default dict).enabled -}}
+{{- if kindIs "bool" $stated | ternary $stated (or .crds.install .webhook.enabled $roles) }}true{{ end -}}
+{{- end -}}
+{{- end }}

@@ -195,3 +195,30 @@ def test_without_rbac_secrets_only_the_webhooks_own_is_granted(secrets):
     roles = of_kind(objects, "Role") + of_kind(objects, "ClusterRole")
     rules = [rule for role in roles for rule in role["rules"] if "secrets" in rule["resources"]]
     assert sorted("resourceNames" in rule for rule in rules) == [False] * secrets + [True]
+
+
+def nothing_cluster_scoped():
+    """The values that docs/install.md gives for such an install."""
+    page = (REPOSITORY / "docs" / "install.md").read_text()
+    return yaml.safe_load(re.search(r"nothing cluster-scoped.*?```yaml(.*?)```", page, re.S)[1])
+
+
+def test_the_install_with_nothing_cluster_scoped_has_nothing_cluster_scoped():
+    assert all("namespace" in each["metadata"] for each in render(nothing_cluster_scoped()))
+
+
+GUARDED = {
+    "the defaults": ({}, True),
+    "no webhook": ({"webhook": {"enabled": False}}, True),
+    "listed namespaces": ({"watch": {"namespaces": ["db"]}}, True),
+    "values reused from a chart without the setting": ({"admissionPolicies": None}, True),
+    "turned off": ({"admissionPolicies": {"enabled": False}}, False),
+    "turned on": (nothing_cluster_scoped() | {"admissionPolicies": {"enabled": True}}, True),
+}
+
+
+@pytest.mark.parametrize(("values", "expected"), GUARDED.values(), ids=GUARDED.keys())
+def test_the_guards_are_installed_with(values, expected):
+    bindings = of_kind(render(values), "ValidatingAdmissionPolicyBinding")
+    guards = {each["spec"]["policyName"].rpartition("-")[2] for each in bindings}
+    assert (guards >= {"evictions", "statefulsets"}) is expected
