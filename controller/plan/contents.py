@@ -32,7 +32,7 @@ def recorded_contents(claim: Claim) -> Contents:
     text = claim.metadata.annotations.get(CONTENTS)
     try:
         return msgspec.json.decode(text, type=dict[str, Content]) if text else {}
-    except msgspec.DecodeError:
+    except (msgspec.DecodeError, RecursionError):
         return {}  # nothing known means nothing wiped
 
 

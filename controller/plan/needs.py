@@ -62,7 +62,7 @@ def live_attempt_of(pod: Pod) -> LiveAttempt | None:
     text = pod.metadata.annotations.live_config
     try:
         return msgspec.json.decode(text, type=LiveAttempt) if text else None
-    except msgspec.DecodeError:
+    except (msgspec.DecodeError, RecursionError):
         return None
 
 

@@ -297,6 +297,6 @@ def decode_config_map(raw: bytes | Raw) -> ConfigMap:
         if name.startswith(prefix) and name.endswith(suffix):
             try:
                 settings[name[len(prefix) : -len(suffix)]] = msgspec.json.decode(text, type=dict)
-            except msgspec.DecodeError:
+            except (msgspec.DecodeError, RecursionError):
                 continue  # edited by hand: the pods that use it count as unknown, and restart
     return ConfigMap(metadata=found.metadata, packed=_pack(found.data), settings=settings)

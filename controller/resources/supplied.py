@@ -104,7 +104,7 @@ def _values_that_may_be_supplied(settings: Config) -> Iterator[object]:
 def _on_networks(cluster: Cluster, networks: Sequence[str], network_status: str) -> _Source:
     try:
         attachments = msgspec.json.decode(network_status, type=list[_Attachment])
-    except msgspec.DecodeError:
+    except (msgspec.DecodeError, RecursionError):
         attachments = []
 
     def qualified(name: str) -> str:
