@@ -7,6 +7,7 @@ from controller.api import annotations, reader
 from controller.api.conform import MAX_DEPTH
 from controller.api.crd import describe
 from controller.api.dialect import ACKO, ASDB
+from controller.api.limits import MAX_NESTING, MAX_SPEC_BYTES
 from controller.api.lower.mounts import RESERVED_DIRECTORY
 from controller.api.lower.racks import MAX_SET_NAME
 from controller.api.lower.storage import RESERVED_PREFIX
@@ -14,7 +15,6 @@ from controller.api.manifest.cluster import MAX_RACKS, ClusterSpec
 from controller.api.manifest.status import ClusterStatus
 from controller.api.manifest.storage import MAX_VOLUMES
 from controller.api.manifest.template import TemplateSpec, TemplateStatus
-from controller.api.parse import MAX_SPEC_BYTES
 from controller.api.report import MAX_FINDINGS
 from controller.api.shape import Shape, shape_of
 from controller.database.wire import MAX_REPLY_SIZE
@@ -69,6 +69,7 @@ Keep it; add another user |
 | What | Limit |
 |---|---|
 | A file | {reader.MAX_BYTES // 2**20} MiB, nested {MAX_DEPTH} levels deep |
+| Any part of a stored cluster or template | Nested {MAX_NESTING} levels deep |
 | Values that YAML aliases repeat, in a file | {reader.MAX_ALIASED_VALUES:,} |
 | The `spec` of a cluster or a template, as JSON | {MAX_SPEC_BYTES // 2**10} KiB |
 | Racks | {MAX_RACKS} |

@@ -16,6 +16,7 @@ import structlog
 
 from informers.client import Client
 from informers.errors import Unreachable
+from informers.health import WatchHealth
 from informers.reflector import Collection, Reflector, TimeSlice
 from informers.resource import Key, Resource
 from informers.store import Index, Store, T
@@ -108,6 +109,10 @@ class Informer(Generic[T]):
     def available(self) -> bool:
         """Whether every namespace has been listed. An optional resource may never be."""
         return all(reflector.listed for reflector in self._reflectors.values())
+
+    @property
+    def watches(self) -> builtins.list[WatchHealth]:
+        return [reflector.health for reflector in self._reflectors.values()]
 
     def get(self, key: Key) -> T | None:
         return self._index.objects.get(key)

@@ -15,6 +15,7 @@ import structlog
 from informers.client import Client
 from informers.errors import ApiError, KubernetesError, Unreachable
 from informers.flood import Flood
+from informers.health import WatchHealth
 from informers.resource import Key, Resource
 from informers.store import Change, Store, T, key_of
 from metrics import runtime
@@ -121,6 +122,7 @@ class Reflector(Generic[T]):
         self._silence = silence
         self._backoff = Backoff()
         self._name = collection.resource.qualified_name
+        self.health = WatchHealth(self._name, optional=optional)
         self._log = log.bind(resource=self._name, namespace=collection.namespace or "*")
 
     async def run(self) -> None:
@@ -130,6 +132,7 @@ class Reflector(Generic[T]):
             except KubernetesError as error:
                 await self._after_failed_list(error)
                 continue
+            self.health.listed()
             self.listed, self.refused, self.first_error = True, False, None
             self.first_attempt_over.set()
             while await self._watch_can_resume():
@@ -140,6 +143,7 @@ class Reflector(Generic[T]):
             # The server's own message is "404 page not found", which names nothing.
             missing = f"{self._name} {self._collection.resource.version}"
             error = ApiError(404, "", f"the API server does not serve {missing}: install its CRD")
+        self.health.failed(error)
         # Once listed, a refusal does not empty the cache: a restarting server says 403 and 404.
         refusal = isinstance(error, ApiError) and error.status in (403, 404)
         if refusal and self._optional and not self.listed:
@@ -213,25 +217,26 @@ class Reflector(Generic[T]):
         """Run one watch to its end. False means that only a new list can be trusted."""
         loop = asyncio.get_running_loop()
         started, version = loop.time(), self.store.version
+        failure: Exception
         try:
             await self._watch()
         except Unreachable as error:
-            reason, cause = "unreachable", str(error)
+            reason, failure = "unreachable", error
         except ApiError as error:
-            reason, cause = (
-                {410: "expired", 429: "throttled"}.get(error.status, "error"),
-                str(error),
-            )
+            reason, failure = {410: "expired", 429: "throttled"}.get(error.status, "error"), error
         except (ValueError, RecursionError) as error:
-            reason, cause = "error", f"unreadable event: {error}"
+            reason, failure = "error", Unreachable(f"unreadable event: {error}")
         else:
             if self.store.version != version or loop.time() - started >= SHORTEST_WATCH:
                 runtime.WATCH_RESTARTS.labels(self._name, "ended").inc()
                 return True
-            reason, cause = "error", "it ended at once"
+            reason, failure = "error", Unreachable("it ended at once")
+        finally:
+            self.health.closed()
+        self.health.failed(failure)
         runtime.WATCH_RESTARTS.labels(self._name, reason).inc()
         report = self._log.info if reason == "expired" else self._log.warning
-        report("a watch broke", error=cause)
+        report("a watch broke", error=str(failure))
         await self._backoff.wait()
         return reason in ("unreachable", "throttled")
 
@@ -249,6 +254,8 @@ class Reflector(Generic[T]):
         )
         async with contextlib.aclosing(batches):
             async for lines in batches:
+                if not lines:
+                    self.health.opened()
                 self.heard_at, turn = time.monotonic(), TimeSlice()
                 for line in lines:
                     if turn.is_over():

@@ -1,4 +1,7 @@
-"""One pool of HTTP connections to the API server, with deadlines and retries."""
+"""One pool of HTTP connections to the API server, with deadlines and retries.
+
+Nothing that it returns is nested too deep to decode.
+"""
 
 import asyncio
 import contextlib
@@ -14,6 +17,7 @@ import aiohttp
 from informers.credentials import Credentials, CredentialSource
 from informers.errors import ApiError, Unreachable
 from informers.lines import LineSplitter
+from informers.nesting import shallow
 from informers.read_gate import ReadGate
 from metrics import runtime
 
@@ -76,7 +80,8 @@ class Transport:
                     self._slots,
                     await self._open(request, started + self._deadline) as response,
                 ):
-                    return await response.read()
+                    body = await response.read()
+            return await shallow(body)
         finally:
             latency = runtime.REST_LATENCY.labels(request.method, request.resource)
             latency.observe(loop.time() - started)
@@ -98,7 +103,7 @@ class Transport:
                 with contextlib.closing(gate), contextlib.suppress(aiohttp.SocketTimeoutError):
                     async for chunk in response.content.iter_any():
                         if lines := splitter.feed(chunk):
-                            yield lines
+                            yield [await shallow(line) for line in lines]
                             gate.hold(pause())
 
     async def _open(

@@ -16,11 +16,14 @@ _TEXT_FORMAT = "text/plain; version=0.0.4; charset=utf-8"
 async def serve(
     host: str,
     port: int,
-    ready: Callable[[], bool],
+    why_unready: Callable[[], str],
+    why_unhealthy: Callable[[], str],
     *,
     registry: CollectorRegistry = REGISTRY,
 ) -> AsyncIterator[int]:
     """Listen while the block runs, and give it the port. Raises OSError if that is taken.
+
+    A probe fails while its callback names a cause, and answers with that.
 
     The registry is rendered in a thread, so a custom collector must copy a dict before it
     iterates over it. The clusters' series follow, with a turn for other tasks after each family.
@@ -36,13 +39,10 @@ async def serve(
         return web.Response(body=body, headers={"Content-Type": _TEXT_FORMAT})
 
     async def health(_: web.Request) -> web.Response:
-        """An answer shows that the event loop runs."""
-        return web.Response(text="ok\n")
+        return _probe(why_unhealthy())
 
     async def readiness(_: web.Request) -> web.Response:
-        return (
-            web.Response(text="ok\n") if ready() else web.Response(status=503, text="not ready\n")
-        )
+        return _probe(why_unready())
 
     app = web.Application()
     app.router.add_get("/metrics", metrics)
@@ -55,3 +55,7 @@ async def serve(
         yield runner.addresses[0][1]
     finally:
         await runner.cleanup()
+
+
+def _probe(problem: str) -> web.Response:
+    return web.Response(status=503 if problem else 200, text=f"{problem or 'ok'}\n")

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from controller.database.findings import Finding
+from informers.nesting import shallow
 
 API_VERSION = "admission.k8s.io/v1"
 
@@ -39,11 +40,10 @@ class _Review(msgspec.Struct, frozen=True, rename="camel"):
 _decode = msgspec.json.Decoder(_Review).decode
 
 
-def read_request(body: bytes) -> Request:
+async def read_request(body: bytes) -> Request:
+    """Decode a review. An object that is nested too deep is cut short, and refused by the rules."""
     try:
-        request = _decode(body).request
-    except RecursionError:
-        raise MalformedReview("it is nested too deeply") from None
+        request = _decode(await shallow(body)).request
     except ValueError as error:
         raise MalformedReview(f"{error!s:.200}") from None
     if request.object is None and request.operation in ("CREATE", "UPDATE"):

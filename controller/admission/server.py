@@ -66,7 +66,8 @@ async def _respond(http: web.Request, decide: Decide) -> tuple[web.Response, int
         return _refusal(413, too_large)
     try:
         async with asyncio.timeout(READ_DEADLINE):
-            request = read_request(await http.read())
+            body = await http.read()
+        request = await read_request(body)
     except web.HTTPRequestEntityTooLarge:
         return _refusal(413, too_large)
     except TimeoutError:

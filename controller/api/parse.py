@@ -1,6 +1,5 @@
 """From a manifest of either API group to the one `Cluster`, with every fault found on the way."""
 
-import json
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -10,6 +9,7 @@ from msgspec import Struct, convert, structs
 from controller.api import annotations
 from controller.api.conform import conform
 from controller.api.dialect import ACKO, ASDB, DIALECTS, Dialect
+from controller.api.limits import beyond_limits, size_faults
 from controller.api.lower.cluster import lower_cluster
 from controller.api.lower.context import Context
 from controller.api.lower.monitoring import lower_monitoring
@@ -34,9 +34,6 @@ from controller.api.size import (
 from controller.database.edition import ENTERPRISE
 from controller.database.findings import Finding
 from controller.database.image import edition_of, version_of
-
-# etcd stores 1.5 MiB an object, and status holds up to four more copies of a spec or its config.
-MAX_SPEC_BYTES = 256 * 2**10
 
 _BY_API_VERSION = {dialect.api_version: dialect for dialect in DIALECTS.values()}
 _DNS_LABEL = re.compile("[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
@@ -68,8 +65,8 @@ def parse_cluster(
             f"{api_version!r:.60} is not served; {suggest(api_version, _BY_API_VERSION)}",
         )
         return Parsed(None, report.findings)
-    if oversize := _oversize(document):
-        return Parsed(None, oversize)
+    if excess := beyond_limits(document) or size_faults(template, "template.spec"):
+        return Parsed(None, excess)
     usable = conform(document, shape_of(ClusterDocument, dialect.group), "", report)
     metadata = usable.get("metadata", {})
     _check_metadata(metadata, report)
@@ -87,8 +84,8 @@ def parse_cluster(
 
 def parse_template(document: Json) -> tuple[Finding, ...]:
     """Its config is checked with each cluster that uses it, whose image says what is valid."""
-    if oversize := _oversize(document):
-        return oversize
+    if excess := beyond_limits(document):
+        return excess
     report = Report()
     usable = conform(document, shape_of(TemplateDocument, ACKO.group), "", report) or {}
     spec = convert(usable.get("spec", {}), TemplateSpec)
@@ -138,20 +135,6 @@ def with_size(cluster: Cluster, size: int) -> Cluster:
     shares = zip(cluster.racks, rack_sizes(size, len(cluster.racks)), strict=True)
     racks = tuple(structs.replace(rack, size=share) for rack, share in shares)
     return structs.replace(cluster, size=size, racks=racks)
-
-
-def _oversize(document: Json) -> tuple[Finding, ...]:
-    try:
-        size = len(json.dumps(dig(document, "spec"), separators=(",", ":")))
-    except (RecursionError, TypeError, ValueError):
-        return ()  # it is no JSON or too deep, and `conform` says where
-    if size <= MAX_SPEC_BYTES:
-        return ()
-    message = (
-        f"is {size:,} bytes as JSON, above the limit of {MAX_SPEC_BYTES // 2**10} KiB; move large "
-        "values to a ConfigMap or a Secret, and state what racks share only once"
-    )
-    return (Finding("spec", message),)
 
 
 def _lower(

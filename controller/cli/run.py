@@ -25,6 +25,7 @@ from controller.reconcile.manifest import clusters_resource
 from controller.reconcile.one_pass import Surroundings
 from informers.client import NAME, ApiError, Client, KubernetesError
 from informers.events import EventRecorder
+from informers.health import WatchHealth, why_restart, why_stale
 from informers.lease import Lease
 from metrics.server import serve
 
@@ -54,6 +55,7 @@ def execute(args: argparse.Namespace) -> int:
 
 async def _run(args: argparse.Namespace) -> None:
     stop, synced = asyncio.Event(), asyncio.Event()
+    watches: list[WatchHealth] = []
     running = asyncio.current_task()
     assert running is not None
 
@@ -61,8 +63,14 @@ async def _run(args: argparse.Namespace) -> None:
         # Before the caches have synced there is no work to finish.
         stop.set() if synced.is_set() else running.cancel()
 
-    def is_ready() -> bool:
-        return synced.is_set() and not stop.is_set() and (keeper is None or keeper.ready)
+    def why_unready() -> str:
+        if stop.is_set():
+            return "it is stopping"
+        if not synced.is_set():
+            return "the caches have not synced"
+        if keeper and not keeper.ready:
+            return "the API server cannot verify the webhook's certificate"
+        return why_stale(watches)
 
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, on_signal)
@@ -75,13 +83,14 @@ async def _run(args: argparse.Namespace) -> None:
                 stack,
                 "metrics",
                 args.metrics_bind_address,
-                lambda host, port: serve(host, port, is_ready),
+                lambda host, port: serve(host, port, why_unready, lambda: why_restart(watches)),
             )
             groups = args.api_groups or await _installed_groups(client, args.namespace)
             caches = Caches(client, [DIALECTS[g] for g in groups], args.namespace, args.selector)
             tasks = await stack.enter_async_context(asyncio.TaskGroup())
             stack.callback(tasks.create_task(caches.run()).cancel)
             await caches.wait_synced()
+            watches += caches.watches
             if keeper:
                 stack.callback(tasks.create_task(keeper.run()).cancel)
                 judge = Judge(client.side_channel(deadline=LOOKUP_DEADLINE), caches)

@@ -13,6 +13,7 @@ from controller.plan.objects import (
     Autoscaler,
     Claim,
     Node,
+    NodeMeta,
     decode_budget,
     decode_built,
     decode_config_map,
@@ -21,9 +22,11 @@ from controller.plan.objects import (
 )
 from controller.plan.pods import Pod
 from controller.reconcile.manifest import TEMPLATES, Manifest, clusters_resource, decode_manifest
+from controller.reconcile.unreadable import Unreadable, or_stand_in, readable
 from controller.resources.contract import CLUSTER, GROUP
 from informers import resource as kinds
 from informers.client import Client
+from informers.health import WatchHealth
 from informers.informer import Informer
 from informers.queue import LOW_PRIORITY, WorkQueue
 from informers.resource import Resource
@@ -36,12 +39,9 @@ SERVICE_MONITORS = Resource("monitoring.coreos.com", "v1", "servicemonitors", "S
 PROMETHEUS_RULES = Resource("monitoring.coreos.com", "v1", "prometheusrules", "PrometheusRule")
 CILIUM_POLICIES = Resource("cilium.io", "v2", "ciliumnetworkpolicies", "CiliumNetworkPolicy")
 
-decode_pod = msgspec.json.Decoder(Pod).decode
-decode_claim = msgspec.json.Decoder(Claim).decode
-
-DECODERS: Mapping[Resource, Callable[[bytes], Any]] = {
-    kinds.PODS: decode_pod,
-    kinds.CLAIMS: decode_claim,
+_STRICT: Mapping[Resource, Callable[[bytes], Any]] = {
+    kinds.PODS: msgspec.json.Decoder(Pod).decode,
+    kinds.CLAIMS: msgspec.json.Decoder(Claim).decode,
     kinds.STATEFUL_SETS: decode_stateful_set,
     kinds.CONFIG_MAPS: decode_config_map,
     kinds.SERVICES: decode_service,
@@ -52,6 +52,20 @@ DECODERS: Mapping[Resource, Callable[[bytes], Any]] = {
     CILIUM_POLICIES: decode_built,
 }
 _OPTIONAL = (SERVICE_MONITORS, PROMETHEUS_RULES, CILIUM_POLICIES)
+_TOLERANT = {resource: or_stand_in(resource.kind, decode) for resource, decode in _STRICT.items()}
+_node_or_stand_in = or_stand_in(kinds.NODES.kind, msgspec.json.Decoder(Node).decode)
+
+
+def _decode(resource: Resource, raw: bytes) -> Any:
+    return readable(_TOLERANT[resource](raw))
+
+
+# For live reads. Each raises `UnreadableError` for an object that it cannot decode.
+DECODERS: Mapping[Resource, Callable[[bytes], Any]] = {
+    resource: functools.partial(_decode, resource) for resource in _STRICT
+}
+decode_pod = DECODERS[kinds.PODS]
+decode_claim = DECODERS[kinds.CLAIMS]
 
 
 class Caches:
@@ -83,12 +97,10 @@ class Caches:
                 same=_same,
                 optional=resource in _OPTIONAL,
             )
-            for resource, decode in DECODERS.items()
+            for resource, decode in _TOLERANT.items()
         }
         # An operator that is confined to some namespaces may not be allowed to read these two.
-        self._nodes = Informer(
-            client, kinds.NODES, msgspec.json.Decoder(Node).decode, same=_same, optional=True
-        )
+        self._nodes = Informer(client, kinds.NODES, _decode_node, same=_same, optional=True)
         self.templates = None
         if ACKO in dialects:
             self.templates = Informer(client, TEMPLATES, decode_manifest, optional=True)
@@ -108,19 +120,35 @@ class Caches:
     def nodes(self) -> Mapping[str, Node] | None:
         return self._nodes_by_name if self._nodes.available else None
 
+    @property
+    def watches(self) -> list[WatchHealth]:
+        return [watch for informer in self._all() for watch in informer.watches]
+
     def manifest(self, cluster: ClusterName) -> Manifest | None:
         informer = self.clusters.get(cluster.group)
         return informer.get((cluster.namespace, cluster.name)) if informer else None
 
     def of(self, resource: Resource, cluster: ClusterName) -> dict[str, Any]:
-        """The cluster's objects of one kind, by name."""
-        return {obj.metadata.name: obj for obj in self.owned[resource].by_index("owner", cluster)}
+        """Return the cluster's objects of one kind by name, or raise `UnreadableError`.
+
+        An unreadable optional object is left out: no step rests on it, and writing it fails.
+        """
+        found = self.owned[resource].by_index("owner", cluster)
+        if resource in _OPTIONAL:
+            found = [obj for obj in found if not isinstance(obj, Unreadable)]
+        return {obj.metadata.name: readable(obj) for obj in found}
+
+    def unreadable(self, cluster: ClusterName) -> Unreadable | None:
+        """Return an object of the cluster for which `of` would raise, if there is one."""
+        needed = (each for resource, each in self.owned.items() if resource not in _OPTIONAL)
+        found = (obj for informer in needed for obj in informer.by_index("owner", cluster))
+        return next((obj for obj in found if isinstance(obj, Unreadable)), None)
 
     def keep(self, resource: Resource, response: bytes) -> Any:
         """Decode the answer to our own write, and show it in the cache at once."""
-        obj = DECODERS[resource](response)
+        obj = _TOLERANT[resource](response)
         self.owned[resource].observe(obj)
-        return obj
+        return readable(obj)
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
@@ -229,8 +257,16 @@ def _owners(obj: Any) -> list[ClusterName]:
     return [ClusterName(meta.labels.get(GROUP, ""), meta.namespace, meta.labels.get(CLUSTER, ""))]
 
 
-def _node_of(pod: Pod) -> list[str]:
-    return [pod.spec.node_name]
+def _node_of(pod: Pod | Unreadable) -> list[str]:
+    return [pod.spec.node_name] if isinstance(pod, Pod) else []
+
+
+def _decode_node(raw: bytes) -> Node:
+    """Keep an unreadable node's name and labels: the volumes of an absent one count as lost."""
+    node: Node | Unreadable = _node_or_stand_in(raw)
+    if isinstance(node, Unreadable):
+        return Node(metadata=NodeMeta(**structs.asdict(node.metadata)))
+    return node
 
 
 def _target_of(autoscaler: Autoscaler) -> tuple[str, str, str]:

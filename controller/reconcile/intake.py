@@ -32,6 +32,22 @@ def take_in(manifest: Manifest, template: Manifest | None, ledger: Ledger, now: 
     document = manifest.document()
     resync = document["metadata"]["annotations"].get(RESYNC_TEMPLATE) == "true"
     stored = document["status"].get("templateSnapshot")
+
+    def refused(errors: str, warnings: tuple[str, ...] = ()) -> Intake:
+        message = f"The manifest is refused, and its pods are left alone: {errors}"
+        return Intake(
+            cluster=_last_accepted(document, ledger),
+            refusal=refusal(message[:LONGEST_REFUSAL]),
+            warnings=warnings,
+            snapshot=stored,
+        )
+
+    if manifest.fault:
+        return refused(manifest.fault)
+    if template and template.fault:
+        if resync or not stored or stored.get("name") != manifest.template_name:
+            return refused(f"in the template {manifest.template_name}, {template.fault}")
+        template = None  # the cluster goes on with its copy
     snapshot = _snapshot(manifest.template_name, stored, template, resync=resync, now=now)
     if manifest.template_name and snapshot is None:
         missing = Wait(
@@ -51,13 +67,7 @@ def take_in(manifest: Manifest, template: Manifest | None, ledger: Ledger, now: 
         findings += check_update(applied, parsed.cluster)
     warnings = tuple(str(finding) for finding in findings if finding.warning)
     if errors := [str(finding) for finding in findings if not finding.warning]:
-        message = f"The manifest is refused, and its pods are left alone: {'; '.join(errors)}"
-        return Intake(
-            cluster=_last_accepted(document, ledger),
-            refusal=refusal(message[:LONGEST_REFUSAL]),
-            warnings=warnings,
-            snapshot=stored,
-        )
+        return refused("; ".join(errors), warnings)
     assert parsed.cluster is not None
     return Intake(
         cluster=parsed.cluster,

@@ -40,7 +40,9 @@ async def write_status(
     response = await client.patch(resource, meta.namespace, meta.name, body, subresource="status")
     stored = decode_manifest(response)
     caches.clusters[dialect.group].observe(stored)
-    memory.seen_version, memory.status_written_at = stored.metadata.resource_version, now
+    memory.status_written_at = now
+    if stored.fault == manifest.fault:  # else this write has mended the status, which is news
+        memory.seen_version = stored.metadata.resource_version
     return True
 
 

@@ -62,7 +62,6 @@ MALFORMED = {
     "an old version": (review().replace(b"k8s.io/v1", b"k8s.io/v1beta1"), "v1beta1"),
     "no uid": (review(uid=""), "uid"),
     "an update of nothing": (review(object=None), "needs an object"),
-    "too deep": (review(object={"a": "X"}).replace(b'"X"', b"[" * 10**5 + b"]" * 10**5), "deep"),
 }
 
 
@@ -71,6 +70,20 @@ async def test_a_malformed_request_is_refused_with_its_cause(body, cause):
     status, text = await post(body)
     assert status == 400
     assert cause in text
+
+
+def deepened(body):
+    return body.replace(b'"DEEP"', b"[" * 1200 + b"]" * 1200)
+
+
+async def test_a_deep_object_is_refused_by_name_and_may_be_mended():
+    deep = manifest(odd="DEEP")
+    status = (await answer(deepened(review(object=deep))))["status"]
+    assert status["code"] == 422
+    assert (
+        status["message"] == "spec.odd: is nested more than 100 levels deep; flatten or remove it"
+    )
+    assert (await answer(deepened(review(oldObject=deep))))["allowed"]
 
 
 async def test_another_content_type_is_refused():

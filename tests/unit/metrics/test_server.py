@@ -10,8 +10,8 @@ from metrics import runtime
 from metrics.server import serve
 
 
-def yes():
-    return True
+def fine():
+    return ""
 
 
 async def get(port, path):
@@ -19,13 +19,13 @@ async def get(port, path):
         return response.status, await response.text()
 
 
-async def test_only_readiness_follows_the_callback():
-    ready = asyncio.Event()
-    async with serve("127.0.0.1", 0, ready.is_set) as port:
-        assert await get(port, "/healthz") == (200, "ok\n")
-        assert await get(port, "/readyz") == (503, "not ready\n")
-        ready.set()
-        assert await get(port, "/readyz") == (200, "ok\n")
+async def test_each_probe_follows_its_callback_and_says_why():
+    why = {"/readyz": "", "/healthz": ""}
+    async with serve("127.0.0.1", 0, lambda: why["/readyz"], lambda: why["/healthz"]) as port:
+        for path in why:
+            assert await get(port, path) == (200, "ok\n")
+            why[path] = f"{path} fails"
+            assert await get(port, path) == (503, f"{path} fails\n")
 
 
 async def test_caches_of_one_resource_are_summed_and_go_when_they_stop():
@@ -38,7 +38,7 @@ async def test_caches_of_one_resource_are_summed_and_go_when_they_stop():
             if sample.labels == {"resource": "things"}
         }
 
-    async with serve("127.0.0.1", 0, yes) as port:
+    async with serve("127.0.0.1", 0, fine, fine) as port:
         with (
             runtime.CACHES.tracking("things", lambda: runtime.CacheVitals(2, 9.0)),
             runtime.CACHES.tracking("things", lambda: runtime.CacheVitals(3, 1.0)),
@@ -59,7 +59,7 @@ async def test_a_slow_scrape_holds_up_no_probe():
 
     registry = CollectorRegistry()
     registry.register(Slow())
-    async with serve("127.0.0.1", 0, yes, registry=registry) as port:
+    async with serve("127.0.0.1", 0, fine, fine, registry=registry) as port:
         scrape = asyncio.create_task(get(port, "/metrics"))
         await asyncio.to_thread(rendering.wait)
         await get(port, "/healthz")
@@ -68,7 +68,7 @@ async def test_a_slow_scrape_holds_up_no_probe():
 
 
 async def test_a_taken_port_is_an_os_error():
-    async with serve("127.0.0.1", 0, yes) as port:
+    async with serve("127.0.0.1", 0, fine, fine) as port:
         with pytest.raises(OSError, match="already in use"):
-            async with serve("127.0.0.1", port, yes):
+            async with serve("127.0.0.1", port, fine, fine):
                 pass
