@@ -24,6 +24,7 @@ from controller.reconcile.observe import observe, predecessor_wait, read_ledger
 from controller.reconcile.ownership import namesake_wait, peer_wait
 from controller.reconcile.report import Report
 from controller.reconcile.rest import Rest
+from controller.reconcile.shut_budget import shut_budget
 from controller.reconcile.status import Status
 from controller.reconcile.work import Reporter, Work
 from informers.client import ApiError, Client
@@ -73,6 +74,9 @@ class Pass:
         ledger = read_ledger(before)
         intake = self._intake(before, ledger)
         cluster = intake.cluster
+        if unreadable := around.caches.unreadable(self.name):
+            await shut_budget(around.client, around.caches, self.name, self.manifest.metadata.uid)
+            return await self._stand_by(unreadable.wait())
         if obstacle := namesake_wait(around.caches, self.name, self.manifest):
             return await self._stand_by(obstacle)
         if cluster is None:
