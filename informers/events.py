@@ -15,6 +15,7 @@ import structlog
 from informers.client import Client
 from informers.errors import ApiError, KubernetesError, Unreachable
 from informers.resource import EVENTS
+from informers.text import printable
 from metrics import runtime
 
 BUFFER = 4096
@@ -62,6 +63,7 @@ class EventRecorder:
         self, regarding: Mapping[str, str], reason: str, message: str, *, warning: bool = False
     ) -> None:
         """Queue an event about the object with this apiVersion, kind, namespace, name and uid."""
+        message = printable(message)
         if len(message) > LONGEST_MESSAGE:
             message = message[: LONGEST_MESSAGE - 3] + "..."
         topic = _Topic(tuple(sorted(regarding.items())), reason, message, warning)

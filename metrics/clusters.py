@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 from prometheus_client import Histogram
 
+from informers.text import printable
+
 INFO_LATENCY = Histogram(
     "acko_info_request_duration_seconds",
     "Time to ask one Aerospike node about itself, timeouts included.",
@@ -154,7 +156,9 @@ def _namespace_gauge(name: str, every: _ByLabels) -> Iterator[str]:
     for labels, series in every.items():
         for (metric, namespace), value in series.by_namespace.items():
             if metric == name:
-                yield _sample(name, f"{labels},{_labels(aerospike_namespace=namespace)}", value)
+                yield _sample(
+                    name, f"{labels},{_labels(aerospike_namespace=printable(namespace))}", value
+                )
 
 
 def _phases(ranked: Iterable[tuple[ClusterName, ClusterSeries]]) -> Iterator[str]:

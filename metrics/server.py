@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Callable
 from aiohttp import web
 from prometheus_client import REGISTRY, CollectorRegistry, generate_latest
 
+from informers.text import printable
 from metrics.clusters import CLUSTERS
 
 _TEXT_FORMAT = "text/plain; version=0.0.4; charset=utf-8"
@@ -58,4 +59,4 @@ async def serve(
 
 
 def _probe(problem: str) -> web.Response:
-    return web.Response(status=503 if problem else 200, text=f"{problem or 'ok'}\n")
+    return web.Response(status=503 if problem else 200, text=f"{printable(problem) or 'ok'}\n")

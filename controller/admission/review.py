@@ -7,6 +7,7 @@ import msgspec
 
 from controller.database.findings import Finding
 from informers.nesting import shallow
+from informers.text import printable
 
 API_VERSION = "admission.k8s.io/v1"
 
@@ -53,9 +54,9 @@ async def read_request(body: bytes) -> Request:
 
 def verdict(request: Request, findings: Sequence[Finding]) -> bytes:
     """Any error refuses the write. Warnings reach the user either way."""
-    errors = [str(finding) for finding in findings if not finding.warning]
+    errors = [printable(str(finding)) for finding in findings if not finding.warning]
     # Each becomes an HTTP header, and the API server drops one that holds a line break.
-    warnings = [" ".join(str(finding).split()) for finding in findings if finding.warning]
+    warnings = [printable(" ".join(str(f).split())) for f in findings if f.warning]
     response: dict[str, Any] = {"allowed": not errors, "warnings": warnings}
     if errors:
         listed = "".join(f"\n* {error}" for error in errors)
@@ -66,7 +67,7 @@ def verdict(request: Request, findings: Sequence[Finding]) -> bytes:
 
 def no_verdict(request: Request, cause: str) -> bytes:
     """Refuses a write that could not be judged, as an error that clients may retry."""
-    message = f"the operator could not check this write: {cause}"
+    message = f"the operator could not check this write: {printable(cause)}"
     status = {"code": 500, "reason": "InternalError", "message": message}
     return _answer(request, {"allowed": False, "status": status})
 

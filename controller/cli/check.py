@@ -11,11 +11,12 @@ from rich.text import Text
 
 from controller.cli.advertised import Address, Route, Server, servers_in_status
 from controller.cli.errors import CommandError
+from controller.cli.output import print_json
 from controller.cli.overview import overview_of
 from controller.cli.reachability import Application, Attempt, Verdict, examine
 from controller.cli.run_flags import positive_duration
-from controller.cli.target import Target, add_target_arguments, print_json, run_on_target
-from controller.cli.terminal import open_console, plain_table, print_trimmed
+from controller.cli.target import Target, add_target_arguments, run_on_target
+from controller.cli.terminal import coloured, open_console, plain_table, print_trimmed
 from controller.database.info import Login
 from controller.database.tls import TlsError, client_context
 
@@ -130,7 +131,7 @@ def conclusions(verdict: Verdict) -> list[str]:
 
 
 def _result(attempt: Attempt) -> Text:
-    return Text("ok", "green") if attempt.reachable else Text(attempt.error, "red")
+    return coloured("ok", "green") if attempt.reachable else coloured(attempt.error, "red")
 
 
 def _seeds(target: Target, known: list[Server], route: Route) -> list[Address]:

@@ -6,8 +6,11 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
+from typing import NoReturn
 
 from controller.cli.errors import CommandError
+from controller.cli.output import complain
+from informers.text import printable
 
 COMMANDS = {
     "run": "run the operator",
@@ -24,9 +27,14 @@ COMMANDS = {
 _LEADING_FLAGS = ("-n", "--namespace", "--context", "--kubeconfig")
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(printable(message))
+
+
 def build_parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
     as_plugin = os.path.basename(sys.argv[0]).startswith("kubectl")
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="kubectl aerospike" if as_plugin else "aerospike-operator",
         description="Run Aerospike on Kubernetes.",
     )
@@ -57,7 +65,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return int(args.execute(args))
     except CommandError as error:
-        print(f"error: {error}", file=sys.stderr)
+        complain("error", str(error))
         return 1
     except BrokenPipeError:
         # Python flushes stdout once more at exit, which would fail again.

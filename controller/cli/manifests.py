@@ -16,6 +16,7 @@ from controller.api.reader import MAX_BYTES, ManifestError, read_documents
 from controller.api.report import closest
 from controller.api.size import dig
 from controller.cli.errors import CommandError
+from controller.cli.output import complain
 from controller.database.findings import Finding
 
 FILES_HELP = "a YAML or JSON file, a directory of them, or - for standard input"
@@ -35,11 +36,11 @@ class _Printer:
 
     def error(self, message: str) -> None:
         self.errors += 1
-        print(f"error: {message}", file=sys.stderr)
+        complain("error", message)
 
     def warn(self, message: str) -> None:
         if self._warns:
-            print(f"warning: {message}", file=sys.stderr)
+            complain("warning", message)
 
     def findings(self, where: str, findings: Iterable[Finding]) -> None:
         for finding in findings:

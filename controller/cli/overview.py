@@ -9,6 +9,7 @@ from msgspec import Struct
 from controller.api.annotations import RESYNC_TEMPLATE
 from controller.api.dialect import Dialect
 from controller.api.spelling import spelling_of
+from informers.text import printable
 
 Json = Mapping[str, Any]
 
@@ -172,7 +173,7 @@ def _operation(spec: Json, status: Json) -> OperationOverview | None:
     if not spec.get("operations"):
         return None
     wanted, reported = spec["operations"][0], status.get("operationStatus", {})
-    if reported.get("id") != wanted["id"]:
+    if reported.get("id") != printable(wanted["id"]):
         # A manifest that is applied again may bring back an id that ran before the last one.
         ran = wanted["id"] in status.get("progress", {}).get("finishedOperations", ())
         reported = {"phase": "Completed" if ran else "Pending"}

@@ -2,7 +2,8 @@
 
 import argparse
 
-from controller.cli.target import Document, Target, add_target_arguments, print_json, run_on_target
+from controller.cli.output import print_json, say
+from controller.cli.target import Document, Target, add_target_arguments, run_on_target
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -26,9 +27,9 @@ def switch(args: argparse.Namespace, *, paused: bool) -> int:
             where = {"namespace": target.namespace, "name": target.name}
             print_json({**where, "paused": paused, "changed": changed})
         elif changed:
-            print(f"cluster {target} {'paused' if paused else 'resumed'}")
+            say(f"cluster {target} {'paused' if paused else 'resumed'}")
         else:
-            print(f"cluster {target} is {'already' if paused else 'not'} paused")
+            say(f"cluster {target} is {'already' if paused else 'not'} paused")
         return 0
 
     return run_on_target(args, edit)

@@ -12,6 +12,7 @@ from controller.api.model import Cluster
 from controller.api.parse import with_size
 from controller.cli.errors import CommandError
 from controller.cli.manifests import FILES_HELP, Manifests, load_manifests
+from controller.cli.output import print_json, say
 from controller.forecast.edit import (
     NeverSettles,
     forecast_creation,
@@ -79,9 +80,9 @@ def execute(args: argparse.Namespace) -> int:
         forecasts = [replace(f, assumptions=(*f.assumptions, _RESYNCED)) for f in forecasts]
 
     if args.output == "json":
-        print(msgspec.json.format(msgspec.json.encode({"clusters": forecasts}).decode()))
+        print_json({"clusters": forecasts})
     else:
-        print("\n\n".join("\n".join(_lines(forecast)) for forecast in forecasts))
+        say(*[line for forecast in forecasts for line in ("", *_lines(forecast))][1:])
     verdicts = {forecast.verdict for forecast in forecasts}
     return REFUSED if "refused" in verdicts else HELD if verdicts & {"held", "stalls"} else 0
 

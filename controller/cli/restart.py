@@ -4,15 +4,15 @@ import argparse
 import asyncio
 import contextlib
 import secrets
-import sys
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from controller.api.report import suggest
 from controller.cli.errors import CommandError
+from controller.cli.output import complain, print_json, say
 from controller.cli.overview import OperationOverview, Overview, overview_of
 from controller.cli.run_flags import positive_duration
-from controller.cli.target import Document, Target, add_target_arguments, print_json, run_on_target
+from controller.cli.target import Document, Target, add_target_arguments, run_on_target
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -50,12 +50,12 @@ def execute(args: argparse.Namespace) -> int:
         overview = overview_of(target.document, target.dialect)
         if as_text:
             whom = ", ".join(pods) or "all pods"
-            print(f"restart {operation_id} of {target} requested: {whom}", flush=True)
+            say(f"restart {operation_id} of {target} requested: {whom}")
         state = overview.operation
         if args.wait or args.timeout:
             state = await _wait(target, operation_id, args.timeout, narrate=as_text)
         elif overview.paused or overview.held:
-            print(f"warning: {_standstill(overview)}", file=sys.stderr)
+            complain("warning", _standstill(overview))
         if not as_text:
             print_json({"namespace": target.namespace, "name": target.name, "operation": state})
         if state and state.failed_pods:
@@ -117,11 +117,11 @@ async def _wait(
                 if overview.current and overview.message != message:
                     message = overview.message
                     if narrate:
-                        print(message, flush=True)
+                        say(message)
     except TimeoutError:
         raise CommandError(
             f"the restart has not finished after {timeout:g} s, and stays requested. {message}"
         ) from None
     if narrate:
-        print(f"restart {operation_id} finished")
+        say(f"restart {operation_id} finished")
     return operation

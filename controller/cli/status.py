@@ -7,11 +7,11 @@ from collections.abc import AsyncIterator
 from rich.console import Group, RenderableType
 from rich.live import Live
 from rich.table import Table
-from rich.text import Text
 
+from controller.cli.output import print_json
 from controller.cli.overview import Migration, OperationOverview, Overview, overview_of
-from controller.cli.target import Target, add_target_arguments, print_json, run_on_target
-from controller.cli.terminal import open_console, plain_table, print_trimmed
+from controller.cli.target import Target, add_target_arguments, run_on_target
+from controller.cli.terminal import coloured, open_console, plain_table, print_trimmed
 
 BAR_WIDTH = 30
 
@@ -44,9 +44,11 @@ def draw(overview: Overview) -> RenderableType:
     busy = overview.phase != "Completed"
     # The message often starts with the reason's own words, so the two are kept apart.
     reason = f" ({overview.reason})" if busy and overview.reason not in ("", overview.phase) else ""
-    facts.add_row("Phase", Text(overview.phase + reason, style))
+    facts.add_row("Phase", coloured(overview.phase + reason, style))
     if not overview.current:
-        facts.add_row("Outdated", Text("The operator has not seen the last edit yet.", "yellow"))
+        facts.add_row(
+            "Outdated", coloured("The operator has not seen the last edit yet.", "yellow")
+        )
     if busy:
         facts.add_row("Held" if overview.held else "Now", overview.message.removeprefix("Held: "))
     facts.add_row(
@@ -60,7 +62,7 @@ def draw(overview: Overview) -> RenderableType:
     for problem in overview.problems:
         is_headline = problem.condition == overview.reason == "WaitingForCapacity"
         if problem.message != overview.message and not is_headline:
-            facts.add_row(Text("Problem", "red"), f"{problem.reason}: {problem.message}")
+            facts.add_row(coloured("Problem", "red"), f"{problem.reason}: {problem.message}")
     return Group(facts, "", _pods(overview)) if overview.racks else facts
 
 
@@ -114,7 +116,7 @@ def _pods(overview: Overview) -> Table:
             table.add_row(
                 str(rack.id),
                 pod.name,
-                Text("yes", "green") if pod.ready else Text("no", "red"),
+                coloured("yes", "green") if pod.ready else coloured("no", "red"),
                 pod.node or "-",
                 pod.address or "-",
                 pod.node_id or "-",

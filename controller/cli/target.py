@@ -3,7 +3,6 @@
 import argparse
 import asyncio
 import contextlib
-import json
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
@@ -125,10 +124,6 @@ def run_on_target(args: argparse.Namespace, command: Callable[[Target], Awaitabl
         return asyncio.run(run())
     except KubernetesError as error:
         raise CommandError(str(error)) from None
-
-
-def print_json(value: object, *, one_line: bool = False) -> None:
-    print(json.dumps(msgspec.to_builtins(value), indent=None if one_line else 2), flush=True)
 
 
 async def _find(client: Client, dialects: list[Dialect], namespace: str, name: str) -> Target:

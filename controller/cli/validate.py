@@ -3,6 +3,7 @@
 import argparse
 
 from controller.cli.manifests import FILES_HELP, load_manifests
+from controller.cli.output import say
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -13,7 +14,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> int:
     manifests = load_manifests(args.files, namespace=args.namespace)
     for name in manifests.templates:
-        print(f"template {name} is valid")
+        say(f"template {name} is valid")
     for cluster in manifests.clusters:
-        print(f"cluster {cluster.namespace}/{cluster.name} is valid")
+        say(f"cluster {cluster.namespace}/{cluster.name} is valid")
     return 0

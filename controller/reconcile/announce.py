@@ -10,6 +10,7 @@ from controller.plan.steps import Plan, Wait
 from controller.reconcile.clock import seconds_of
 from controller.reconcile.memory import Memory
 from controller.reconcile.status import Status, condition_of
+from controller.reconcile.status_text import printable_status
 from controller.reconcile.work import Reporter
 from metrics.clusters import ClusterSeries
 
@@ -47,6 +48,7 @@ _WARNINGS = ("Degraded", "AutoscalerConflict", "BatchLimited", "DynamicConfigDeg
 def announce_changes(
     event: Reporter, series: ClusterSeries, before: Status, after: Status, now: float
 ) -> None:
+    after = printable_status(after)  # as it is stored, or it would differ from `before` for ever
     reason, wait = str(after.get("reason", "")), condition_of(after, "Progressing")
     held = condition_of(after, "Held").get("status") == "True"
     reworded = held and wait.get("message") != condition_of(before, "Progressing").get("message")

@@ -10,6 +10,7 @@ from controller.reconcile.drift import merge_patch
 from controller.reconcile.manifest import Manifest, clusters_resource, decode_manifest
 from controller.reconcile.memory import Memory
 from controller.reconcile.status import OPERATOR_VERSION, Status
+from controller.reconcile.status_text import printable_status
 from informers.client import Client
 
 # Partition counts change at every poll. On their own they are worth a write this often.
@@ -26,7 +27,7 @@ async def write_status(
     after: Status,
     now: float,
 ) -> bool:
-    patch = merge_patch(before, after)
+    patch = merge_patch(before, printable_status(after))
     if not patch or (_only_counts(patch) and now - memory.status_written_at < COUNTER_INTERVAL):
         return False
     # These would make every pass a write, so they only ride along.
