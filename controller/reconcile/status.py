@@ -17,6 +17,7 @@ from controller.reconcile.memory import Failure, Memory
 from controller.reconcile.pod_status import pod_statuses
 from controller.reconcile.progress import Progress
 from controller.resources.labels import selector_text
+from informers.text import printable
 
 Status = dict[str, Any]
 
@@ -169,7 +170,11 @@ def _operation(situation: Situation, plan: Plan, before: Status) -> Mapping[str,
         }
     if wanted.id not in plan.ledger.finished_operations:
         return earlier
-    if earlier and earlier.get("id") == wanted.id and earlier.get("phase") == "Completed":
+    if (
+        earlier
+        and earlier.get("id") == printable(wanted.id)
+        and earlier.get("phase") == "Completed"
+    ):
         return earlier
     chosen = [m for m in situation.members if not wanted.pods or m.name in wanted.pods]
     failed = [member.name for member in chosen if member.stuck]
