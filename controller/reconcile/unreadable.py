@@ -6,7 +6,8 @@ from typing import Any
 import msgspec
 
 from controller.plan.pods import Slim
-from controller.plan.steps import PATIENT, Wait
+from controller.plan.refusals import refusal
+from controller.plan.steps import Wait
 from informers.errors import ApiError
 
 
@@ -25,13 +26,7 @@ class Unreadable(Slim, frozen=True, kw_only=True):
     problem: str
 
     def wait(self) -> Wait:
-        return Wait(
-            reason="ObjectUnreadable",
-            message=f"Nothing is changed, because {self.problem}. Correct that field.",
-            phase="Error",
-            poll=PATIENT,
-            held=True,
-        )
+        return refusal(f"The pods are left alone, as {self.problem}. Correct that field.")
 
 
 class UnreadableError(ApiError):

@@ -71,8 +71,9 @@ def test_deep_managed_fields_on_owned_objects_stop_nothing(
 ):
     operator = start_operator()
     cluster = loaded(clusters, size=2)
-    for kind, name in (("service", "db"), ("configmap", "db-0-config")):
-        sandbox.kubectl("patch", "-n", namespace, kind, name, *deep_manager("v1"))
+    # The simulated kubelets, which read pods and ConfigMaps, could not decode these.
+    for kind, name, version in (("statefulset", "db-0", "apps/v1"), ("pdb", "db-pdb", "policy/v1")):
+        sandbox.kubectl("patch", "-n", namespace, kind, name, *deep_manager(version))
         stored = sandbox.kubectl("get", "-n", namespace, kind, name, "-o=json", SHOW_ALL).stdout
         assert stored.count('"f:a"') >= 1200
     operator.restart()
@@ -96,14 +97,14 @@ def test_an_unreadable_claim_holds_its_cluster_and_shuts_its_budget(
     set_conditions(
         [{"type": "Odd", "status": "True", "lastTransitionTime": "0000-06-01T00:00:00Z"}]
     )
-    held = cluster.wait_reason("ObjectUnreadable", 20)
+    held = cluster.wait_reason("InvalidSpec", 20)
     assert "the PersistentVolumeClaim data-db-0-1 cannot be read" in held["status"]["phaseReason"]
     assert required() == "100%"
 
     operator.restart()
     generation = cluster.edit({"spec": {"image": NEW_IMAGE}})["metadata"]["generation"]
     held = cluster.wait_for(lambda found: found["status"]["observedGeneration"] == generation)
-    assert held["status"]["reason"] == "ObjectUnreadable"
+    assert held["status"]["reason"] == "InvalidSpec"
     stays_untouched(cluster)
 
     set_conditions(None)
