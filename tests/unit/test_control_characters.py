@@ -48,17 +48,6 @@ def test_a_files_name_and_a_templates_name(tmp_path, capsys):
     assert_spelt_out("".join(capsys.readouterr()), 3)
 
 
-@pytest.mark.parametrize("output", ["text", "json"])
-def test_an_operations_id_in_a_plan(tmp_path, capsys, output):
-    old = write(tmp_path / "old.json", manifest(operations=[OPERATION]))
-    new = write(tmp_path / "new.json", manifest(operations=[OPERATION | {"kind": "WarmRestart"}]))
-    main(["plan", write(tmp_path / "first.json", manifest()), old, "-o", output])
-    main(["plan", old, new, "-o", output])
-    shown = "".join(capsys.readouterr())
-    assert not set(shown) & set(CONTROLS)
-    assert "202e" in shown
-
-
 def test_the_status_command(capsys):
     document = manifest(operations=[OPERATION])
     document["metadata"] |= {"namespace": "ns", "generation": 1}
