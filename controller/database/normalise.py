@@ -22,7 +22,7 @@ from controller.database.parameters import (
     may_be_newer,
     schema_of,
 )
-from controller.database.review import Block, Review
+from controller.database.review import Block, Checked, Review
 from controller.database.rules import apply_rules
 from controller.database.spelling import present, respell
 from controller.database.values import (
@@ -44,10 +44,21 @@ _MOST_HINTS = 50
 
 
 def normalise(
-    raw: Mapping[str, Any], *, path: str, cluster_name: str, edition: Edition, version: Version
+    raw: Mapping[str, Any],
+    *,
+    path: str,
+    cluster_name: str,
+    edition: Edition,
+    version: Version,
+    checked: Checked | None = None,
 ) -> tuple[Config, tuple[Finding, ...]]:
-    """Never raises. What is at fault is left out, so the tree is safe to read in any case."""
+    """Never raises. What is at fault is left out, so the tree is safe to read in any case.
+
+    The configs of one cluster may share `checked`, so that what they have in common is walked once.
+    """
     review = Review(edition, version, cluster_name)
+    if checked is not None:
+        review.checked = checked
     spelt = version_text(version)
     if is_too_old(version):
         review.findings.append(
@@ -124,7 +135,14 @@ def _setting(key: str, value: object, section: Section, path: str, review: Revie
         if key == "name":
             return _name(value, section)
         return convert(known, value, review.edition)
-    return (_blocks if known.repeated else _block)(value, known, path, review)
+    part = path, id(known), id(value)
+    if part in review.checked:
+        return review.checked[part][1]
+    remarks = review.remarks
+    result = (_blocks if known.repeated else _block)(value, known, path, review)
+    if review.remarks == remarks and not review.has_errors:  # one error may hide another
+        review.checked[part] = value, result  # the value is kept, so that no other gets its id
+    return result
 
 
 def _blocks(raw: object, section: Section, path: str, review: Review) -> list[Block]:

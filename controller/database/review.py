@@ -8,6 +8,8 @@ from controller.database.image import version_text
 from controller.database.parameters import may_be_newer, release_for
 
 Block = dict[str, Any]
+# By path and identity, each part of a config that raised no finding: the part, and its result.
+Checked = dict[tuple[str, int, int], tuple[object, Any]]
 
 
 class Review:
@@ -22,12 +24,22 @@ class Review:
         self.allows_unknown_keys = may_be_newer(version)
         self.cluster_name = cluster_name
         self.findings: list[Finding] = []
+        self.checked: Checked = {}
         self._written_as: dict[str, str] = {}
         self._failed: set[str] = set()
 
     @property
     def release_name(self) -> str:
         return version_text(self.release)
+
+    @property
+    def remarks(self) -> int:
+        """Count all that was noted so far."""
+        return len(self.findings) + len(self._written_as)
+
+    @property
+    def has_errors(self) -> bool:
+        return bool(self._failed)
 
     def error(self, path: str, message: str) -> None:
         if path not in self._failed:

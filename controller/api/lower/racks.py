@@ -16,6 +16,7 @@ from controller.database.config import Config, is_secured, namespaces_of, ports_
 from controller.database.findings import Finding
 from controller.database.merge import merge_config
 from controller.database.normalise import normalise
+from controller.database.review import Checked
 from controller.resources import contract
 
 CONFIG_PATH = "spec.aerospikeConfig"
@@ -43,7 +44,8 @@ def lower_racks(
         lowered = lower_storage(rack.storage or spec.storage, path, context)
         return attach(lowered, pod, path, report, exporter=exporter)
 
-    shared_config, shared_findings = _config(spec.aerospike_config, defaults, context)
+    parts: Checked = {}
+    shared_config, shared_findings = _config(spec.aerospike_config, defaults, context, parts)
     shared_storage = None
     checked = set()
     racks = []
@@ -56,7 +58,7 @@ def lower_racks(
             merged = merge_config(
                 spec.aerospike_config, rack.aerospike_config, lists_by_name=context.asdb
             )
-            config, findings = _config(merged, defaults, context)
+            config, findings = _config(merged, defaults, context, parts)
             # What the cluster's own config causes is reported there, and so only once.
             findings = tuple(
                 f if f in shared_findings else _moved(f, config_path) for f in findings
@@ -123,7 +125,7 @@ def _set_name(cluster: str, rack: Rack) -> str:
 
 
 def _config(
-    raw: model.Json, defaults: TemplateConfig | None, context: Context
+    raw: model.Json, defaults: TemplateConfig | None, context: Context, parts: Checked
 ) -> tuple[Config, tuple[Finding, ...]]:
     return normalise(
         with_config_defaults(raw, defaults) if defaults else raw,
@@ -131,6 +133,7 @@ def _config(
         cluster_name=context.name,
         edition=context.edition,
         version=context.version,
+        checked=parts,
     )
 
 
