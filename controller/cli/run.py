@@ -6,6 +6,7 @@ import contextlib
 import hashlib
 import signal
 import socket
+import sys
 import uuid
 from collections.abc import Callable
 
@@ -31,6 +32,8 @@ from metrics.server import serve
 
 # Well inside the 10 s that the API server gives a webhook.
 LOOKUP_DEADLINE = 3.0
+# How long a busy thread keeps the event loop waiting, after each of the loop's system calls.
+SWITCH_INTERVAL = 0.001
 # asyncio's own 256 KiB is held for each TLS connection, and there are dozens.
 TLS_READ_SIZE = 2**16
 
@@ -46,6 +49,7 @@ def execute(args: argparse.Namespace) -> int:
         raise CommandError("--webhook-certificate-secret needs --webhook-configuration")
     configure_logging(as_json=args.log_format == "json", level=args.log_level)
     asyncio.sslproto.SSLProtocol.max_size = TLS_READ_SIZE
+    sys.setswitchinterval(SWITCH_INTERVAL)
     try:
         asyncio.run(_run(args))
     except* (KubernetesError, CommandError) as group:

@@ -68,6 +68,13 @@ decode_pod = DECODERS[kinds.PODS]
 decode_claim = DECODERS[kinds.CLAIMS]
 
 
+class Snapshot(msgspec.Struct, frozen=True):
+    """One cluster's objects at one moment, for work that outlasts it."""
+
+    objects: Mapping[Resource, Mapping[str, Any]]  # by name
+    served: frozenset[Resource]
+
+
 class Caches:
     def __init__(
         self, client: Client, dialects: Sequence[Dialect], namespaces: Sequence[str], selector: str
@@ -137,6 +144,15 @@ class Caches:
         if resource in _OPTIONAL:
             found = [obj for obj in found if not isinstance(obj, Unreadable)]
         return {obj.metadata.name: readable(obj) for obj in found}
+
+    def snapshot(self, cluster: ClusterName) -> Snapshot:
+        return Snapshot(
+            {resource: self.of(resource, cluster) for resource in self.owned},
+            frozenset(resource for resource, each in self.owned.items() if each.available),
+        )
+
+    def count(self, resource: Resource, cluster: ClusterName) -> int:
+        return len(self.owned[resource].by_index("owner", cluster))
 
     def unreadable(self, cluster: ClusterName) -> Unreadable | None:
         """Return an object of the cluster for which `of` would raise, if there is one."""
@@ -240,10 +256,12 @@ class Caches:
         return _owners(found) if found else ()
 
     def _track_node(self, old: Node | None, new: Node | None, _initial: bool) -> None:
+        nodes = dict(self._nodes_by_name)  # a plan in another thread may be reading the old one
         if new is not None:
-            self._nodes_by_name[new.metadata.name] = new
+            nodes[new.metadata.name] = new
         elif old is not None:
-            self._nodes_by_name.pop(old.metadata.name, None)
+            nodes.pop(old.metadata.name, None)
+        self._nodes_by_name = nodes
 
     def _all(self) -> list[Informer[Any]]:
         rest = (self._nodes, self.autoscalers, *filter(None, [self.templates]))

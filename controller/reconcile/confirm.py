@@ -15,6 +15,7 @@ from controller.plan.steps import Chore, PatchPod, ReleaseClaims, Restart, SetRo
 from controller.reconcile.caches import decode_pod
 from controller.reconcile.manifest import clusters_resource, decode_manifest
 from controller.reconcile.observe import with_replies
+from controller.reconcile.offload import compute
 from controller.reconcile.ownership import items_of
 from controller.reconcile.work import Work
 from controller.resources.labels import cluster_selector, selector_text
@@ -34,7 +35,7 @@ async def confirmed(work: Work, picture: Picture, step: Guarded) -> bool:
     if isinstance(step, Restart) and step.check is None:
         # No safe check follows, and one that was no member a moment ago may have joined.
         await probe.ask_now({pod.name for pod in step.pods} & {*probe.answering()})
-    if plan(with_replies(live, work.memory)).outcome != step:
+    if (await compute(work.memory.weight, plan, with_replies(live, work.memory))).outcome != step:
         log.debug("a live read does not bear the step out")
         return False
     if step.check is None:
@@ -53,7 +54,7 @@ async def confirmed_chores(work: Work, picture: Picture, chores: list[Chore]) ->
     if not guarded:
         return chores
     live = await _live_picture(work, picture)
-    still_due = plan(live).chores if live else ()
+    still_due = (await compute(work.memory.weight, plan, live)).chores if live else ()
     return [chore for chore in chores if chore not in guarded or chore in still_due]
 
 

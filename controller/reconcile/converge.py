@@ -1,7 +1,7 @@
 """Brings the objects that we build in line with a plan, by server-side apply."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -11,19 +11,19 @@ from controller.api.model import Cluster
 from controller.plan.objects import Built, StatefulSet
 from controller.plan.racks import build_rack
 from controller.plan.situation import Situation
-from controller.plan.steps import Plan
-from controller.reconcile.caches import DECODERS, Caches
+from controller.plan.steps import Plan, RackObjects
+from controller.reconcile.caches import DECODERS, Snapshot
 from controller.reconcile.drift import is_subset
 from controller.reconcile.memory import Memory
 from controller.reconcile.ownership import is_ours
 from controller.reconcile.work import Work
 from controller.resources.budget import build_budget
+from controller.resources.config_map import config_map_name
 from controller.resources.labels import Object, object_labels
 from controller.resources.shared import build_shared
 from informers import resource as kinds
 from informers.client import ApiError
 from informers.resource import Resource
-from metrics.clusters import ClusterName
 
 # A digest of what was last applied. Comparing cannot tell that a field has left the manifest.
 APPLIED = "acko.io/applied"
@@ -54,13 +54,12 @@ class Convergence(Struct, frozen=True):
 
 
 def pending_writes(
-    caches: Caches, memory: Memory, situation: Situation, plan: Plan, operator_namespace: str
+    owned: Snapshot, memory: Memory, situation: Situation, plan: Plan, operator_namespace: str
 ) -> Convergence:
     """The budget comes first, so that it closes before anything else changes."""
     cluster = situation.cluster
-    name = ClusterName(cluster.dialect.group, cluster.namespace, cluster.name)
     cached = {
-        resource: caches.of(resource, name)
+        resource: owned.objects[resource]
         for resource in (*_PRUNED, kinds.STATEFUL_SETS, kinds.CONFIG_MAPS)
     }
     writes = list(_budget_writes(memory, situation, plan))
@@ -79,13 +78,21 @@ def pending_writes(
         return Convergence(tuple(writes))
 
     budget_writes, unserved, kept = len(writes), [], set()
-    for wanted in _wanted(situation, plan, pods, operator_namespace):
+    sources = _rack_sources(cluster, plan.racks, owned)
+    changed = [r for r in plan.racks if sources[r.rack.name] != memory.racks.get(r.rack.name)]
+    for wanted in _wanted(situation, changed, pods, operator_namespace):
         resource, object_name = _BY_KIND[wanted["kind"]], wanted["metadata"]["name"]
         kept.add((resource, object_name))
-        if not caches.owned[resource].available:
+        if resource not in owned.served:
             unserved.append(resource.kind)
         elif write := _write_for(memory, resource, cached[resource].get(object_name), wanted):
             writes.append(write)
+    written = {write.name for write in writes}
+    memory.racks = {
+        rack.name: sources[rack.name]
+        for rack in (objects.rack for objects in plan.racks)
+        if written.isdisjoint((rack.name, config_map_name(cluster, rack)))
+    }
     for resource in _PRUNED:
         for object_name, live in cached[resource].items():
             needed = (resource, object_name) in kept or (
@@ -146,12 +153,25 @@ def _pod_names(situation: Situation) -> list[str]:
     return sorted({*situation.wanted_pods, *(member.name for member in situation.members)})
 
 
+def _rack_sources(
+    cluster: Cluster, racks: Sequence[RackObjects], owned: Snapshot
+) -> dict[str, object]:
+    """List all that decides each rack's writes, so that a change in one renders no other."""
+    sets, config_maps = owned.objects[kinds.STATEFUL_SETS], owned.objects[kinds.CONFIG_MAPS]
+    sources: dict[str, object] = {}
+    for objects in racks:
+        rack = objects.rack
+        live = sets.get(rack.name), config_maps.get(config_map_name(cluster, rack))
+        sources[rack.name] = cluster, objects, [each and _state_of(each) for each in live]
+    return sources
+
+
 def _wanted(
-    situation: Situation, plan: Plan, pods: list[str], operator_namespace: str
+    situation: Situation, racks: Sequence[RackObjects], pods: list[str], operator_namespace: str
 ) -> Iterator[Object]:
     cluster = situation.cluster
     yield from build_shared(cluster, pods=pods, operator_namespace=operator_namespace)
-    for objects in plan.racks or ():
+    for objects in racks:
         yield from build_rack(cluster, objects, situation.picture.sets.get(objects.rack.name))
 
 

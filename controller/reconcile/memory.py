@@ -27,6 +27,7 @@ class Memory:
 
     intake: Intake | None = None
     intake_source: Hashable = None
+    weight: int = 0  # for `offload.compute`
 
     credentials: Credentials = field(default_factory=Credentials)
     credentials_read_at: float = 0
@@ -37,6 +38,7 @@ class Memory:
     # By object: a digest of what we wanted, and of what the API server made of it.
     converged: dict[tuple[str, str], tuple[int, int]] = field(default_factory=dict)
     converged_inputs: object = None
+    racks: dict[str, object] = field(default_factory=dict)  # what each converged rack came from
     commands_sent_at: dict[Hashable, float] = field(default_factory=dict)
     announced: frozenset[tuple[str, str]] | None = None
 

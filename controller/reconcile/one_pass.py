@@ -21,6 +21,7 @@ from controller.reconcile.intake import Intake, take_in
 from controller.reconcile.manifest import Manifest, clusters_resource
 from controller.reconcile.memory import Memory
 from controller.reconcile.observe import observe, predecessor_wait, read_ledger
+from controller.reconcile.offload import compute, weight_of
 from controller.reconcile.ownership import namesake_wait, peer_wait
 from controller.reconcile.report import Report
 from controller.reconcile.rest import Rest
@@ -29,6 +30,7 @@ from controller.reconcile.status import Status
 from controller.reconcile.work import Reporter, Work
 from informers.client import ApiError, Client
 from informers.events import EventRecorder
+from informers.resource import PODS, STATEFUL_SETS
 from metrics.clusters import ClusterName, ClusterSeries
 
 CREDENTIALS_LIFETIME = 5.0
@@ -72,7 +74,7 @@ class Pass:
         around, memory, before = self.around, self.memory, self.manifest.status
         memory.seen_version, memory.rest = self.manifest.metadata.resource_version, None
         ledger = read_ledger(before)
-        intake = self._intake(before, ledger)
+        intake = await self._intake(before, ledger)
         cluster = intake.cluster
         if unreadable := around.caches.unreadable(self.name):
             await shut_budget(around.client, around.caches, self.name, self.manifest.metadata.uid)
@@ -96,16 +98,17 @@ class Pass:
             policy=around.policy,
             now=self.now,
         )
+        owned = around.caches.snapshot(self.name)
         obstacle = predecessor_wait(picture)
         if obstacle is None and not picture.sets:
             obstacle = await peer_wait(around.client, around.caches, cluster)
         if obstacle:
             return await self._stand_by(obstacle)
 
-        situation, delayed = assess(picture)
-        plan = plan_for(situation, delayed)
-        convergence = pending_writes(
-            around.caches, memory, situation, plan, around.operator_namespace
+        situation, delayed = await compute(memory.weight, assess, picture)
+        plan = await compute(memory.weight, plan_for, situation, delayed)
+        convergence = await compute(
+            memory.weight, pending_writes, owned, memory, situation, plan, around.operator_namespace
         )
         chores = due_chores(memory, plan.chores, self.now)
         has_work = bool(convergence.writes or chores)
@@ -155,13 +158,17 @@ class Pass:
         self.completed = True
         return self.around.resync if wait.held else wait.poll
 
-    def _intake(self, before: Status, ledger: Ledger) -> Intake:
+    async def _intake(self, before: Status, ledger: Ledger) -> Intake:
         memory, templates = self.memory, self.around.caches.templates
         template = templates.get(("", self.manifest.template_name)) if templates else None
         snapshot = before.get("templateSnapshot", {}).get("resourceVersion")
         source = (self.manifest.intent, template and template.intent, snapshot)
+        sets, pods = (self.around.caches.count(kind, self.name) for kind in (STATEFUL_SETS, PODS))
+        memory.weight = weight_of(self.manifest, template, sets=sets, pods=pods)
         if memory.intake is None or source != memory.intake_source:
-            memory.intake = take_in(self.manifest, template, ledger, self.now)
+            memory.intake = await compute(
+                memory.weight, take_in, self.manifest, template, ledger, self.now
+            )
             memory.intake_source, memory.credentials_read_at, memory.access_retry_at = source, 0, 0
             memory.probe.expire()
         return memory.intake

@@ -15,6 +15,7 @@ from controller.reconcile.converge import Convergence
 from controller.reconcile.intake import Intake, as_applied
 from controller.reconcile.manifest import Manifest
 from controller.reconcile.memory import Memory
+from controller.reconcile.offload import compute
 from controller.reconcile.progress import OBSERVING, Progress, carried_over, describe
 from controller.reconcile.series import record_series
 from controller.reconcile.status import Status, bare_status, full_status
@@ -70,8 +71,16 @@ class Report:
             ledger = structs.replace(plan.ledger, accepted_spec=accepted if is_new else None)
             plan = structs.replace(plan, ledger=ledger)
         base = {**before, **applied, "templateSnapshot": intake.snapshot}
-        after = full_status(
-            base, self.manifest, situation, plan, progress, self.memory, self._rivals(situation)
+        after = await compute(
+            self.memory.weight,
+            full_status,
+            base,
+            self.manifest,
+            situation,
+            plan,
+            progress,
+            self.memory,
+            self._rivals(situation),
         )
         if await self._store(before, after):
             announce.announce_deferral(self.event, self.series, situation, plan, before)

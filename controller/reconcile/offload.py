@@ -1,0 +1,37 @@
+"""Keeps a large cluster's parsing, planning and rendering off the event loop.
+
+The loop also renews the Lease, answers the webhook and serves every other cluster. The work is
+pure, so a thread can do it, and the interpreter then cuts it into slices.
+"""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import ParamSpec, TypeVar
+
+from controller.reconcile.manifest import Manifest
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+# Below this weight a stage takes some tens of milliseconds at most, and mostly less than the
+# handover to a thread would add.
+HEAVY = 2**18
+_PODS_PER_RACK = 8  # so many pods cost about as much as one more rack
+
+# A cluster has one pass at a time, so it cannot take both. More would leave the loop fewer turns.
+_THREADS = ThreadPoolExecutor(max_workers=2, thread_name_prefix="large-cluster")
+
+
+def weight_of(manifest: Manifest, template: Manifest | None, *, sets: int, pods: int) -> int:
+    """Estimate a pass's work without parsing: each rack may repeat all of the manifest."""
+    specs = [each.intent for each in (manifest, template) if each]
+    racks = max(sets, 1, *(spec.count(b'"id":') for spec in specs))
+    return (racks + pods // _PODS_PER_RACK) * sum(map(len, (*specs, manifest.status_json)))
+
+
+async def compute(weight: int, work: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
+    """Call `work`, in a thread if the cluster is heavy. It must read nothing that others change."""
+    if weight < HEAVY:
+        return work(*args, **kwargs)
+    return await asyncio.wrap_future(_THREADS.submit(work, *args, **kwargs))
