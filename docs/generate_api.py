@@ -68,8 +68,9 @@ Keep it; add another user |
 
 | What | Limit |
 |---|---|
-| A file | {reader.MAX_BYTES // 2**20} MiB, nested {MAX_DEPTH} levels deep |
-| Any part of a stored cluster or template | Nested {MAX_NESTING} levels deep |
+| A file | {reader.MAX_BYTES // 2**20} MiB, and {reader.MAX_VALUES:,} keys and values |
+| Nesting of a file, or of a stored cluster or template | {MAX_NESTING} levels |
+| Nesting of a free-form map, such as `aerospikeConfig` | {MAX_DEPTH} levels |
 | Values that YAML aliases repeat, in a file | {reader.MAX_ALIASED_VALUES:,} |
 | The `spec` of a cluster or a template, as JSON | {MAX_SPEC_BYTES // 2**10} KiB |
 | Racks | {MAX_RACKS} |

@@ -1,6 +1,7 @@
 """Reads YAML and JSON manifests as kubectl does, within limits that no real manifest comes near."""
 
 import codecs
+import itertools
 import json
 import math
 import re
@@ -10,14 +11,17 @@ from typing import Any
 import yaml
 
 from controller.api import yaml_scalars
-from controller.api.conform import MAX_DEPTH
+from controller.api.limits import MAX_NESTING, TOO_DEEP, nested_beyond
 
 MAX_BYTES = 32 * 2**20
+MAX_VALUES = 2_000_000  # in a file, keys included. Each takes far more memory than text
 MAX_ALIASED_VALUES = 200_000  # in a file, counting each value every time an alias repeats it
 MAX_ALIASED_BYTES = MAX_BYTES
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_TOO_DEEP = f"is nested more than {MAX_DEPTH} levels deep; flatten it"
+_TOO_DEEP = f"{TOO_DEEP}; flatten it"
+_TOO_MANY = f"has more than {MAX_VALUES:,} keys and values; split it"
+_JSON_VALUE = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[{]|[^\s"\[\]{},:]++')
 _TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("null", "bool", "int", "float")}
 _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -89,6 +93,8 @@ def _objects(document: Any, where: str) -> Iterator[dict[str, Any]]:
 
 def _read_json(text: str, source: str, warn: Warn) -> list[Any] | None:
     """None unless it is JSON: YAML too can start with a brace."""
+    if next(itertools.islice(_JSON_VALUE.finditer(text), MAX_VALUES, None), None):
+        raise ManifestError(f"{source}: {_TOO_MANY}")
     repeated = []
 
     def build(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -117,18 +123,11 @@ def _read_json(text: str, source: str, warn: Warn) -> list[Any] | None:
         raise ManifestError(f"{source}: {_TOO_DEEP}") from None
     except ValueError:
         return None
-    level = documents
-    for _ in range(MAX_DEPTH + 1):
-        level = [
-            item
-            for value in level
-            if isinstance(value, dict | list)
-            for item in (value.values() if isinstance(value, dict) else value)
-        ]
-    if level:
+    if nested_beyond(documents, MAX_NESTING + 1):
         raise ManifestError(f"{source}: {_TOO_DEEP}")
     try:
-        json.dumps(documents, ensure_ascii=False).encode()
+        if re.search(r"\\u[dD]", text):
+            json.dumps(documents, ensure_ascii=False).encode()
     except UnicodeEncodeError:
         raise ManifestError(
             f"{source}: has half of a \\u surrogate pair; complete or remove it"
@@ -178,6 +177,7 @@ class _Builder:
         self._source = source
         self._warn = warn
         self._anchors: dict[str, Any] = {}
+        self._values = 0
         self._aliased_values = 0
         self._aliased_bytes = 0
 
@@ -192,8 +192,11 @@ class _Builder:
         return f"{self._source}: line {event.start_mark.line + 1}"
 
     def _value(self, event: Any, depth: int) -> Any:
-        if depth > MAX_DEPTH:
+        if depth > MAX_NESTING:
             raise ManifestError(f"{self._where(event)}: {_TOO_DEEP}")
+        self._values += 1
+        if self._values > MAX_VALUES:
+            raise ManifestError(f"{self._source}: {_TOO_MANY}")
         value: Any
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
@@ -263,7 +266,7 @@ class _Builder:
                 f"{self._where(event)}: its aliases expand to more than {MAX_ALIASED_VALUES:,} "
                 f"values or {MAX_ALIASED_BYTES // 2**20} MiB; use fewer aliases within anchors"
             )
-        if depth > MAX_DEPTH:
+        if depth > MAX_NESTING:
             raise ManifestError(f"{self._where(event)}: {_TOO_DEEP}")
         if isinstance(value, dict):
             self._aliased_bytes += sum(map(len, value))

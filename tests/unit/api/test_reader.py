@@ -98,7 +98,7 @@ REFUSED = {
     ),
     "alias of itself": (b"a: &a [*a]", "no complete anchor"),
     "deep YAML": (b"a: " + b"[" * 100_000, "levels deep"),
-    "deep JSON": (b'{"a":' * 100 + b"1" + b"}" * 100, "levels deep"),
+    "deep JSON": (b'{"a":' * 101 + b"1" + b"}" * 101, "levels deep"),
     "very deep JSON": (b'{"a":' * 100_000, "levels deep"),
     "too large": (b"#" * (reader.MAX_BYTES + 1), "larger than 32 MiB"),
     "tab": (b"a:\n\tb: 1", "line 2.*spaces, not tabs"),
@@ -115,6 +115,15 @@ REFUSED = {
     "JSON NaN": (b'{"a": NaN}', "in quotes"),
     "half a surrogate pair": (b'{"a": "\\ud800"}', "surrogate"),
 }
+
+
+@pytest.mark.parametrize("form", ['{"a": [%s]}', "a: [%s]"], ids=["JSON", "YAML"])
+def test_a_file_has_only_so_many_values(monkeypatch, form):
+    monkeypatch.setattr(reader, "MAX_VALUES", 10)
+    values = ['"[\\",1"', "{}", "1", "null", "[]", "2", "3"]
+    assert len(read_documents((form % ",".join(values)).encode(), "f")[0]["a"]) == 7
+    with pytest.raises(ManifestError, match="keys and values; split it"):
+        read_documents((form % ",".join([*values, "4"])).encode(), "f")
 
 
 @pytest.mark.parametrize(("data", "words"), REFUSED.values(), ids=REFUSED.keys())
