@@ -47,9 +47,8 @@ def test_a_dropped_cluster_leaves_no_series(collector, registry, value):
 
 
 def test_label_values_are_escaped(collector, value):
-    odd = 'a"b\\c\nd'
-    collector.of(DB).by_namespace = {("acko_cluster_stop_writes", odd): 2}
-    assert value("acko_cluster_stop_writes", aerospike_namespace=odd) == 2
+    collector.of(DB).by_namespace = {("acko_cluster_stop_writes", 'a"b\\c\n\x1b'): 2}
+    assert value("acko_cluster_stop_writes", aerospike_namespace=r'a"b\c\n\x1b') == 2
 
 
 def test_restarts_count_from_zero_so_that_the_first_is_an_increase(collector, value):
