@@ -1,6 +1,7 @@
 """Plays one script against the real operator, in virtual time."""
 
 import asyncio
+import contextlib
 import random
 import traceback
 
@@ -17,6 +18,11 @@ WRITE_INTERVAL = 1.0
 
 def play(script):
     """The trace has a `violation` if a promise was broken."""
+    return site_after(script).trace
+
+
+def site_after(script):
+    """Play the script, and return the site as it is left."""
     # The operator jitters its retries with the shared generator.
     state = random.getstate()
     random.seed(script.seed)
@@ -49,7 +55,9 @@ def report(script, trace):
     )
 
 
-async def _supervise(script):
+@contextlib.asynccontextmanager
+async def open_site(script):
+    """Make a site that is yet to start, and end all its tasks afterwards."""
     trace, tasks = Trace(), {}
 
     def finished(task):
@@ -65,13 +73,20 @@ async def _supervise(script):
 
     site = Site(script, trace, spawn)
     with site.operator.wired():
-        story = spawn(_tell(site, script))
-        await asyncio.wait([story, spawn(trace.failed.wait())], return_when="FIRST_COMPLETED")
-        while tasks:
-            for task in tasks:
-                task.cancel()
-            await asyncio.wait(tasks)
-    return trace
+        try:
+            yield site
+        finally:
+            while tasks:
+                for task in tasks:
+                    task.cancel()
+                await asyncio.wait(tasks)
+
+
+async def _supervise(script):
+    async with open_site(script) as site:
+        story, failure = site.spawn(_tell(site, script)), site.spawn(site.trace.failed.wait())
+        await asyncio.wait([story, failure], return_when="FIRST_COMPLETED")
+    return site
 
 
 async def _tell(site, script):
