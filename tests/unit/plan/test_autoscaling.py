@@ -1,30 +1,21 @@
+"""An autoscaler's lower size counts only once it has stood for the whole delay."""
+
 import itertools
 
-from controller.plan.autoscaling import delay_shrink
-from controller.plan.ledger import Ledger
-from controller.plan.picture import Picture, Policy
-from tests.unit.plan.driving import cluster
+from controller.plan.picture import Policy
+from tests.unit.plan.driving import cluster, drive, running
 
-DELAY = 300
+POLICY = Policy(scale_down_delay=300)
 
 
 def sizes_worked_towards(asked, start=6):
-    """One request a minute."""
-    ledger, size, sizes = Ledger(), start, []
+    """Ask for one size a minute, and return how many pods there are after each."""
+    world, sizes = running(cluster(size=start)), []
     for minute, wanted in enumerate(asked):
-        picture, wait = delay_shrink(
-            Picture(
-                cluster=cluster(size=wanted),
-                ledger=ledger,
-                accepted_size=size,
-                hpa_aimed=True,
-                now=minute * 60,
-                policy=Policy(scale_down_delay=DELAY),
-            )
-        )
-        ledger, size = picture.ledger, picture.cluster.size
-        assert (wait is None) == (size == wanted)
-        sizes.append(size)
+        seen = {"hpa_aimed": True, "now": minute * 60, "policy": POLICY}
+        run = drive(world, cluster(size=wanted), passes=12, **seen)
+        sizes.append(len(world.kubernetes.pods))
+        assert run.reason == ("Done" if sizes[-1] == wanted else "ScaleDownDelayed")
     return sizes
 
 

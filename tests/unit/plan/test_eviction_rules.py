@@ -1,0 +1,59 @@
+"""How many pods others may evict."""
+
+from tests.unit.manifest import racks
+from tests.unit.plan.faults import EMPTY, MIGRATING, budget_saying, crashing, pending, silent
+from tests.unit.plan.tables import Case, table
+
+LOCAL = {"storage": "file", "storage_class": "local"}
+
+# Each with the evictions, the budget's minAvailable and the reason.
+ALLOWANCES = {
+    "one by default": (Case(size=4, factor=3), (1, 3, "Settled")),
+    "never the last copy": (Case(size=4, max_unavailable=3), (1, 3, "Settled")),
+    "two of three copies": (Case(size=4, factor=3, max_unavailable=3), (2, 2, "Settled")),
+    "a percentage": (Case(size=4, factor=3, max_unavailable="25%"), (1, 3, "Settled")),
+    "the namespace with the fewest copies decides": (
+        Case(size=4, factor=3, cache=True, max_unavailable=3),
+        (1, 3, "Settled"),
+    ),
+    "racks do not help, as a budget cannot choose among them": (
+        Case(size=4, racks=racks(1, 2), enterprise=True, rack_aware=True, max_unavailable=2),
+        (1, 3, "Settled"),
+    ),
+    "strong consistency keeps most nodes up": (
+        Case(size=4, factor=3, enterprise=True, strong=True, storage="file", max_unavailable=2),
+        (1, 3, "Settled"),
+    ),
+    "none if the manifest says so": (Case(max_unavailable=0), (0, 3, "MaxUnavailableZero")),
+    "none during migrations": (Case().then(MIGRATING), (0, 3, "NotSettled")),
+    "none beside a silent node": (Case().then(silent("db-0-0")), (0, 3, "NotSettled")),
+    "none beside a failed pod, even an ignorable one": (
+        Case(ignorable=1).then(crashing("db-0-0")),
+        (0, 3, "NotSettled"),
+    ),
+    "none beside a pending pod": (Case().then(pending("db-0-0")), (0, 3, "NotSettled")),
+    "none while a stop of our own is due": (
+        Case().then(budget_saying(disruptions_allowed=1), cpu=2),
+        (0, 3, "Changing"),
+    ),
+    "none of an only copy in memory": (Case(factor=1), (0, 3, "OnlyCopy")),
+    "even before its first record": (Case(factor=1).then(EMPTY), (0, 3, "OnlyCopy")),
+    "none of an only copy on a volume that is given up with its node": (
+        Case(factor=1, **LOCAL, rotates_local=True),
+        (0, 3, "OnlyCopy"),
+    ),
+    "one of an only copy on a volume that follows its pod": (
+        Case(factor=1, storage="file"),
+        (1, 2, "Settled"),
+    ),
+    "one of an only copy that may be lost": (Case(factor=1, allow_loss=True), (1, 2, "Settled")),
+    "a pause holds up no drain": (Case().then(paused=True, size=2), (1, 2, "Settled")),
+    "nor keeps the budget open": (Case().then(MIGRATING, paused=True), (0, 3, "NotSettled")),
+    "a held edit holds up no drain": (Case(cache=True).then(cache=False), (1, 2, "Settled")),
+}
+
+
+@table(ALLOWANCES)
+def test_allowance(case, expected):
+    allowance = case.last_plan().allowance
+    assert (allowance.pods, allowance.min_available, allowance.reason) == expected

@@ -1,0 +1,236 @@
+"""Which pods an edit restarts, in what order, how many at once, and what makes that wait."""
+
+from controller.plan import steps
+from tests.unit.manifest import NEW_IMAGE, racks
+from tests.unit.plan.faults import (
+    MIGRATING,
+    NEW_PODS_CRASH,
+    NEW_PODS_PEND,
+    budget_saying,
+    cordoned,
+    crashing,
+    namespaces_saying,
+    pending,
+    saying,
+    seeing,
+    silent,
+)
+from tests.unit.plan.tables import Case, table
+
+ROLL = ["restart db-0-2", "restart db-0-1", "restart db-0-0", "Done"]
+ONLY_FIRST = {"operations": [{"id": "a", "kind": "PodRestart", "podList": ["db-0-0"]}]}
+TWO_RACKS = {"size": 4, "racks": racks(1, 2)}
+
+CAUSES = {
+    "nothing outdated, nothing to do": (Case(), ["Done"]),
+    "an image": (Case().then(image=NEW_IMAGE), ROLL),
+    "resources": (Case().then(cpu=2), ROLL),
+    "a static setting, even with live updates on": (Case(dynamic=True).then(sprigs=512), ROLL),
+    "a live setting, with live updates off": (Case().then(fd_max=9000), ROLL),
+    "a live setting, with live updates on": (
+        Case(dynamic=True).then(fd_max=9000),
+        ["reconfigure db-0-0", "reconfigure db-0-1", "reconfigure db-0-2", "Done"],
+    ),
+    "batch sizes and the budget restart nothing": (
+        Case().then(restart_batch=2, shrink_batch=2, max_unavailable=2, ignorable=1),
+        ["Done"],
+    ),
+    "an operation restarts the pods that it lists": (
+        Case().then(spec=ONLY_FIRST),
+        ["restart db-0-0", "Done"],
+    ),
+    "an operation's id is not run twice": (
+        Case().then(spec=ONLY_FIRST).then(spec={}).then(spec=ONLY_FIRST),
+        ["Done"],
+    ),
+    "Community has no warm restart": (Case().then(operation=("a", "WarmRestart")), ROLL),
+    "Enterprise takes a setting by warm restarts": (
+        Case(enterprise=True, size=2).then(fd_max=9000),
+        ["quiesce db-0-1", "warm db-0-1", "quiesce db-0-0", "warm db-0-0", "Done"],
+    ),
+    "a paused edit waits": (Case().then(image=NEW_IMAGE, paused=True), ["Paused"]),
+}
+
+ORDER = {
+    "racks go in the manifest's order, highest ordinal first": (
+        Case(size=4, racks=racks(2, 1)).then(cpu=2),
+        ["restart db-2-1", "restart db-2-0", "restart db-1-1", "restart db-1-0", "Done"],
+    ),
+    "a pod on a node that is being drained goes first": (
+        Case().then(cordoned("db-0-0"), cpu=2),
+        ["restart db-0-0", "restart db-0-2", "restart db-0-1", "Done"],
+    ),
+    "growth comes first, and its pods are not restarted": (
+        Case(size=2).then(size=3, cpu=2),
+        ["add db-0-2", "restart db-0-1", "restart db-0-0", "Done"],
+    ),
+    "a removal comes first, and its pods are not restarted": (
+        Case().then(size=2, cpu=2),
+        ["remove db-0-2", "restart db-0-1", "restart db-0-0", "Done"],
+    ),
+}
+
+WAITS = {
+    "migrations": (Case().then(MIGRATING, cpu=2), ["Migrating"]),
+    "one node that still migrates": (
+        Case().then(saying("db-0-0", stable_key=""), cpu=2),
+        ["Migrating"],
+    ),
+    "silence is not health": (Case().then(silent("db-0-0"), cpu=2), ["NodeSilent"]),
+    "a node with another key": (
+        Case().then(saying("db-0-0", cluster_key="2", stable_key="2"), cpu=2),
+        ["NodeJoining"],
+    ),
+    "nodes that still count one that has left": (
+        Case().then(saying(cluster_size=4), cpu=2),
+        ["NodeJoining"],
+    ),
+    "replies from before the edit": (
+        Case().then(seeing(replies_current=False), cpu=2),
+        ["Undecided"],
+    ),
+    "dead partitions": (
+        Case(enterprise=True, strong=True, storage="file").then(
+            namespaces_saying(dead_partitions=1), cpu=2
+        ),
+        ["PartitionsUnavailable"],
+    ),
+    "a granted eviction": (
+        Case().then(budget_saying(disrupted_pods=("db-0-0",)), cpu=2),
+        ["EvictionInProgress"],
+    ),
+    "a budget that still grants evictions": (
+        Case().then(budget_saying(disruptions_allowed=1), cpu=2),
+        ["ClosingBudget"],
+    ),
+    "a budget whose status is out of date": (
+        Case().then(budget_saying(observed_generation=-1), cpu=2),
+        ["ClosingBudget"],
+    ),
+    "a failed pod": (Case().then(crashing("db-0-2"), spec=ONLY_FIRST), ["PodFailing"]),
+    "but not an ignorable one": (
+        Case(ignorable=1).then(crashing("db-0-2"), spec=ONLY_FIRST),
+        ["restart db-0-0", "PodFailing"],
+    ),
+    "more failed pods than are ignorable": (
+        Case(size=4, ignorable=1).then(crashing("db-0-2", "db-0-3"), spec=ONLY_FIRST),
+        ["PodFailing"],
+    ),
+    "an edit that breaks its first pod, however many are ignorable": (
+        Case(ignorable=2).then(NEW_PODS_CRASH, cpu=2),
+        ["restart db-0-2", "PodFailing"],
+    ),
+    "an edit whose first pod fits no node": (
+        Case(ignorable=2).then(NEW_PODS_PEND, cpu=2),
+        ["restart db-0-2", "WaitingForCapacity"],
+    ),
+}
+
+REPAIRS = {
+    "a crashing pod on the current spec is left alone": (
+        Case().then(crashing("db-0-1")),
+        ["PodFailing"],
+    ),
+    "so is a pending one, past any timeout": (
+        Case().then(pending("db-0-1")),
+        ["WaitingForCapacity"],
+    ),
+    "an outdated one that crashes goes first": (
+        Case().then(crashing("db-0-0"), cpu=2),
+        ["restart db-0-0", "restart db-0-2", "restart db-0-1", "Done"],
+    ),
+    "it does not wait for migrations, and keeps its claim": (
+        Case(storage="file").then(crashing("db-0-0"), MIGRATING, cpu=2),
+        ["restart db-0-0", "Migrating"],
+    ),
+    "nor does a pending one": (
+        Case().then(pending("db-0-0"), MIGRATING, cpu=2),
+        ["restart db-0-0", "Migrating"],
+    ),
+    "a revert replaces only the pod that the edit broke": (
+        Case().then(NEW_PODS_CRASH, cpu=2).then(crashing("db-0-2"), cpu=1),
+        ["restart db-0-2", "Done"],
+    ),
+    "a server outside the cluster is replaced if it is empty": (
+        Case().then(
+            saying("db-0-0", cluster_size=0), namespaces_saying("db-0-0", objects=0), cpu=2
+        ),
+        ["restart db-0-0", "NodeJoining"],
+    ),
+    "but not if it has records in memory": (
+        Case().then(saying("db-0-0", cluster_size=0), cpu=2),
+        ["NodeJoining"],
+    ),
+    "crashed pods with every copy in shared memory stay": (
+        Case(enterprise=True, size=4).then(crashing("db-0-2", "db-0-3"), cpu=2),
+        ["DataLossHeld"],
+    ),
+}
+
+
+@table(CAUSES | ORDER | WAITS | REPAIRS)
+def test_restarts(case, expected):
+    assert case.story() == expected
+
+
+BATCHES = {
+    "one at a time by default": (Case(size=4, factor=3), [1, 1, 1, 1]),
+    "two copies let one go": (Case(size=4, restart_batch=4), [1, 1, 1, 1]),
+    "on disks too": (Case(size=4, restart_batch=4, storage="file"), [1, 1, 1, 1]),
+    "three copies let two go": (Case(size=5, factor=3, restart_batch=4), [2, 2, 1]),
+    "one copy on disk lets one go": (Case(factor=1, restart_batch=3, storage="file"), [1, 1, 1]),
+    "a percentage": (Case(size=4, factor=4, restart_batch="50%"), [2, 2]),
+    "copies count, not the factor": (Case(size=2, factor=3, restart_batch=2), [1, 1]),
+    "the namespace with the fewest copies decides": (
+        Case(size=4, factor=3, cache=True, restart_batch=2),
+        [1, 1, 1, 1],
+    ),
+    "the rest must reach min-cluster-size": (
+        Case(size=4, factor=3, quorum=3, restart_batch=2),
+        [1, 1, 1, 1],
+    ),
+    "a batch stays within its rack": (Case(**TWO_RACKS, factor=4, restart_batch=3), [2, 2]),
+    "Community's racks keep no copies apart": (Case(**TWO_RACKS, restart_batch=2), [1, 1, 1, 1]),
+    "Enterprise's racks do": (
+        Case(**TWO_RACKS, enterprise=True, rack_aware=True, restart_batch=2),
+        [2, 2],
+    ),
+    "but only for a namespace that is told of them": (
+        Case(**TWO_RACKS, enterprise=True, rack_aware=True, cache=True, restart_batch=2),
+        [1, 1, 1, 1],
+    ),
+    "strong consistency keeps most nodes up": (
+        Case(
+            **TWO_RACKS,
+            enterprise=True,
+            rack_aware=True,
+            strong=True,
+            storage="file",
+            restart_batch=2,
+        ),
+        [1, 1, 1, 1],
+    ),
+}
+
+
+@table(BATCHES)
+def test_the_size_of_each_batch(case, expected):
+    assert [len(step.pods) for step in case.then(cpu=2).acts(steps.Restart)] == expected
+
+
+NOTES = {
+    "a cut batch": (Case(restart_batch=3), "cut from 3 to 1, as each partition has 2 copies"),
+    "a quorum": (Case(factor=3, quorum=2, restart_batch=2), "min-cluster-size"),
+    "an outage": (Case(factor=1, storage="file"), "unavailable meanwhile"),
+    "an allowed loss": (Case(factor=1, allow_loss=True), "some of its records are lost"),
+}
+
+
+@table(NOTES)
+def test_a_restart_says_what_it_costs(case, expected):
+    assert expected in case.then(cpu=2).acts(steps.Restart)[0].note
+
+
+def test_a_member_is_stopped_only_under_a_check_of_every_node():
+    stops = Case(size=4).then(size=3, cpu=2).acts(steps.Shrink | steps.Restart)
+    assert [len(step.check.pods) for step in stops] == [4, 3, 3, 3]
