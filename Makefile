@@ -16,10 +16,10 @@ INSTALLED := $(VENV)/.installed
 help: ## List the targets
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile
 
-test: tools ## Run the unit and sandbox tests; ARGS goes to pytest
+test: tools ## Run the unit tests and the quick sandbox tests; ARGS goes to pytest
 	$(BIN)/pytest -n $(WORKERS) --dist worksteal -m "not slow" $(ARGS)
 
-test-slow: tools ## Run the sandbox tests that `make test` leaves out to stay short
+test-slow: tools ## Run the tests that `make test` leaves out to stay short
 	$(BIN)/pytest -n $(WORKERS) --dist worksteal -m slow $(ARGS)
 
 lint: $(INSTALLED) ## Check style, types and layering

@@ -9,6 +9,13 @@ from tests.sandbox.sandbox import Sandbox
 
 OWN_OPERATOR = "own-operator"
 LOG_LINES = 60
+# They wait for a real timeout, compaction or restart of the API server.
+SLOW_INFORMER_TESTS = {
+    "test_own_writes_are_read_back_while_the_watch_is_silent",
+    "test_a_silent_connection_is_replaced_without_a_relist",
+    "test_a_restart_of_the_api_server_is_ridden_out",
+    "test_a_410_brings_a_relist_with_tombstones",
+}
 
 # The operators that a test uses, each with the length of its log when the test began.
 OPERATORS = pytest.StashKey[dict[Operator, int]]()
@@ -87,8 +94,12 @@ def clusters(request, sandbox, crds, namespace):
     assert operator.running, f"the shared operator exited:\n{operator.log()[-4000:]}"
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """The tests that ask for more time start first, so that the run does not end on them."""
+    for item in items:
+        if item.name in SLOW_INFORMER_TESTS:
+            item.add_marker(pytest.mark.slow)
     items.sort(key=lambda item: item.get_closest_marker("timeout") is None)
 
 

@@ -87,6 +87,7 @@ def test_a_namesake_in_the_other_group_waits_for_the_name(sandbox, namespace, cl
     assert [pod["metadata"]["labels"]["aerospike.com/cr"] for pod in second.pods()] == ["db"] * 2
 
 
+@pytest.mark.slow
 def test_a_group_that_is_not_served_is_not_even_read(sandbox, namespace, clusters, start_operator):
     ignored = clusters.create(asdb_manifest("theirs"))
     start_operator("--api-groups", ACKO.group)
@@ -119,6 +120,7 @@ def peer_objects(owner):
     yield {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "db-0", **metadata}}
 
 
+@pytest.mark.slow
 def test_another_operators_cluster_is_left_as_it_is(sandbox, namespace, clusters, start_operator):
     manifest = asdb_manifest()
     manifest["spec"]["storage"]["filesystemVolumePolicy"] = {"initMethod": "deleteFiles"}
@@ -173,6 +175,7 @@ def on_block_device(rack, size):
     return manifest
 
 
+@pytest.mark.slow
 def test_larger_disks_by_a_new_revision_and_then_a_new_rack(sandbox, namespace, clusters):
     cluster = start_with_records(clusters, on_block_device({"id": 7, "revision": "a"}, "2Gi"))
     assert any("default account" in text for text in messages(cluster, "ValidationWarning"))
@@ -195,6 +198,7 @@ def test_larger_disks_by_a_new_revision_and_then_a_new_rack(sandbox, namespace, 
     assert names(sandbox, "StatefulSet", namespace) == ["db-8"]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(
     "EXTRA_MANIFESTS" not in os.environ, reason="EXTRA_MANIFESTS names no directory"
 )

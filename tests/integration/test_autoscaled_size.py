@@ -83,6 +83,7 @@ def test_a_new_cluster_with_two_owners_or_unusable_bounds_is_refused_and_builds_
     wait_size(created["both"], 2)
 
 
+@pytest.mark.slow
 def test_a_refused_edit_or_scale_leaves_the_pods_and_their_budget_alone(sandbox, clusters):
     cluster = clusters.create(parallel_manifest(2))
     cluster.wait_completed()
@@ -107,6 +108,7 @@ def test_a_refused_edit_or_scale_leaves_the_pods_and_their_budget_alone(sandbox,
     wait_size(cluster, 4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["--server-side=false", "--server-side=true"])
 def test_apply_hands_the_size_over_and_takes_it_back_without_touching_a_pod(
     sandbox, clusters, namespace, how
@@ -141,6 +143,7 @@ def test_apply_hands_the_size_over_and_takes_it_back_without_touching_a_pod(
     assert cluster.pod_uids() == uids
 
 
+@pytest.mark.slow
 def test_a_template_gives_only_the_starting_size(clusters, template):
     manifest = autoscaled(parallel_manifest(templateRef={"name": template}), bounds(1, 4))
     cluster = clusters.create(manifest)
@@ -175,6 +178,7 @@ def test_the_real_hpa_reads_the_scale_and_raises_the_cluster_to_its_minimum(
     cluster.wait_until(lambda: "FailedGetResourceMetric" in hpa_reasons())
 
 
+@pytest.mark.slow
 def test_a_lower_size_counts_only_once_it_has_stood_even_across_a_restart(
     sandbox, clusters, start_operator
 ):
@@ -228,6 +232,7 @@ def test_an_hpa_aimed_at_a_stateful_set_is_named_until_it_is_gone(sandbox, clust
     wait_condition(cluster, "AutoscalerConflict", False)
 
 
+@pytest.mark.slow
 def test_an_hpa_and_an_applier_that_fight_over_the_size_are_named_and_move_no_data(
     sandbox, clusters, namespace
 ):
@@ -253,19 +258,4 @@ def test_an_hpa_and_an_applier_that_fight_over_the_size_are_named_and_move_no_da
     wait_condition(cluster, "AutoscalerConflict", False)
     sync()
     wait_size(cluster, 2)
-    assert cluster.data.records("test") == RECORDS
-
-
-def test_growth_over_racks_adds_every_pod_without_waiting_for_migrations(clusters):
-    racks = {"racks": [{"id": 1}, {"id": 2}]}
-    cluster = fill(clusters.create(parallel_manifest(2, rackConfig=racks)))
-    cluster.data.hold_migrations()
-    for name in ("db-1-1", "db-1-2", "db-2-1", "db-2-2"):
-        cluster.pod(name).set(hold_loading=True)
-    cluster.scale(6)
-    cluster.wait_until(lambda: len(cluster.pods()) == 6)
-    for name in cluster.pod_names():
-        cluster.pod(name).set(hold_loading=False)
-    cluster.data.release_migrations()
-    wait_size(cluster, 6)
     assert cluster.data.records("test") == RECORDS

@@ -121,6 +121,7 @@ def test_a_bad_edit_leaves_the_pods_alone_and_their_status_live(clusters):
     assert [s["spec"] for s in cluster.stateful_sets()] == templates
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", ["hold_init", "hold_loading", "crashing"])
 def test_a_slow_or_crashing_start_is_never_cut_short(clusters, fault):
     cluster = clusters.handle("db")
@@ -136,6 +137,7 @@ def test_a_slow_or_crashing_start_is_never_cut_short(clusters, fault):
     assert cluster.deletions() == []
 
 
+@pytest.mark.slow
 def test_a_cluster_forms_anew_when_every_address_changes(clusters, sandbox, namespace):
     cluster = loaded(clusters, persistent=True, podSpec=GATED)
     before = {pod["status"]["podIP"] for pod in cluster.pods()}

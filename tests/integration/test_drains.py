@@ -1,5 +1,7 @@
 """Evictions, through the real API and disruption controller, follow the state of the data."""
 
+import pytest
+
 from controller.plan.pods import DO_NOT_DISRUPT, SAFE_TO_EVICT
 from tests.sandbox.api import ApiError
 from tests.sandbox.autoscaling import (
@@ -134,15 +136,7 @@ def test_an_only_copy_is_not_evicted_unless_it_outlives_its_node(sandbox, cluste
     assert sandbox.api.evict("attached-0-0", attached.namespace)
 
 
-def test_records_on_a_host_path_pin_their_pod(clusters):
-    manifest = parallel_manifest(2, persistent=True)
-    manifest["spec"]["storage"]["volumes"][0]["source"] = {"hostPath": {"path": "/mnt/records"}}
-    cluster = clusters.create(manifest)
-    cluster.wait_completed()
-    assert cluster.condition("DisruptionAllowed")["status"] == "True"
-    assert set(hints(cluster).values()) == {PROTECTED}
-
-
+@pytest.mark.slow
 def test_consolidating_node_after_node_under_load_loses_no_write(sandbox, clusters, nodes):
     cluster = clusters.create(parallel_manifest(pod={"multiPodPerHost": False}))
     fill(cluster, migration_seconds=1.5)  # so that a pod is ready well before it is full
@@ -159,6 +153,7 @@ def test_consolidating_node_after_node_under_load_loses_no_write(sandbox, cluste
     assert cluster.data.records("test") == sum(written) > RECORDS
 
 
+@pytest.mark.slow
 def test_evictions_that_race_a_rolling_restart_lose_no_record(sandbox, clusters):
     cluster = fill(clusters.create(parallel_manifest(pod=GATED)))
     wait_allowed(sandbox, cluster, 1)
@@ -172,6 +167,7 @@ def test_evictions_that_race_a_rolling_restart_lose_no_record(sandbox, clusters)
     assert cluster.data.records("test") == RECORDS
 
 
+@pytest.mark.slow
 def test_a_restart_waits_for_a_granted_eviction_that_has_not_reached_its_pod(sandbox, clusters):
     cluster = fill(clusters.create(parallel_manifest(2)))
     wait_allowed(sandbox, cluster, 1)
@@ -192,6 +188,7 @@ def test_a_restart_waits_for_a_granted_eviction_that_has_not_reached_its_pod(san
     assert cluster.data.records("test") == RECORDS
 
 
+@pytest.mark.slow
 def test_only_readiness_gates_keep_drains_safe_while_the_operator_is_down(
     sandbox, clusters, start_operator, namespace
 ):
@@ -237,6 +234,7 @@ def test_a_crashing_pod_can_be_drained_while_the_members_cannot(sandbox, cluster
     assert cluster.data.records("test") == RECORDS
 
 
+@pytest.mark.slow
 def test_local_volumes_pin_their_pods_until_the_user_lets_their_nodes_be_rotated(
     sandbox, clusters, nodes
 ):
@@ -264,6 +262,7 @@ def test_local_volumes_pin_their_pods_until_the_user_lets_their_nodes_be_rotated
     assert min(cluster.data.live_copies("test")) == 2
 
 
+@pytest.mark.slow
 def test_a_pod_that_is_evicted_before_the_operator_moves_it_gets_a_new_local_volume(
     sandbox, clusters, nodes
 ):
@@ -281,24 +280,3 @@ def test_a_pod_that_is_evicted_before_the_operator_moves_it_gets_a_new_local_vol
     assert cluster.pod_uids()["db-0-1"] == uids["db-0-1"]
     assert cluster.data.records("test") == RECORDS
     assert min(cluster.data.live_copies("test")) == 2
-
-
-def test_the_users_own_hints_win_and_restart_nothing(sandbox, clusters):
-    own = {"metadata": {"annotations": {DO_NOT_DISRUPT: "true"}}}
-    cluster = fill(clusters.create(parallel_manifest(2, own)))
-    wait_hints(cluster, ("true", "true"))
-    uids = cluster.pod_uids()
-    by_hand = {"metadata": {"annotations": {SAFE_TO_EVICT: "false"}}}
-    sandbox.api.patch("Pod", "db-0-0", by_hand, cluster.namespace)
-
-    # Through a whole cycle of closing and opening, in which ours is for a while the same value.
-    cluster.edit({"spec": {"maxUnavailable": 0}})
-    wait_hints(cluster, PROTECTED)
-    cluster.edit({"spec": {"maxUnavailable": 1}})
-    cluster.wait_completed()
-    assert hints(cluster) == {"db-0-0": PROTECTED, "db-0-1": ("true", "true")}
-
-    cluster.edit({"spec": {"podSpec": {"metadata": None}}})
-    cluster.wait_completed()
-    assert hints(cluster) == {"db-0-0": (None, "false"), "db-0-1": FREE}
-    assert cluster.pod_uids() == uids

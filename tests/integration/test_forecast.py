@@ -2,6 +2,8 @@
 
 import copy
 
+import pytest
+
 from controller.forecast.edit import forecast_edit
 from tests.integration.loaded import NEW_IMAGE, claim_uids, loaded, quick_manifest, racks, roll_out
 from tests.unit.api.builders import lowered
@@ -11,6 +13,7 @@ def targets(forecast, *actions):
     return [name for each in forecast.changes if each.action in actions for name in each.targets]
 
 
+@pytest.mark.slow
 def test_an_edit_of_racks_image_and_volumes(clusters):
     old = quick_manifest(size=3, persistent=True, rackConfig=racks(1, 2))
     new = copy.deepcopy(old)

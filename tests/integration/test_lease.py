@@ -45,6 +45,7 @@ async def test_one_of_two_rivals_wins_and_a_clean_stop_hands_over(sandbox, names
     assert (spec["holderIdentity"], spec["leaseTransitions"]) == (races[lost], 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", ["black_hole", "refuse"])
 async def test_a_cut_off_leader_stops_before_the_next_starts(
     sandbox, proxy, namespace, candidate, fault

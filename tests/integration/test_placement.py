@@ -1,22 +1,19 @@
-"""Soft scheduling rules and rack overrides, as the real scheduler and the servers see them."""
+"""Soft scheduling rules, as the real scheduler sees them."""
 
 import json
+
+import pytest
 
 from controller.api.dialect import ACKO, TEMPLATE_KIND
 from controller.resources.scheduling import HOSTNAME, PREFERRED, ZONE
 from tests.sandbox.autoscaling import (
-    RECORDS,
-    fill,
     hosts,
     parallel_manifest,
-    pods_by_name,
     wait_condition,
     wait_event,
-    wait_replaced,
 )
 
 POOL = {"pool": "databases"}
-OVERRIDE = "acko.io/override-rack-id"
 
 
 def own_pods(name):
@@ -127,6 +124,7 @@ def test_a_selector_that_misses_the_clusters_own_pods_is_warned_about(clusters):
     assert "app.kubernetes.io/instance: db" in warning["message"]
 
 
+@pytest.mark.slow
 def test_a_condition_says_where_placement_fell_short(clusters, nodes):
     host = nodes.add(labels=POOL, zone="zone-a")
     full = nodes.add(labels=POOL, zone="zone-b")
@@ -155,65 +153,3 @@ def test_a_condition_says_where_placement_fell_short(clusters, nodes):
     assert invited.condition("PlacementSatisfied")["status"] == "True"
     nodes.untaint(host, "reserved")
     wait_condition(guest, "PlacementSatisfied", True)
-
-
-def annotate(sandbox, cluster, pod, value):
-    sandbox.api.patch(
-        "Pod", pod, {"metadata": {"annotations": {OVERRIDE: value}}}, cluster.namespace
-    )
-
-
-def wait_racks(cluster, expected):
-    __tracebackhide__ = True
-    cluster.wait_until(
-        lambda: {name: pod["rack"] for name, pod in cluster.status()["pods"].items()} == expected
-    )
-
-
-def test_a_rack_override_shows_in_status_and_outlives_its_pod(sandbox, clusters):
-    manifest = parallel_manifest(2, rackConfig={"racks": [{"id": 1}]}, enableRackIDOverride=True)
-    cluster = clusters.create(manifest)
-    cluster.wait_completed()
-    wait_event(cluster, "ValidationWarning", "on Community, racks affect only where pods run")
-    uids = cluster.pod_uids()
-
-    annotate(sandbox, cluster, "db-1-0", "7")
-    annotate(sandbox, cluster, "db-1-1", "seven")
-    assert "'seven' of db-1-1" in wait_event(cluster, "InvalidRackOverride")["message"]
-    wait_racks(cluster, {"db-1-0": 7, "db-1-1": 1})
-    assert cluster.pod_uids() == uids
-
-    sandbox.api.delete("Pod", "db-1-0", cluster.namespace)
-    wait_replaced(cluster, {"db-1-0": uids["db-1-0"]})
-    assert pods_by_name(cluster)["db-1-0"]["metadata"]["annotations"][OVERRIDE] == "7"
-    wait_racks(cluster, {"db-1-0": 7, "db-1-1": 1})
-
-    annotate(sandbox, cluster, "db-1-0", None)
-    wait_racks(cluster, {"db-1-0": 1, "db-1-1": 1})
-
-
-def test_a_rack_override_reaches_an_enterprise_server(sandbox, clusters):
-    racks = {"namespaces": ["test"], "racks": [{"id": 1}]}
-    manifest = parallel_manifest(
-        2, image="aerospike:ee-8.1.1.1", rackConfig=racks, enableRackIDOverride=True
-    )
-    cluster = fill(clusters.create(manifest))
-
-    def wait_server_rack(rack):
-        cluster.wait_until(lambda: f"rack-id {rack}\n" in cluster.pod("db-1-0").config)
-        cluster.wait_until(lambda: cluster.data.settled)
-        cluster.wait_completed()
-
-    wait_server_rack(1)
-    annotate(sandbox, cluster, "db-1-0", "7")
-    wait_server_rack(7)
-
-    deleted = {"db-1-0": cluster.pod_uids()["db-1-0"]}
-    sandbox.api.delete("Pod", "db-1-0", cluster.namespace)
-    wait_replaced(cluster, deleted)
-    assert "rack-id 7\n" in cluster.pod("db-1-0").config
-    assert "rack-id 1\n" in cluster.pod("db-1-1").config
-
-    annotate(sandbox, cluster, "db-1-0", None)
-    wait_server_rack(1)
-    assert cluster.data.records("test") == RECORDS

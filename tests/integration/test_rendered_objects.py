@@ -227,6 +227,7 @@ def active_alerts(url):
     return {(alert["labels"]["instance"], alert["labels"]["alertname"]) for alert in alerts}
 
 
+@pytest.mark.slow
 def test_prometheus_raises_each_built_in_alert_on_its_own_cause(tmp_path):
     monitored = cluster(monitoring=Monitoring(image="exporter:1", alert_rules=AlertRules()))
     (rule,) = (item for item in render_cluster(monitored) if item["kind"] == "PrometheusRule")

@@ -54,6 +54,7 @@ def all_run_with(cluster, line):
     return all(line in cluster.pod(pod).config for pod in cluster.pod_names())
 
 
+@pytest.mark.slow
 def test_an_edited_template_changes_nothing_until_a_resync(namespace, clusters, template):
     template.set(**with_service(**{"proto-fd-max": 20000, "migrate-threads": 2}))
     overrides = {"size": 2, **with_service(**{"migrate-threads": 3})}

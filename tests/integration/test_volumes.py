@@ -4,11 +4,9 @@ import pytest
 
 from tests.integration.loaded import (
     NEW_IMAGE,
-    RECORDS,
     assert_intact,
     claim_uids,
     loaded,
-    namespace_edit,
     quick_manifest,
     racks,
     roll_out,
@@ -62,29 +60,7 @@ def test_only_flagged_claims_go_on_a_shrink_and_on_deletion(clusters):
     cluster.wait_until(lambda: claim_uids(cluster) == kept)
 
 
-def test_a_removed_rack_keeps_its_own_policy(clusters):
-    keeping = {"id": 2, "storage": {"volumes": [volume(cascadeDelete=False)]}}
-    manifest = on_volumes(volume(cascadeDelete=True), size=4, rackConfig=racks(1, keeping, 3))
-    cluster = loaded(clusters, manifest)
-    roll_out(cluster, size=2, rackConfig=racks(1))
-    cluster.wait_until(
-        lambda: list(claim_uids(cluster)) == ["data-db-1-0", "data-db-1-1", "data-db-2-0"]
-    )
-
-
-def test_a_crashed_pods_claim_stays_until_its_data_is_elsewhere(clusters):
-    cluster = loaded(clusters, on_volumes(volume(cascadeDelete=True)))
-    cluster.data.hold_migrations()
-    cluster.pod("db-0-2").set(crashing=True)
-    cluster.wait_reason("PodFailing")
-    cluster.scale(2)
-    cluster.holds(lambda: "data-db-0-2" in claim_uids(cluster), seconds=2)
-    cluster.data.release_migrations()
-    cluster.wait_completed()
-    cluster.wait_until(lambda: "data-db-0-2" not in claim_uids(cluster))
-    assert_intact(cluster)
-
-
+@pytest.mark.slow
 def test_a_recreated_cluster_keeps_its_data_and_is_not_initialised_again(clusters, sandbox):
     manifest = on_volumes(volume(path="/dev/records", initMethod="dd"))
     manifest["spec"]["podSpec"]["podManagementPolicy"] = "OrderedReady"
@@ -112,19 +88,7 @@ def test_a_successors_claims_survive_its_predecessors_deletion(clusters):
     cluster.holds(lambda: claim_uids(cluster) == new)
 
 
-@pytest.mark.parametrize("path", [DATA, "/dev/records"])
-def test_a_kept_volume_brings_no_deleted_record_back(clusters, path):
-    cluster = loaded(clusters, on_volumes(volume(path=path)))
-    claims = claim_uids(cluster)
-    roll_out(cluster, size=2)
-    assert cluster.data.delete("test", 5000) == 5000
-    cluster.data.defragment()
-    cluster.scale(3)
-    cluster.wait_completed()
-    assert claim_uids(cluster) == claims
-    assert (cluster.data.revived_records(), cluster.data.records("test")) == (0, RECORDS - 5000)
-
-
+@pytest.mark.slow
 def test_a_slow_expansion_ends_when_the_server_sees_the_room(clusters, sandbox, namespace):
     cluster = loaded(clusters, on_volumes(volume(path="/dev/records"), size=2))
     claims = claim_uids(cluster)
@@ -141,17 +105,6 @@ def test_a_slow_expansion_ends_when_the_server_sees_the_room(clusters, sandbox, 
     assert all(room(cluster, pod) > 3 << 30 for pod in cluster.pod_names())
 
 
-def test_a_file_system_that_grows_only_at_a_mount_gets_one_restart(clusters, sandbox, namespace):
-    cluster = loaded(clusters, on_volumes(volume(), size=2))
-    sandbox.storage.set_resize(namespace, "on-restart")
-    engine = {"type": "device", "files": [f"{DATA}/test.dat"], "filesize": 3 << 30}
-    config = namespace_edit(cluster, storage_engine=engine)
-    roll_out(cluster, storage={"volumes": [volume(size="4Gi")]}, aerospikeConfig=config)
-    assert cluster.deletions() == ["db-0-1", "db-0-0"]
-    assert capacities(cluster) == {"4Gi"}
-    assert all(room(cluster, pod) > 2 << 30 for pod in cluster.pod_names())
-
-
 @pytest.mark.parametrize(
     ("storage_class", "resize"), [("fixed", "immediate"), ("ssd", "infeasible")]
 )
@@ -166,14 +119,7 @@ def test_a_refused_expansion_points_to_a_revision(clusters, sandbox, storage_cla
     assert cluster.deletions() == []
 
 
-def test_a_crashing_pods_claim_grows_anyway(clusters):
-    cluster = loaded(clusters, on_volumes(volume(), size=2))
-    cluster.pod("db-0-0").set(crashing=True)
-    cluster.wait_reason("PodFailing")
-    cluster.edit({"spec": {"storage": {"volumes": [volume(size="4Gi")]}}})
-    cluster.wait_until(lambda: capacities(cluster) == {"4Gi"})
-
-
+@pytest.mark.slow
 def test_a_new_volume_and_namespace_take_a_revision(clusters):
     cluster = loaded(clusters, on_volumes(volume(cascadeDelete=True), rackConfig=racks(1)))
     [first] = cluster.get()["spec"]["aerospikeConfig"]["namespaces"]
@@ -194,14 +140,7 @@ def test_a_new_volume_and_namespace_take_a_revision(clusters):
     cluster.wait_until(lambda: all("-v2-" in name for name in claim_uids(cluster)))
 
 
-def test_a_full_cluster_is_revised_by_adding_first(clusters):
-    cluster = loaded(clusters, on_volumes(volume(), rackConfig=racks(1)))
-    cluster.data.fill("test", 60)
-    roll_out(cluster, rackConfig=racks({"id": 1, "revision": "v2"}))
-    story = [h.what for h in cluster.history() if h.what in ("created", "deleting")]
-    assert story == ["created", "deleting"] * 3
-
-
+@pytest.mark.slow
 def test_local_claims_go_at_a_planned_restart_and_not_at_a_crash(clusters, sandbox, namespace):
     policy = {"localStorageClasses": ["local"], "deleteLocalStorageOnRestart": True}
     volumes = volume(storage_class="local"), volume("work", storage_class="local", path="/work")

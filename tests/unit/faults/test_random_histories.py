@@ -11,9 +11,14 @@ from tests.soak.history import play, report
 from tests.soak.script import random_script
 
 HISTORIES, PER_TEST, STEPS = 200, 10, 4
+QUICK = 30  # how many of them `make test` plays
+FIRST_SEEDS = [
+    pytest.param(first, marks=() if first < QUICK else pytest.mark.slow)
+    for first in range(0, HISTORIES, PER_TEST)
+]
 
 
-@pytest.mark.parametrize("first", range(0, HISTORIES, PER_TEST))
+@pytest.mark.parametrize("first", FIRST_SEEDS)
 def test_no_promise_is_broken_and_the_cluster_converges(first):
     for seed in range(first, first + PER_TEST):
         script = random_script(seed, STEPS)
