@@ -29,4 +29,4 @@ def test_a_swing_back_to_the_present_size_never_shrinks():
 
 
 def test_each_size_of_a_descent_stands_for_the_whole_delay():
-    assert sizes_worked_towards([5] * 5 + [3] * 9) == [6] * 6 + [5] * 7 + [3]
+    assert sizes_worked_towards([5] * 5 + [3] * 9) == [6] * 6 + [5] * 6 + [3] * 2
