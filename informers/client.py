@@ -111,14 +111,12 @@ class Client:
         version: str,
         seconds: int,
         silence: float,
-        pause: Callable[[], float] = lambda: 0,
         label_selector: str = "",
         field_selector: str = "",
     ) -> AsyncGenerator[builtins.list[bytes], None]:
         """Yield batches of event lines after `version`; the first, empty, means accepted.
 
         It ends when the server does, after `seconds`, or when nothing came for `silence`.
-        After each batch, `pause` says for how many seconds the next one may gather.
         """
         query = _given(
             watch="true",
@@ -130,7 +128,7 @@ class Client:
         )
         path = _collection_path(resource, namespace)
         request = Request("GET", path, query, resource.qualified_name)
-        return self._watches.stream(request, silence, pause)
+        return self._watches.stream(request, silence)
 
     async def create(
         self,

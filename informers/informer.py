@@ -146,15 +146,14 @@ class Informer(Generic[T]):
     def _delivered(self) -> builtins.list[T]:
         return [obj for each in self._reflectors.values() for obj in each.store.delivered.values()]
 
-    def _notify(self, old: T | None, new: T | None, initial: bool) -> bool:
+    def _notify(self, old: T | None, new: T | None, initial: bool) -> None:
         if old and new and not initial and self._same and self._same(old, new):
-            return False
+            return
         for handler in self._handlers:
             try:
                 handler(old, new, initial)
             except Exception:
                 log.exception("a handler crashed", resource=self.resource.qualified_name)
-        return True
 
     async def _resync_forever(self) -> None:
         while True:

@@ -14,7 +14,6 @@ import structlog
 
 from informers.client import Client
 from informers.errors import ApiError, KubernetesError, Unreachable
-from informers.flood import Flood
 from informers.health import WatchHealth
 from informers.resource import Key, Resource
 from informers.store import Change, Store, T, key_of
@@ -103,7 +102,7 @@ class Reflector(Generic[T]):
         collection: Collection,
         store: Store[T],
         decode: Callable[[bytes], T],
-        notify: Callable[[T | None, T | None, bool], bool],  # answers whether it was news
+        notify: Callable[[T | None, T | None, bool], None],
         *,
         optional: bool,
         silence: float,
@@ -241,14 +240,13 @@ class Reflector(Generic[T]):
         return reason in ("unreachable", "throttled")
 
     async def _watch(self) -> None:
-        where, flood = self._collection, Flood()
+        where = self._collection
         batches = self._client.watch(
             where.resource,
             where.namespace,
             version=self.store.version,
             seconds=random.randint(*WATCH_SECONDS),
             silence=self._silence,
-            pause=flood.pause,
             label_selector=where.label_selector,
             field_selector=where.field_selector,
         )
@@ -261,7 +259,7 @@ class Reflector(Generic[T]):
                     if turn.is_over():
                         await turn.give_way()
                     for old, new in self._apply(_decode_event(line)):
-                        flood.note(news=self._notify(old, new, False))
+                        self._notify(old, new, False)
 
     def _apply(self, event: _Event) -> list[Change[T]]:
         if event.type == "ERROR":

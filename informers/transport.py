@@ -18,7 +18,6 @@ from informers.credentials import Credentials, CredentialSource
 from informers.errors import ApiError, Unreachable
 from informers.lines import LineSplitter
 from informers.nesting import shallow
-from informers.read_gate import ReadGate
 from metrics import runtime
 
 CONNECT_DEADLINE = 10.0
@@ -86,25 +85,19 @@ class Transport:
             latency = runtime.REST_LATENCY.labels(request.method, request.resource)
             latency.observe(loop.time() - started)
 
-    async def stream(
-        self, request: Request, silence: float, pause: Callable[[], float]
-    ) -> AsyncGenerator[list[bytes], None]:
-        """Yield lines as they come, until the response ends or is silent for too long.
-
-        After each batch, `pause` says for how many seconds the next one may gather.
-        """
+    async def stream(self, request: Request, silence: float) -> AsyncGenerator[list[bytes], None]:
+        """Yield lines as they come, until the response ends or is silent for too long."""
         give_up_at = asyncio.get_running_loop().time() + self._deadline
         with self._failures_as_unreachable(request):
             async with asyncio.timeout_at(give_up_at):
                 response = await self._open(request, give_up_at, silence)
             async with response:
                 yield []  # tells the reader that the server has accepted
-                splitter, gate = LineSplitter(), ReadGate(_socket_of(response))
-                with contextlib.closing(gate), contextlib.suppress(aiohttp.SocketTimeoutError):
+                splitter = LineSplitter()
+                with contextlib.suppress(aiohttp.SocketTimeoutError):
                     async for chunk in response.content.iter_any():
                         if lines := splitter.feed(chunk):
                             yield [await shallow(line) for line in lines]
-                            gate.hold(pause())
 
     async def _open(
         self, request: Request, give_up_at: float, silence: float | None = None
@@ -163,11 +156,6 @@ class Transport:
             raise Unreachable(
                 f"cannot reach the API server at {self._server}: {_cause(error)}"
             ) from error
-
-
-def _socket_of(response: aiohttp.ClientResponse) -> socket.socket | None:
-    transport = response.connection and response.connection.transport
-    return transport.get_extra_info("socket") if transport else None
 
 
 def _cause(error: Exception) -> str:

@@ -47,7 +47,6 @@ class ScriptedCollection:
         self.list_delay = 0
         self.lists = []  # times of first pages
         self.watches = []  # the versions asked for
-        self.pauses = []  # as asked for after each event
         self._stream = asyncio.Queue()
 
     def send(self, kind, obj):
@@ -76,14 +75,13 @@ class ScriptedCollection:
         await asyncio.sleep(self.list_delay)
         return msgspec.json.encode({"metadata": metadata, "items": items[start : start + limit]})
 
-    async def watch(self, resource, namespace, *, version, pause, **options):
+    async def watch(self, resource, namespace, *, version, **options):
         self.watches.append(version)
         yield []
         while (step := await self._stream.get()) is not None:
             if isinstance(step, Exception):
                 raise step
             yield [step]
-            self.pauses.append(pause())
 
 
 class ObjectServer:

@@ -1,5 +1,5 @@
 import asyncio
-import contextlib
+import json
 import socket
 
 import pytest
@@ -9,7 +9,6 @@ from prometheus_client import REGISTRY
 from informers.client import CONNECTIONS, ApiError, Client, Unreachable
 from informers.credentials import Credentials, CredentialSource
 from informers.errors import LeadershipLost
-from informers.read_gate import MOST_GATHERED
 from informers.resource import NODES, PODS, STATEFUL_SETS
 from tests.unit.informers.loopback_api import refusal, scripted_server
 
@@ -210,38 +209,11 @@ async def test_a_watch_joins_long_lines_and_drops_a_partial_one(server, client):
     }
 
 
-async def test_lines_gather_during_a_pause_and_arrive_when_it_ends(server, client):
-    paused = asyncio.Event()
-
-    async def trickle(request):
-        response = web.StreamResponse()
-        await response.prepare(request)
-        await response.write(b"one\n")
-        await paused.wait()
-        for line in (b"two\n", b"three\n"):
-            await response.write(line)
-            await asyncio.sleep(0.01)
-        await hang(request)
-
-    def pause():
-        paused.set()
-        return 0.5
-
-    server.script = [trickle]
-    batches = client.watch(PODS, "", version="7", seconds=300, silence=5, pause=pause)
-    async with contextlib.aclosing(batches):
-        assert [await anext(batches) for _ in range(3)] == [[], [b"one"], [b"two", b"three"]]
-
-
-async def test_a_pause_holds_back_no_backlog(server, client):
-    line, count = b"x" * 10_000, 500
-    server.script = [streaming(*[line + b"\n"] * count, then=hang)]
-    batches = client.watch(PODS, "", version="7", seconds=300, silence=60, pause=lambda: 60)
-    read = 0
-    async with asyncio.timeout(20), contextlib.aclosing(batches):
-        while read < count - MOST_GATHERED // len(line) - 1:
-            read += len(await anext(batches))
-    assert read > 0.9 * count
+async def test_a_list_and_an_event_that_are_nested_too_deep_can_be_decoded(server, client):
+    deep = b'{"a":' + b"[" * 1200 + b"]" * 1200 + b',"b":1}\n'
+    server.script = [streaming(deep), streaming(deep)]
+    for body in (await client.list(PODS, ""), *await watched(client)):
+        assert json.loads(body)["b"] == 1
 
 
 async def test_a_silent_watch_ends(server, client):

@@ -84,26 +84,6 @@ async def test_an_update_that_changes_nothing_reaches_the_cache_and_no_handler(w
     assert seen == [(thing("a", 11), thing("a", 12, colour="red"), False)]
 
 
-async def test_a_flood_of_empty_updates_is_batched_until_one_matters(watch):
-    api = ScriptedCollection(thing("a", 1))
-    await synced(watch, api, same=same_data)
-    for version in range(11, 23):
-        api.send("MODIFIED", thing("a", version))
-    api.send("MODIFIED", thing("a", 23, colour="red"))
-    api.send("MODIFIED", thing("a", 24, colour="red"))
-    await settle()
-    assert api.pauses == [0] * 9 + [0.05] * 3 + [0, 0]
-
-
-async def test_a_trickle_of_empty_updates_is_no_flood(watch):
-    api = ScriptedCollection(thing("a", 1))
-    await synced(watch, api, same=same_data)
-    for version in range(11, 31):
-        api.send("MODIFIED", thing("a", version))
-        await asyncio.sleep(0.2)
-    assert api.pauses == [0] * 20
-
-
 # How the watch stops after a bookmark at 15, and the version that the next one starts from.
 RESUMED, RELISTED = "15", "20"
 ENDINGS = {
