@@ -1,7 +1,7 @@
 """`aerospike-operator run`."""
 
 import argparse
-import asyncio.sslproto
+import asyncio
 import contextlib
 import hashlib
 import signal
@@ -34,8 +34,6 @@ from metrics.server import serve
 LOOKUP_DEADLINE = 3.0
 # How long a busy thread keeps the event loop waiting, after each of the loop's system calls.
 SWITCH_INTERVAL = 0.001
-# asyncio's own 256 KiB is held for each TLS connection, and there are dozens.
-TLS_READ_SIZE = 2**16
 
 log = structlog.get_logger(__name__)
 
@@ -48,7 +46,6 @@ def execute(args: argparse.Namespace) -> int:
     if args.webhook_certificate_secret and not args.webhook_configuration:
         raise CommandError("--webhook-certificate-secret needs --webhook-configuration")
     configure_logging(as_json=args.log_format == "json", level=args.log_level)
-    asyncio.sslproto.SSLProtocol.max_size = TLS_READ_SIZE
     sys.setswitchinterval(SWITCH_INTERVAL)
     try:
         asyncio.run(_run(args))
