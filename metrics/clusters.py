@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from prometheus_client import Histogram
+from prometheus_client import REGISTRY, Histogram, Metric
+from prometheus_client.registry import Collector
 
 from informers.text import printable
 
@@ -72,7 +73,6 @@ HISTOGRAMS = {
 
 _PHASE = "aerospike_ako_aerospikecluster_phase"
 _PHASE_HELP = "1 for the present phase of an asdb.aerospike.com cluster, 0 for the others."
-_ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
 
 
 class ClusterName(NamedTuple):
@@ -100,14 +100,15 @@ class ClusterSeries:
         cells[-1] += value
 
 
-_ByLabels = Mapping[str, ClusterSeries]
+_Labels = dict[str, str]
+_Labelled = list[tuple[_Labels, ClusterSeries]]
+_Sample = tuple[str, _Labels, float]
 
 
-class ClusterCollector:
+class ClusterCollector(Collector):
     """Only a process that reconciles a cluster has series for it, so a standby exports none.
 
-    It writes the text format itself. prometheus_client builds and escapes every sample anew,
-    which for a large fleet holds the interpreter for longer than a pass may be kept waiting.
+    A scrape runs in a thread beside the passes, so each dict that they add to is copied first.
     """
 
     def __init__(self, clock: Callable[[], float]) -> None:
@@ -122,11 +123,11 @@ class ClusterCollector:
     def drop(self, cluster: ClusterName) -> None:
         self._series.pop(cluster, None)
 
-    def exposition(self) -> Iterator[str]:
-        """One family at a time. The series may change between two of them."""
+    def collect(self) -> Iterator[Metric]:
         # One name in both API groups would repeat a label set. The one that runs has more gauges.
-        ranked = sorted(self._series.items(), key=lambda item: len(item[1].gauges))
-        every = {_labels(namespace=c.namespace, name=c.name): series for c, series in ranked}
+        ranked = sorted(self._series.copy().items(), key=lambda item: len(item[1].gauges))
+        by_name = {(cluster.namespace, cluster.name): series for cluster, series in ranked}
+        every = [({"namespace": ns, "name": name}, s) for (ns, name), s in by_name.items()]
         if not every:
             return
         for name, text in GAUGES.items():
@@ -135,67 +136,60 @@ class ClusterCollector:
             yield _family(name, "gauge", text, _namespace_gauge(name, every))
         yield _family(_PHASE, "gauge", _PHASE_HELP, _phases(ranked))
         for name, (text, _, _) in COUNTERS.items():
-            yield _family(name, "counter", text, _counter(name, every))
+            yield _family(name.removesuffix("_total"), "counter", text, _counter(name, every))
         for name, (text, _) in HISTOGRAMS.items():
             yield _family(name, "histogram", text, _histogram(name, every))
 
-    def _gauge(self, name: str, every: _ByLabels) -> Iterator[str]:
+    def _gauge(self, name: str, every: _Labelled) -> Iterator[_Sample]:
         now = self._clock()
-        for labels, series in every.items():
+        for labels, series in every:
             if name == "acko_cluster_held_seconds":
                 # An earlier leader's clock may have been ahead of ours.
-                yield _sample(name, labels, max(0, now - (series.held_since or now)))
-            elif name in series.gauges:
-                yield _sample(name, labels, series.gauges[name])
+                yield name, labels, max(0, now - (series.held_since or now))
+            elif (value := series.gauges.get(name)) is not None:
+                yield name, labels, value
 
 
 CLUSTERS = ClusterCollector(time.time)
+REGISTRY.register(CLUSTERS)
 
 
-def _namespace_gauge(name: str, every: _ByLabels) -> Iterator[str]:
-    for labels, series in every.items():
+def _namespace_gauge(name: str, every: _Labelled) -> Iterator[_Sample]:
+    for labels, series in every:
         for (metric, namespace), value in series.by_namespace.items():
             if metric == name:
-                yield _sample(
-                    name, f"{labels},{_labels(aerospike_namespace=printable(namespace))}", value
-                )
+                yield name, labels | {"aerospike_namespace": printable(namespace)}, value
 
 
-def _phases(ranked: Iterable[tuple[ClusterName, ClusterSeries]]) -> Iterator[str]:
+def _phases(ranked: Iterable[tuple[ClusterName, ClusterSeries]]) -> Iterator[_Sample]:
     for cluster, series in ranked:
-        if series.phase_label:
-            labels = _labels(cluster_namespace=cluster.namespace, cluster_name=cluster.name)
+        if present := series.phase_label:
+            labels = {"cluster_namespace": cluster.namespace, "cluster_name": cluster.name}
             for phase in PHASES[:3]:
-                yield _sample(_PHASE, f'{labels},phase="{phase}"', phase == series.phase_label)
+                yield _PHASE, labels | {"phase": phase}, phase == present
 
 
-def _counter(name: str, every: _ByLabels) -> Iterator[str]:
+def _counter(name: str, every: _Labelled) -> Iterator[_Sample]:
     _, label, always = COUNTERS[name]
-    for labels, series in every.items():
-        seen = (value for metric, value in series.counts if metric == name)
+    for labels, series in every:
+        seen = (value for metric, value in list(series.counts) if metric == name)
         for value in dict.fromkeys((*always, *seen)):
-            whole = f"{labels},{_labels(**{label: value})}" if label else labels
-            yield _sample(name, whole, series.counts[name, value])
+            yield name, labels | {label: value} if label else labels, series.counts[name, value]
 
 
-def _histogram(name: str, every: _ByLabels) -> Iterator[str]:
+def _histogram(name: str, every: _Labelled) -> Iterator[_Sample]:
     limits = [*map(str, HISTOGRAMS[name][1]), "+Inf"]
-    for labels, series in every.items():
+    for labels, series in every:
         if cells := series.observations.get(name):
             *counts, total = cells
             for limit, count in zip(limits, itertools.accumulate(counts), strict=True):
-                yield _sample(f"{name}_bucket", f'{labels},le="{limit}"', count)
-            yield _sample(f"{name}_count", labels, sum(counts))
-            yield _sample(f"{name}_sum", labels, total)
+                yield f"{name}_bucket", labels | {"le": limit}, count
+            yield f"{name}_count", labels, sum(counts)
+            yield f"{name}_sum", labels, total
 
 
-def _family(name: str, kind: str, text: str, samples: Iterable[str]) -> str:
-    return f"# HELP {name} {text}\n# TYPE {name} {kind}\n{''.join(samples)}"
-
-
-def _sample(name: str, labels: str, value: float) -> str:
-    return f"{name}{{{labels}}} {float(value)}\n"
-
-
-def _labels(**values: str) -> str:
-    return ",".join(f'{label}="{value.translate(_ESCAPES)}"' for label, value in values.items())
+def _family(name: str, kind: str, text: str, samples: Iterable[_Sample]) -> Metric:
+    family = Metric(name, text, kind)
+    for sample in samples:
+        family.add_sample(*sample)
+    return family

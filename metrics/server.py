@@ -8,7 +8,6 @@ from aiohttp import web
 from prometheus_client import REGISTRY, CollectorRegistry, generate_latest
 
 from informers.text import printable
-from metrics.clusters import CLUSTERS
 
 _TEXT_FORMAT = "text/plain; version=0.0.4; charset=utf-8"
 
@@ -27,16 +26,13 @@ async def serve(
     A probe fails while its callback names a cause, and answers with that.
 
     The registry is rendered in a thread, so a custom collector must copy a dict before it
-    iterates over it. The clusters' series follow, with a turn for other tasks after each family.
+    iterates over it.
     """
     one_at_a_time = asyncio.Lock()
 
     async def metrics(_: web.Request) -> web.Response:
         async with one_at_a_time:
-            body = bytearray(await asyncio.to_thread(generate_latest, registry))
-            for family in CLUSTERS.exposition():
-                body += family.encode()
-                await asyncio.sleep(0)
+            body = await asyncio.to_thread(generate_latest, registry)
         return web.Response(body=body, headers={"Content-Type": _TEXT_FORMAT})
 
     async def health(_: web.Request) -> web.Response:

@@ -1,6 +1,5 @@
 import pytest
 from prometheus_client import CollectorRegistry, generate_latest
-from prometheus_client.parser import text_string_to_metric_families
 
 from metrics.clusters import ClusterCollector, ClusterName
 
@@ -16,13 +15,8 @@ def collector():
 
 @pytest.fixture
 def registry(collector):
-    """What the library's parser makes of our text."""
-
-    def collect():
-        return text_string_to_metric_families("".join(collector.exposition()))
-
     registry = CollectorRegistry()
-    registry.register(type("Parsed", (), {"collect": staticmethod(collect)})())
+    registry.register(collector)
     return registry
 
 

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 from prometheus_client import REGISTRY
-from prometheus_client.parser import text_string_to_metric_families
 
 import metrics.runtime  # noqa: F401 (importing it registers its series)
 from deploy.grafana.generate import OUTPUT, render
@@ -20,8 +19,7 @@ METRIC = r"\b(?:acko|aerospike_ako|controller_runtime|workqueue|rest|leader|info
 def exported_names():
     clusters = ClusterCollector(lambda: 0)
     clusters.of(ClusterName("acko.io", "shop", "db"))
-    text = "".join(clusters.exposition())
-    families = (*REGISTRY.collect(), *text_string_to_metric_families(text))
+    families = (*REGISTRY.collect(), *clusters.collect())
     names = (family.name + "_total" * (family.type == "counter") for family in families)
     return {name for name in names if re.fullmatch(METRIC, name)}
 
