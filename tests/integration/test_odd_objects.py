@@ -5,7 +5,11 @@ import json
 import pytest
 
 from tests.e2e.test_odd_objects import DEEP_FIELDS, DEEP_VALUE
+from tests.integration.conftest import OWN_OPERATOR
 from tests.integration.loaded import NEW_IMAGE, assert_intact, loaded, stays_untouched
+from tests.integration.release import Release
+from tests.sandbox.clusters import Clusters
+from tests.sandbox.manifests import cluster_manifest
 
 pytestmark = pytest.mark.slow
 
@@ -64,6 +68,23 @@ def test_a_deep_cluster_is_refused_alone_until_it_is_mended(
     assert odd.pod_uids() == pods
     assert_intact(odd)
     assert "Traceback" not in operator.log()
+
+
+def test_the_webhook_refuses_a_deep_spec_and_lets_a_stored_fault_be_mended(
+    sandbox, crds, namespace
+):
+    def patch(arguments):
+        return sandbox.kubectl("patch", "-n", namespace, CLUSTER, "db", *arguments, check=False)
+
+    deep_config = merge('{"spec":{"aerospikeConfig":{"service":DEEP}}}')
+    (breaking, mending), grow = BREAKAGES["metadata.managedFields"], merge('{"spec":{"size":3}}')
+    with Release(sandbox, {"watch": {"namespaces": [namespace]}}) as release:
+        release.route_to(release.start_replica(), namespace)
+        Clusters(sandbox, namespace, {OWN_OPERATOR: "true"}).create(cluster_manifest(size=2))
+        assert "spec.aerospikeConfig: is nested more than 100" in patch(deep_config).stderr
+        assert patch(breaking).returncode == 0  # it leaves the spec alone, so nothing checks it
+        assert "metadata.managedFields: is nested more than 100" in patch(grow).stderr
+        assert (patch(mending).returncode, patch(grow).returncode) == (0, 0)
 
 
 def test_deep_managed_fields_on_owned_objects_stop_nothing(
