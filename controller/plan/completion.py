@@ -7,6 +7,7 @@ from controller.plan.expansion import expansion_wait
 from controller.plan.members import split_pod_name
 from controller.plan.needs import Need
 from controller.plan.settlement import settled
+from controller.plan.sidecars import sidecar_wait
 from controller.plan.situation import Situation, names
 from controller.plan.steps import PATIENT, Done, Wait
 from controller.plan.supply import supply_wait
@@ -21,7 +22,7 @@ def finish(situation: Situation, needs: Mapping[str, Need], delayed: Wait | None
         return supply_wait(situation) or check
     if expansion:
         return expansion
-    if unready := [m for m in situation.members if not (m.pod and m.pod.ready)]:
+    if unready := [m for m in situation.members if not (m.pod and m.pod.ready_but_for_sidecars)]:
         return Wait(
             reason="PodNotReady", message=f"Waiting for {names(unready)} to be ready.", poll=1
         )
@@ -38,4 +39,4 @@ def finish(situation: Situation, needs: Mapping[str, Need], delayed: Wait | None
     retired = situation.picture.sets.keys() - situation.targets.keys()
     if needs or retired or situation.ledger.operation or situation.ledger.quiesced:
         return Wait(reason="Finishing", message="Finishing the last change.")
-    return delayed or Done()
+    return delayed or sidecar_wait(situation.members) or Done()

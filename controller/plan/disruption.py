@@ -9,7 +9,7 @@ from controller.plan.members import Member
 from controller.plan.pods import DO_NOT_DISRUPT, EVICTION_HINTS, SAFE_TO_EVICT, Pod
 from controller.plan.remnants import remnants
 from controller.plan.settlement import settled
-from controller.plan.situation import Situation
+from controller.plan.situation import Situation, names
 from controller.plan.steps import Allowance, PatchPod, Wait
 from controller.plan.stopping import remnant_wait
 from controller.resources.claims import volume_holding
@@ -47,11 +47,11 @@ def allowance(situation: Situation, *, changing: bool) -> Allowance | None:
         pods = min(pods, cluster.max_unavailable.of(len(members)))
     if pods == 0:
         return none("MaxUnavailableZero", "No pod may be evicted, as maxUnavailable is 0.")
+    message = f"{pods} pod{'s' * (pods != 1)} may be evicted at a time."
+    if unready := [member for member in members if member.pod and member.pod.unready_sidecars]:
+        message += f" Kubernetes counts {names(unready)} among those, as a sidecar is not ready."
     return Allowance(
-        pods=pods,
-        min_available=len(members) - pods,
-        reason="Settled",
-        message=f"{pods} pod{'s' * (pods != 1)} may be evicted at a time.",
+        pods=pods, min_available=len(members) - pods, reason="Settled", message=message
     )
 
 

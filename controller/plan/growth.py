@@ -126,7 +126,7 @@ def _ordered_wait(situation: Situation, outdated: Collection[str]) -> Wait | Non
     unready = [
         member
         for member in present
-        if not (member.pod and member.pod.ready) and member.name not in excused
+        if not (member.pod and member.pod.ready_but_for_sidecars) and member.name not in excused
         if not (member.surplus and member.stuck)
     ]
     if not unready:

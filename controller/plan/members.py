@@ -66,6 +66,13 @@ class Member(Struct, frozen=True, kw_only=True):
         return self.set is not None and self.ordinal >= self.set.replicas
 
     @property
+    def current(self) -> bool:
+        """Its pod has the spec and the config that the manifest asks for."""
+        if self.pod is None or self.target is None:
+            return False
+        return self.pod.metadata.annotations.fingerprint == self.target.fingerprint
+
+    @property
     def surplus(self) -> bool:
         """The manifest has no place for it."""
         return self.target is None or self.ordinal >= self.target.rack.size

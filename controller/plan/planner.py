@@ -25,6 +25,7 @@ from controller.plan.overrides import track_overrides
 from controller.plan.picture import Picture
 from controller.plan.quiescing import still_quiesced, undo_quiesce
 from controller.plan.racks import factor_chores, rack_objects, retirement_chores, stand_in_chores
+from controller.plan.readiness import permit_chores
 from controller.plan.reconfigure import reconfigure
 from controller.plan.removal import remove
 from controller.plan.repair import repair, replace_local_claims
@@ -55,7 +56,7 @@ PAUSED = Wait(
 )
 _AWAITS_CLAIMS = ("ExpandingVolumes", "ExpansionRefused")
 # A restart that waits for such a pod must not hide the hold that says what to do about it.
-_POD_STUCK = ("PodFailing", "PodNotCreated", "WaitingForCapacity")
+_POD_STUCK = ("PodFailing", "PodNotCreated", "SidecarNotReady", "WaitingForCapacity")
 
 
 def plan(picture: Picture) -> Plan:
@@ -96,7 +97,7 @@ def plan_for(situation: Situation, delayed: Wait | None) -> Plan:
         allowed = allowed if allowed and allowed.reason == "NotSettled" else None
     else:
         allowed = allowance(situation, changing=changing)
-    chores = [*_upkeep(situation, standstill), *decision.chores]
+    chores = [*_upkeep(situation, standstill), *permit_chores(situation, allowed), *decision.chores]
     if allowed is not None:
         chores += protection_chores(situation, allowed)
     if picture.replies_current:

@@ -58,6 +58,7 @@ class PodAnnotations(Slim, frozen=True, kw_only=True):
     volume_orders: str = field(name=contract.VOLUME_ORDERS, default="")
     supplied: str = field(name=contract.SUPPLIED, default="")
     warm_restart: str = field(name=contract.WARM_RESTART, default="")
+    ready_permit: str = field(name=contract.READY_PERMIT, default="")
     live_config: str = field(name=LIVE_CONFIG, default="")
     mended_at: str = field(name=MENDED_AT, default="")
     resize_nudge: str = field(name=RESIZE_NUDGE, default="")
@@ -192,6 +193,24 @@ class Pod(Slim, frozen=True, kw_only=True):
         return self.holds("Ready") and not self.terminating
 
     @property
+    def ready_but_for_sidecars(self) -> bool:
+        """Whether the pod is ready, or would be if its sidecars were."""
+        if self.terminating or not self.unready_sidecars:
+            return self.ready
+        passes = self.server is not None and self.server.ready
+        return passes and (not self.gated or self.holds(contract.READINESS_GATE))
+
+    @property
+    def initialised(self) -> bool:
+        """Whether the kubelet runs the pod's containers, and restarts those that stop.
+
+        The phase stays Pending for as long as one sidecar has never started.
+        """
+        if self.status.phase == "Pending":
+            return self.holds("Initialized") and bool(self.unready_sidecars)
+        return self.status.phase == "Running"
+
+    @property
     def running(self) -> bool:
         """Whether Kubernetes shows the server's process alive."""
         server = self.server
@@ -232,7 +251,7 @@ class Pod(Slim, frozen=True, kw_only=True):
         """
         if self.instance not in self.metadata.annotations.warm_restart.split():
             return False
-        exited = self.server and self.server.state.terminated and self.status.phase == "Running"
+        exited = self.server and self.server.state.terminated and self.initialised
         return bool(exited) or not self.failure or self.failure.endswith("CrashLoopBackOff")
 
     @property

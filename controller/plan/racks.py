@@ -42,6 +42,7 @@ def rack_objects(
                     seeds=seeds,
                     older=_older_settings(situation, target),
                     stand_in=any(map(_on_stand_in, situation.of_set(name))),
+                    members=max(len(situation.members), situation.cluster.size),
                 )
             )
     return tuple(objects)
@@ -53,7 +54,12 @@ def build_rack(
     """Its ConfigMap and its StatefulSet."""
     rack = objects.rack
     config_map = build_config_map(
-        cluster, rack, seeds=objects.seeds, older=objects.older, stand_in=objects.stand_in
+        cluster,
+        rack,
+        seeds=objects.seeds,
+        older=objects.older,
+        stand_in=objects.stand_in,
+        members=objects.members,
     )
     kept = msgspec.json.decode(live.content).get("volumeClaimTemplates", []) if live else None
     stateful_set = build_stateful_set(

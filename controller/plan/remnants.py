@@ -31,7 +31,7 @@ def run_name(member: Member) -> str:
 def remnants(situation: Situation, member: Member) -> list[str]:
     """The namespaces of which a pod that is down may still have records."""
     pod = member.pod
-    if pod is None or pod.running or pod.terminating or pod.status.phase != "Running":
+    if pod is None or pod.running or pod.terminating or not pod.initialised:
         return []
     return _kept_in_pod(situation, member) if _has_served(situation, member) else []
 

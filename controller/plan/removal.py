@@ -15,6 +15,7 @@ from controller.plan.members import Member
 from controller.plan.objects import ref_of
 from controller.plan.roster import node_of_entry
 from controller.plan.settlement import settled
+from controller.plan.sidecars import broken_by_rollout
 from controller.plan.situation import Situation, names
 from controller.plan.steps import Decision, SafeCheck, Shrink, Wait
 from controller.plan.stopping import clear_to_stop
@@ -87,6 +88,8 @@ def _revise(situation: Situation, target: Target, old: Sequence[Member]) -> Deci
         batch = batch[:ahead]
     if isinstance(settled(situation), Wait):
         return _shrink(situation, batch)
+    if wait := broken_by_rollout(situation, [m for m in situation.members if m.target is None]):
+        return Decision(outcome=wait)
     running, _ = next_batch(situation, [m for m in batch if m.running], leaving=True)
     cause = _too_few_without(situation, running) or overflow_without(situation, running)
     # An empty namespace may get records meanwhile, but holds nothing up if there is no room.

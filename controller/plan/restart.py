@@ -11,6 +11,7 @@ from controller.plan.members import Member
 from controller.plan.needs import Need, NeedsRestart
 from controller.plan.objects import ref_of
 from controller.plan.settlement import settled
+from controller.plan.sidecars import broken_by_rollout
 from controller.plan.situation import Situation
 from controller.plan.steps import Decision, Restart, SafeCheck, Wait
 from controller.plan.stopping import clear_to_stop
@@ -41,6 +42,8 @@ def restart(situation: Situation, all_needs: Mapping[str, Need]) -> Decision | N
     is_settled = isinstance(settled(situation), SafeCheck)
     if is_settled and (hold := _loses_only_copy(situation, batch, needs)):
         return Decision(outcome=hold)
+    if is_settled and need.edited and (wait := broken_by_rollout(situation, queue)):
+        return Decision(outcome=wait)
 
     unprepared = tuple(m.name for m in batch if needs_initialising(m, needs[m.name].replaced))
     check = template_wait(situation, batch, unprepared) or clear_to_stop(situation, batch)

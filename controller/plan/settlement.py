@@ -5,7 +5,7 @@ from collections import Counter
 from controller.plan.holders import dispensable
 from controller.plan.members import Member
 from controller.plan.situation import Situation
-from controller.plan.steps import PATIENT, SafeCheck, Wait
+from controller.plan.steps import SafeCheck, Wait
 from controller.plan.unsettled import (
     disagreement_wait,
     down_wait,
@@ -29,15 +29,6 @@ def settled(situation: Situation, *, whole: bool = False) -> SafeCheck | Wait:
         return wait
     if situation.agreement is None:
         return disagreement_wait(situation)
-    if not situation.cluster.ignore_sidecar_failure:
-        for member in situation.running:
-            if member.pod and member.pod.unready_sidecars and (whole or _is_current(member)):
-                return Wait(
-                    reason="SidecarNotReady",
-                    message=f"Waiting for {', '.join(member.pod.unready_sidecars)} in "
-                    f"{member.name} to be ready. If it keeps failing, see its log and correct it.",
-                    poll=PATIENT,
-                )
     return situation.agreement
 
 
@@ -61,17 +52,9 @@ def excused_pods(situation: Situation) -> set[str]:
     return excused
 
 
-def _is_current(member: Member) -> bool:
-    if member.pod is None or member.target is None:
-        return False
-    return member.pod.metadata.annotations.fingerprint == member.target.fingerprint
-
-
 def _broken_by_edit(situation: Situation, member: Member) -> bool:
     """We stopped a member for this spec, and no pod has come up on it: the spec may be bad."""
     assert member.target is not None
     if situation.ledger.tried.get(member.set_name) != member.target.fingerprint:
         return False
-    return not any(
-        other.joined and _is_current(other) for other in situation.of_set(member.set_name)
-    )
+    return not any(other.joined and other.current for other in situation.of_set(member.set_name))

@@ -83,6 +83,12 @@ class Situation:
         view = views.pop() if len(views) == 1 else None
         return view is not None and view[1:] == (len(voters), True)
 
+    @property
+    def budget_shut(self) -> bool:
+        """The disruption budget asks for every pod, so that it grants no new eviction."""
+        wanted = self.picture.budget.min_available if self.picture.budget else None
+        return isinstance(wanted, int) and wanted >= len(self.members)
+
     def cut_off(self, member: Member) -> bool:
         """The user has given up on its rack with `forceBlockFromRoster`, and it is gone."""
         blocked = member.target is not None and member.target.rack.blocked_from_roster

@@ -234,6 +234,7 @@ class RackObjects(Act, frozen=True, kw_only=True):
     seeds: tuple[str, ...]
     older: tuple[Config, ...]
     stand_in: bool = False
+    members: int = 0
 
 
 class Allowance(Act, frozen=True, kw_only=True):

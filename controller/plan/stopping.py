@@ -6,6 +6,7 @@ from msgspec import structs
 
 from controller.plan.members import Member
 from controller.plan.quiescing import quiesce
+from controller.plan.readiness import endpoint_wait
 from controller.plan.remnants import remnants
 from controller.plan.settlement import settled
 from controller.plan.situation import Situation, names
@@ -17,7 +18,7 @@ def clear_to_stop(situation: Situation, members: Sequence[Member]) -> SafeCheck 
     check = settled(situation)
     if isinstance(check, Wait):
         return structs.replace(check, changing=True)
-    if wait := budget_wait(situation):
+    if wait := budget_wait(situation) or endpoint_wait(situation, members):
         return structs.replace(wait, changing=True)
     return quiesce(situation, members) or check
 
@@ -43,8 +44,7 @@ def budget_wait(situation: Situation) -> Wait | None:
         )
     if (
         budget is None
-        or not isinstance(budget.min_available, int)
-        or budget.min_available < len(situation.members)
+        or not situation.budget_shut
         or budget.observed_generation < budget.metadata.generation
         or budget.disruptions_allowed
     ):

@@ -33,16 +33,19 @@ def build_config_map(
     seeds: Sequence[str],
     older: Iterable[Config] = (),
     stand_in: bool = False,
+    members: int = 0,
 ) -> Object:
-    """`older` are the settings that some pod still runs, and would restart its container on.
+    """Build a rack's ConfigMap.
 
-    With `stand_in`, the wanted config is also there for pods whose own is lost.
+    `older` are the settings that some pod still runs, and would restart its container on. With
+    `stand_in`, the wanted config is also there for pods whose own is lost. `members` counts the
+    cluster's pods, which are more than its size until a shrink has ended.
     """
     wanted = server_settings(cluster, rack)
     wanted_hash = config_hash(wanted)
     versions = {config_hash(settings): settings for settings in older} | {wanted_hash: wanted}
 
-    data = dict(SCRIPTS)
+    data = {**SCRIPTS, contract.SIZE_FILE: str(max(members, cluster.size))}
     if stand_in:
         version = contract.LOST_CONFIG
         data[contract.older_config_file(version)] = _config_text(wanted, version, seeds)

@@ -106,7 +106,7 @@ def _ports(rack: Rack) -> list[Object]:
 
 def _readiness_check(rack: Rack) -> Object:
     ports = ports_of(rack.config)
-    if "service" not in ports or is_secured(rack.config):  # bash has neither TLS nor a login
-        return {"tcpSocket": {"port": ports.get("service") or ports["tls-service"]}}
-    awaited = "migrated" if rack.pod.readiness_gate else "joined"
-    return {"exec": {"command": _script(contract.READY_SCRIPT, str(ports["service"]), awaited)}}
+    port = ports.get("service") or ports["tls-service"]
+    # The script has neither TLS nor a login.
+    awaited = "joined" if "service" in ports and not is_secured(rack.config) else "listening"
+    return {"exec": {"command": _script(contract.READY_SCRIPT, str(port), awaited)}}

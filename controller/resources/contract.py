@@ -17,6 +17,12 @@ Placeholders
     only the API knows (a node's external address, a NodePort) is a SUPPLIED_* word, whose value
     the operator puts into the pod's SUPPLIED annotation. The server waits until none is left.
 
+Readiness
+    The disruption budget counts ready pods, and stays as it is while no operator runs. So after
+    each start of its server, a pod is ready only once that server has migrated in a cluster of
+    the size in SIZE_FILE, or once its READY_PERMIT has changed. The operator gives that permit
+    while no eviction can follow from it.
+
 Volumes
     A pod that is named in its own UNPREPARED annotation (copied from the template) has volumes to
     clean. Its init container waits for VOLUME_ORDERS and carries them out. The operator then marks
@@ -45,6 +51,7 @@ SUPPLIED = "acko.io/supplied"  # `SUPPLIED_X=value` words; commas in a value rep
 VOLUME_ORDERS = "acko.io/volume-orders"  # `method:volume[:file]` words, or DONE
 DONE = "done"
 WARM_RESTART = "acko.io/warm-restart"  # the server stops cleanly whenever this value changes
+READY_PERMIT = "acko.io/ready-permit"  # names one run of the server
 
 READINESS_GATE = "acko.io/aerospike-ready"
 
@@ -60,6 +67,7 @@ EXPORTER_CONTAINER = "aerospike-prometheus-exporter"
 CONFIG_FILE = "aerospike.conf"
 CONFIG_HEADER = "# config-hash "
 LOST_CONFIG = "0"  # in place of a hash
+SIZE_FILE = "cluster-size"
 
 
 def older_config_file(config_hash: str) -> str:
@@ -89,7 +97,7 @@ INIT_SCRIPT = "aerospike-init.sh"
 READY_SCRIPT = "aerospike-ready.sh"
 CONFIG_DIRECTORY = "/etc/acko/config"
 POD_DIRECTORY = "/etc/acko/pod"  # the downward API volume, with the file `annotations`
-RUN_DIRECTORY = "/etc/acko/run"  # the finished config and the readiness latch
+RUN_DIRECTORY = "/etc/acko/run"  # the finished config and the readiness probe's notes
 CLAIMS_DIRECTORY = "/etc/acko/volumes"  # in the init container, each claim under its volume's name
 
 # A config's second line lists the directories that must exist before the server starts on it.

@@ -14,6 +14,7 @@ from tests.sandbox.mirror import annotations_of
 from tests.sandbox.mounts import Filesystem
 from tests.sandbox.pod_status import Container, Exit
 from tests.sandbox.probe import ReadinessProbe
+from tests.sandbox.ready_script import ReadyScript
 
 if TYPE_CHECKING:
     from tests.sandbox.kubelets import Kubelets
@@ -33,6 +34,7 @@ class ServerProcess:
         self._kubelets = kubelets
         self._memory = SharedMemory()
         self._exit = KILLED
+        self._ready_script = ReadyScript()
 
     @property
     def frozen(self) -> bool:
@@ -98,7 +100,8 @@ class ServerProcess:
         """Probe the server until it ends."""
         running = self._running
         faults = self._kubelets.faults[running.key]
-        probe = ReadinessProbe(server, spec, self._kubelets.pace)
+        self._ready_script.server_starts()
+        probe = ReadinessProbe(lambda: self._is_ready(server, spec), spec, self._kubelets.pace)
         restarts_warm = bool(scripts.environment(spec).get("ACKO_WARM_RESTART"))
         started_with = self._restart_token()
         if loading_held := faults.hold_loading:
@@ -124,6 +127,11 @@ class ServerProcess:
             self.end(KILLED)  # in case it was stopped through the simulator
         finally:
             await listener.close()
+
+    def _is_ready(self, server: Server, spec: Json) -> bool:
+        if "exec" not in spec["readinessProbe"]:
+            return server.listening
+        return self._ready_script.passes(server, self._running.pod, spec, self._running.mounts)
 
     def _restart_token(self) -> str | None:
         return annotations_of(self._running.pod).get(contract.WARM_RESTART)

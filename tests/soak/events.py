@@ -215,7 +215,6 @@ class StaleCache(Event, frozen=True):
     seconds: float
 
     async def happen(self, site):
-        site.operator.impair(self.seconds)
         for resource in list(site.api.events):
             if self.kind in (resource.kind, "all"):
                 site.operator.link.stale_until[resource] = now() + self.seconds
@@ -234,7 +233,6 @@ class FailWrites(Event, frozen=True):
     seconds: float
 
     async def happen(self, site):
-        site.operator.impair(self.seconds)
         site.operator.link.failing_until = now() + self.seconds
         await asyncio.sleep(self.seconds)
 
@@ -248,7 +246,6 @@ class Refuse(Event, frozen=True):
 
     async def happen(self, site):
         link = site.operator.link
-        site.operator.impair(self.seconds)
         link.forbidden, link.refusals = (self.verb, self.kind), 0
         await asyncio.sleep(self.seconds)
         link.forbidden = None
@@ -265,3 +262,14 @@ class Crash(Event, frozen=True):
     async def happen(self, site):
         site.operator.link.writes_to_live = self.writes
         site.operator.downtime = self.downtime
+
+
+class StopOperator(Event, frozen=True):
+    """No operator runs for so long."""
+
+    seconds: float
+
+    async def happen(self, site):
+        site.operator.downtime = self.seconds
+        site.operator.link.crash.set()
+        await asyncio.sleep(self.seconds)

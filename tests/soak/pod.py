@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import re
 
 from controller.resources import contract
 from informers.resource import CLAIMS, CONFIG_MAPS, PODS
@@ -10,6 +9,7 @@ from tests.sandbox import scripts
 from tests.sandbox.asd.host import Fatal, Host
 from tests.sandbox.asd.storage import SharedMemory
 from tests.sandbox.mounts import Filesystem
+from tests.sandbox.ready_script import ReadyScript
 from tests.sandbox.storage import Medium
 from tests.soak.api import NAMESPACE, annotations_of, claims_of, is_deleting, name_of, uid_of
 from tests.soak.clock import now, timestamp
@@ -32,12 +32,14 @@ class RunningPod:
         self._container = pod["spec"]["containers"][0]
         self.scratch = Medium()  # the emptyDir that may hold data
         self.files, self.media, self.claims = {}, {"data": self.scratch}, {}
+        self._mounted = None
         self.address = ""
         self.server = None
         self.memory = SharedMemory()
         self._init = self._state = _waiting("PodInitializing")
         self._runs = 0
         self._passing = False
+        self._ready_script = ReadyScript()
         self._changed, self._unreported = asyncio.Event(), asyncio.Event()
         self._tasks = []
 
@@ -93,7 +95,9 @@ class RunningPod:
         """The mounted copy outlives its ConfigMap."""
         for volume in self.pod["spec"]["volumes"]:
             source = volume.get("configMap")
-            if source and (found := self._api.find(CONFIG_MAPS, source["name"])):
+            found = source and self._api.find(CONFIG_MAPS, source["name"])
+            if found and found is not self._mounted:
+                self._mounted = found
                 self.files[volume["name"]] = {k: v.encode() for k, v in found["data"].items()}
         return self.files
 
@@ -153,18 +157,14 @@ class RunningPod:
             site.trace.note("kubelet", f"{self.name} cannot start: {fatal}")
             return False
         site.trace.note("kubelet", f"{self.name} runs {self.server.node_id} on {self.node}")
-        awaits_migrations = self._container["readinessProbe"]["exec"]["command"][-1] == "migrated"
+        self._ready_script.server_starts()
         while server := self.server:
             if annotations_of(self.pod).get(contract.WARM_RESTART) not in (None, token):
                 with site.oracle.watching(f"{self.name} restarts warm"):
                     self.stop_server(cleanly=True)
                 break
-            passing = server.listening and not server.frozen
-            passing = passing and server.info("partition-generation").isdigit()
-            if passing and awaits_migrations:
-                key = server.info("cluster-stable:ignore-migrations=false")
-                passing = re.fullmatch("[0-9A-F]+", key) is not None
-                awaits_migrations = not passing
+            self._mount_config()
+            passing = self._ready_script.passes(server, self.pod, self._container, self)
             if passing != self._passing:
                 self._passing = passing
                 self._unreported.set()

@@ -66,14 +66,8 @@ class Operator:
                 process.cancel()
             self._site.trace.note("fault", "the operator crashes")
             self._site.trace.counts["operator crash"] += 1
-            self.impair(self.downtime)
             await asyncio.sleep(self.downtime)
             self.link.crash.clear()
-
-    def impair(self, seconds):
-        """Only readiness gates keep evictions safe while the operator cannot act."""
-        if not self._site.intent.gates:
-            self._site.oracle.excuse_evictions(seconds + LONGEST_BACKOFF)
 
     def emit(self, regarding, reason, message, *, warning=False):
         """As the event recorder."""

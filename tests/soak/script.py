@@ -143,6 +143,7 @@ def _fault(random, favourites):
         (1, events.EvictAll(seconds)),
         (2, events.StaleCache(random.choice(events.CACHED_KINDS), seconds)),
         (1, events.FailWrites(seconds)),
+        (1, events.StopOperator(2 * seconds)),
         (2, events.Crash(random.randint(1, 12), random.choice([0.1, seconds]))),
     ]
     return _pick(random, choices, favourites)

@@ -1,12 +1,18 @@
 #!/bin/bash
-# The readiness probe: aerospike-ready.sh PORT joined|migrated
-# `joined` passes while the server is in a cluster. `migrated` first waits for this server's
-# migrations to end, once per start: a later migration must not empty the cluster's Services.
+# The readiness probe: aerospike-ready.sh PORT joined|listening
+# Running pods get new versions of this file, so it must work with every earlier pod template.
+#
+# The disruption budget counts ready pods, so a server that has just started is not ready until it
+# has its partitions, or until the operator permits it. That is asked once for each start: a later
+# migration must not empty the cluster's Services. With `listening`, the server cannot be asked
+# anything, since bash has neither TLS nor a login.
 set -eu
 
 port=$1
 awaited=$2
-latch=${ACKO_ROOT:-/etc/acko}/run/migrated
+root=${ACKO_ROOT:-/etc/acko}
+catching_up=$root/run/catching-up # holds the permit of the server that ran before
+last_permit=$root/run/last-permit
 
 fail() { echo "$*"; exit 1; }
 
@@ -20,15 +26,31 @@ ask() {
     IFS=$'\t' read -r -t 1 _ reply <&3 || fail "the server does not answer"
 }
 
+# The permit is noted before anything can fail, so that the next server never takes it for its own.
+pattern=$'\n''acko\.io/ready-permit="([^"]+)"'
+if [[ $'\n'$(<"$root/pod/annotations") =~ $pattern ]]; then
+    permit=${BASH_REMATCH[1]}
+    [[ -e $last_permit && $(<"$last_permit") == "$permit" ]] || echo "$permit" >"$last_permit"
+    if [[ -e $catching_up && $(<"$catching_up") != "$permit" ]]; then rm -f "$catching_up"; fi
+fi
+
 { exec 3<>"/dev/tcp/127.0.0.1/$port" || exec 3<>"/dev/tcp/$MY_POD_IP/$port"; } 2>/dev/null ||
     fail "the server is not listening yet: it is starting, or loading its data"
+
+if [[ $awaited == listening ]]; then
+    [[ ! -e $catching_up ]] || fail "waiting for the operator, as only it can ask this server"
+    exit 0
+fi
 
 # Unlike `cluster-stable`, this does not fail on every member while the cluster re-forms.
 ask partition-generation
 [[ $reply =~ ^[0-9]+$ ]] || fail "the server has not joined a cluster"
 
-if [[ $awaited == migrated && ! -e $latch ]]; then
-    ask cluster-stable:ignore-migrations=false
-    [[ $reply =~ ^[0-9A-F]+$ ]] || fail "the server is still migrating partitions"
-    : >"$latch"
+if [[ -e $catching_up ]]; then
+    # Without a size, a server that has not found the others would be stable, and empty.
+    size=$(<"$root/config/cluster-size")
+    ask "cluster-stable:size=$size;ignore-migrations=false"
+    [[ $reply =~ ^[0-9A-F]+$ ]] ||
+        fail "waiting for all $size servers to join and this one to migrate, or for the operator"
+    rm -f "$catching_up"
 fi

@@ -139,7 +139,9 @@ stop_on_warm_restart() {
     done
 }
 
-rm -f "$root/run/migrated" # the readiness latch of the server that ran before
+# The readiness probe removes this file once the new server may count as ready.
+touch "$root/run/last-permit"
+cat "$root/run/last-permit" >"$root/run/catching-up"
 
 announced=""
 prepare

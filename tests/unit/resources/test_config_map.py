@@ -25,6 +25,7 @@ def test_older_configs_stay_with_their_settings_and_todays_seeds():
     data = build_config_map(DB, RACK, seeds=["seed.test"], older=[old, wanted])["data"]
     assert set(data) - set(SCRIPTS) == {
         "aerospike.conf",
+        "cluster-size",
         f"aerospike-{config_hash(old)}.conf",
         f"settings-{config_hash(old)}.json",
         f"settings-{config_hash(wanted)}.json",

@@ -206,13 +206,6 @@ def test_ipv6_alone_is_a_clear_error_on_community(pod):
     assert "speaks only IPv4" in pod.log
 
 
-def test_a_new_server_does_not_inherit_the_readiness_latch(pod):
-    deploy(pod)
-    (pod.root / "run/migrated").touch()
-    assert pod.run(START_SCRIPT) == 0
-    assert not (pod.root / "run/migrated").exists()
-
-
 def serve(pod, **variables):
     deploy(pod)
     pod.annotate({contract.WARM_RESTART: "first"})

@@ -177,20 +177,20 @@ def test_a_mount_declared_on_both_container_and_volume_appears_once():
     assert len(sidecar["volumeMounts"]) == 1
 
 
-READY = ["bash", "/etc/acko/config/aerospike-ready.sh", "3000"]
 PROBES = {
-    "plain": ({}, {"exec": {"command": [*READY, "joined"]}}),
-    "gated": ({"pod": {"readiness_gate": True}}, {"exec": {"command": [*READY, "migrated"]}}),
-    "secured": ({"settings": config(security={})}, {"tcpSocket": {"port": 3000}}),
-    "TLS only": ({"settings": config(listener=TLS_ONLY)}, {"tcpSocket": {"port": 4333}}),
+    "plain": ({}, ["3000", "joined"]),
+    "gated": ({"pod": {"readiness_gate": True}}, ["3000", "joined"]),
+    "secured": ({"settings": config(security={})}, ["3000", "listening"]),
+    "TLS only": ({"settings": config(listener=TLS_ONLY)}, ["4333", "listening"]),
 }
 
 
-@pytest.mark.parametrize(("fields", "check"), PROBES.values(), ids=PROBES.keys())
-def test_the_only_probe_is_for_readiness(fields, check):
+@pytest.mark.parametrize(("fields", "arguments"), PROBES.values(), ids=PROBES.keys())
+def test_the_only_probe_is_for_readiness(fields, arguments):
     container = server(**fields)
     assert [key for key in container if key.endswith("Probe")] == ["readinessProbe"]
-    assert check.items() <= container["readinessProbe"].items()
+    command = container["readinessProbe"]["exec"]["command"]
+    assert command == ["bash", "/etc/acko/config/aerospike-ready.sh", *arguments]
 
 
 @pytest.mark.parametrize(("grace", "pause"), [(600, "5"), (4, "2"), (1, None), (0, None)])
