@@ -24,6 +24,7 @@ from controller.plan.objects import Claim, ref_of
 from controller.plan.situation import Situation
 from controller.plan.steps import PatchClaim, Ref, ReleaseClaims
 from controller.resources import contract
+from controller.resources.claims import ARGO_SYNC_OPTIONS, kept_from_argo
 
 
 def fits(claim: Claim, wanted: ClaimSpec) -> bool:
@@ -63,6 +64,14 @@ def note_claims(situation: Situation, member: Member, *, follow: bool) -> Iterat
         changed = {k: v for k, v in notes.items() if claim.metadata.annotations.get(k) != v}
         if changed:
             yield PatchClaim(claim=ref_of(claim), annotations=changed)
+
+
+def pruning_chores(situation: Situation) -> Iterator[PatchClaim]:
+    """Keep Argo CD from pruning the claims that were made without the annotation for it."""
+    for claim in situation.picture.claims.values():
+        options = kept_from_argo(claim.metadata.annotations)
+        if not claim.terminating and claim.metadata.annotations.get(ARGO_SYNC_OPTIONS) != options:
+            yield PatchClaim(claim=ref_of(claim), annotations={ARGO_SYNC_OPTIONS: options})
 
 
 def _stores_unlisted(member: Member) -> bool:

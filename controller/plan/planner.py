@@ -7,7 +7,7 @@ from msgspec import structs
 from controller.plan.access import sync_access, track_access
 from controller.plan.autoscaling import delay_shrink
 from controller.plan.cascade import cascade_chores
-from controller.plan.claims import note_claims, release_claims
+from controller.plan.claims import note_claims, pruning_chores, release_claims
 from controller.plan.cleaning import cleaning_chores
 from controller.plan.completion import finish
 from controller.plan.disruption import allowance, protection_chores
@@ -198,6 +198,7 @@ def _upkeep(situation: Situation, standstill: Outcome | None) -> Iterator[Chore]
     yield from supply_chores(situation)
     yield from factor_chores(situation)
     yield from cascade_chores(situation, follow=follow)
+    yield from pruning_chores(situation)
     for member in situation.members:
         yield from cleaning_chores(member)
         yield from note_claims(situation, member, follow=follow)

@@ -1,6 +1,6 @@
 """Carries out a plan's chores: the writes and commands that disturb no server."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import structlog
 
@@ -11,8 +11,10 @@ from controller.plan import steps
 from controller.plan.contents import ADOPTED
 from controller.plan.expansion import REQUESTED, RESIZE, RESIZE_REFUSED
 from controller.plan.steps import Chore
+from controller.reconcile.caches import decode_claim
 from controller.reconcile.clock import timestamp
 from controller.reconcile.memory import Memory
+from controller.reconcile.ownership import is_meant_for, name_conflict
 from controller.reconcile.work import Work
 from controller.resources import contract
 from controller.resources.claims import build_claim
@@ -113,14 +115,25 @@ async def _create_claim(work: Work, chore: steps.CreateClaim) -> None:
     except ApiError as error:
         if error.status != 409:
             raise
-        # Someone else's claim under the name that the pod will mount, such as one restored from a
-        # snapshot. It gets our labels, so that we see it, and no state, so it is never cleaned.
-        name = claim["metadata"]["name"]
-        patch = {
-            "metadata": {"labels": claim["metadata"]["labels"], "annotations": {ADOPTED: "true"}}
-        }
-        response = await work.client.patch(kinds.CLAIMS, namespace, name, patch)
+        response = await _adopt_claim(work, claim["metadata"]["name"], claim["metadata"]["labels"])
     work.caches.keep(kinds.CLAIMS, response)
+
+
+async def _adopt_claim(work: Work, name: str, labels: Mapping[str, str]) -> bytes:
+    """Give a claim that is meant for us our labels. It gets no state, so it is never cleaned."""
+    cluster = work.cluster
+    found = decode_claim(await work.client.get(kinds.CLAIMS, cluster.namespace, name)).metadata
+    if not is_meant_for(found, cluster):
+        remedy = "Give the cluster or its volume another name"
+        if contract.CLUSTER not in found.labels:
+            remedy += (
+                f", or hand the claim over with `kubectl label pvc {name} --namespace "
+                f"{cluster.namespace} {contract.CLUSTER}={cluster.name}`"
+            )
+        raise name_conflict("claim", name, remedy)
+    notes = {"labels": labels, "annotations": {ADOPTED: "true"}}
+    patch = {"metadata": {"resourceVersion": found.resource_version, **notes}}
+    return await work.client.patch(kinds.CLAIMS, cluster.namespace, name, patch)
 
 
 async def _patch_claim(work: Work, chore: steps.PatchClaim) -> None:

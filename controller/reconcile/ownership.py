@@ -3,6 +3,7 @@
 import msgspec
 from msgspec import Raw, Struct
 
+from controller.api.dialect import DIALECTS
 from controller.api.model import Cluster
 from controller.plan.objects import Meta, decode_stateful_set
 from controller.plan.steps import Wait
@@ -10,7 +11,7 @@ from controller.reconcile.caches import Caches
 from controller.reconcile.manifest import Manifest
 from controller.resources.contract import CLUSTER, FORMAT, GROUP
 from controller.resources.labels import object_labels, selector_text
-from informers.client import Client
+from informers.client import ApiError, Client
 from informers.resource import STATEFUL_SETS
 from metrics.clusters import ClusterName
 
@@ -29,6 +30,24 @@ def is_ours(metadata: Meta, cluster: Cluster) -> bool:
         return controller.uid == cluster.uid
     labels = metadata.labels
     return (labels.get(GROUP), labels.get(CLUSTER)) == (cluster.dialect.group, cluster.name)
+
+
+def is_meant_for(claim: Meta, cluster: Cluster) -> bool:
+    """Whether a claim that has the name of one of the cluster's has labels that say so too.
+
+    A name proves nothing: `data-prod-db-0-0` suits both `prod-db` and `db`, and any StatefulSet
+    may have made it. Ours, and the user's for us, have our label. A peer's have its selector.
+    """
+    if CLUSTER in claim.labels:
+        return claim.labels[CLUSTER] == cluster.name
+    selectors = (dialect.selector(cluster.name) for dialect in DIALECTS.values())
+    return any(selector.items() <= claim.labels.items() for selector in selectors)
+
+
+def name_conflict(kind: str, name: str, remedy: str) -> ApiError:
+    """The error for a name that is taken. Status shows it as it does a refused write."""
+    message = f"the {kind} {name} exists and is not this cluster's, so it is left alone. {remedy}"
+    return ApiError(422, "NameConflict", message)
 
 
 def namesake_wait(caches: Caches, name: ClusterName, manifest: Manifest) -> Wait | None:

@@ -1,12 +1,14 @@
 """Persistent volume claims, and the orders that make an init container clean them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from posixpath import normpath
 
 from controller.api.model import ClaimSpec, CleanMethod, Cluster, Rack, Storage, Volume
 from controller.resources.canonical import canonical, canonical_quantity
 from controller.resources.contract import NEW, VOLUME_STATE
 from controller.resources.labels import Object, object_labels, owner_reference, rack_labels
+
+ARGO_SYNC_OPTIONS = "argocd.argoproj.io/sync-options"
 
 
 def claim_name(volume: str, pod_name: str) -> str:
@@ -26,6 +28,17 @@ def build_claim(cluster: Cluster, rack: Rack, volume: Volume, pod_name: str) -> 
     if volume.cascade_delete and cluster.uid:
         claim["metadata"]["ownerReferences"] = [owner_reference(cluster, controller=False)]
     return claim
+
+
+def kept_from_argo(annotations: Mapping[str, str]) -> str:
+    """Return the claim's Argo CD sync options, with those that keep it from being deleted.
+
+    Argo CD may take a claim with no owner for a leftover of the Application that its instance
+    label names. An option that the user has stated stands.
+    """
+    options = [word for word in annotations.get(ARGO_SYNC_OPTIONS, "").split(",") if word.strip()]
+    stated = {option.partition("=")[0].strip() for option in options}
+    return ",".join(options + [f"{key}=false" for key in ("Prune", "Delete") if key not in stated])
 
 
 def cleaning_orders(
@@ -83,6 +96,7 @@ def _claim(cluster: Cluster, rack: Rack, volume: Volume, *, name: str, new: bool
         **rack_labels(cluster.dialect, rack),
     }
     annotations = {key: value for key, value in extra.annotations.items() if key != VOLUME_STATE}
+    annotations[ARGO_SYNC_OPTIONS] = kept_from_argo(annotations)
     if new:
         annotations[VOLUME_STATE] = NEW
     return {
