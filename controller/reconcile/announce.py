@@ -95,10 +95,7 @@ def announce_notices(
     memory.announced = standing
 
 
-def standing_notices(situation: Situation, unserved: Iterable[str]) -> Iterator[Notice]:
-    for kind in unserved:
-        message = f"No {kind} is created: its CRD is missing, or the operator may not list it."
-        yield "ValidationWarning", message
+def standing_notices(situation: Situation) -> Iterator[Notice]:
     edition = situation.cluster.edition.name
     for member in situation.members:
         text = override_text(situation, member)

@@ -183,8 +183,8 @@ def _autoscalers(situation: Situation, rivals: Sequence[Rival]) -> Finding:
         subject = f"The HorizontalPodAutoscaler {rival.name}"
         if rival.stateful_set:
             message = (
-                f"{subject} is aimed at the StatefulSet {rival.stateful_set}, where it bypasses "
-                "every safety check. Aim it at the AerospikeCluster."
+                f"{subject} is aimed at the StatefulSet {rival.stateful_set}, where its writes "
+                "are refused, or else bypass every safety check. Aim it at the AerospikeCluster."
             )
             return Finding("AutoscalerConflict", True, "TargetsStatefulSet", message)
         if situation.picture.refusal:

@@ -15,10 +15,11 @@ from controller.plan.steps import Plan, RackObjects
 from controller.reconcile.caches import DECODERS, Snapshot
 from controller.reconcile.drift import is_subset
 from controller.reconcile.memory import Memory
-from controller.reconcile.ownership import is_ours
+from controller.reconcile.ownership import is_ours, name_conflict
 from controller.reconcile.work import Work
 from controller.resources.budget import build_budget
 from controller.resources.config_map import config_map_name
+from controller.resources.contract import POD_SERVICE
 from controller.resources.labels import Object, object_labels
 from controller.resources.shared import build_shared
 from informers import resource as kinds
@@ -34,6 +35,12 @@ _PRUNED = tuple(
     DECODERS.keys() - {kinds.PODS, kinds.CLAIMS, kinds.STATEFUL_SETS, kinds.CONFIG_MAPS}
 )
 _EVENT_NOUNS = {"PodDisruptionBudget": "PDB"}
+_ACTIVITIES = {
+    "PodDisruptionBudget": "PDB",
+    "ServiceMonitor": "Monitoring",
+    "PrometheusRule": "Monitoring",
+    "CiliumNetworkPolicy": "NetworkPolicy",
+}
 
 
 class Write(Struct, frozen=True):
@@ -44,12 +51,27 @@ class Write(Struct, frozen=True):
 
     @property
     def concerns_pods(self) -> bool:
-        """A step depends on it. A monitor or a policy that is refused for good must stop none."""
+        """Whether a step depends on this write."""
         return self.resource in (kinds.BUDGETS, kinds.CONFIG_MAPS, kinds.STATEFUL_SETS)
+
+    @property
+    def activity(self) -> str:
+        """The `reason` under which acko_reconcile_errors_total counts its failure."""
+        return _ACTIVITIES.get(self.resource.kind, self.resource.kind)
+
+    @property
+    def subject(self) -> str:
+        return f"{self.resource.kind} {self.name}"
+
+    @property
+    def digest(self) -> str:
+        return _digest_in(self.wanted) if self.wanted else ""
 
 
 class Convergence(Struct, frozen=True):
     writes: tuple[Write, ...] = ()
+    # Of objects without which the servers run as well. None while the manifest stands still.
+    optional: tuple[Write, ...] | None = ()
     unserved: tuple[str, ...] = ()  # wanted kinds whose CRD is missing
 
 
@@ -64,7 +86,7 @@ def pending_writes(
     }
     writes = list(_budget_writes(memory, situation, plan))
     if plan.racks is None:
-        return Convergence(tuple(writes))
+        return Convergence(tuple(writes), optional=None)
 
     pods = _pod_names(situation)
     states = [
@@ -106,7 +128,11 @@ def pending_writes(
                 writes.append(Write(resource, object_name, live, None))
     if len(writes) == budget_writes and not unserved:
         memory.converged_inputs = inputs
-    return Convergence(tuple(writes), tuple(unserved))
+    return Convergence(
+        tuple(write for write in writes if not _is_optional(write, cluster)),
+        tuple(write for write in writes if _is_optional(write, cluster)),
+        tuple(unserved),
+    )
 
 
 async def carry_out_write(work: Work, write: Write) -> None:
@@ -147,6 +173,13 @@ def _budget_writes(memory: Memory, situation: Situation, plan: Plan) -> Iterator
         wanted = build_budget(cluster, min_available=plan.allowance.min_available)
         if write := _write_for(memory, kinds.BUDGETS, live, wanted):
             yield write
+
+
+def _is_optional(write: Write, cluster: Cluster) -> bool:
+    """Servers find each other through the headless Service, and may advertise their own ones."""
+    if write.resource is kinds.SERVICES and write.wanted:
+        return write.name != cluster.name and POD_SERVICE not in write.wanted["metadata"]["labels"]
+    return not write.concerns_pods
 
 
 def _pod_names(situation: Situation) -> list[str]:
@@ -253,12 +286,8 @@ async def _exists_unseen(work: Work, resource: Resource, name: str) -> bool:
             return False
         raise
     if not is_ours(found.metadata, cluster) or APPLIED not in found.metadata.annotations:
-        raise ApiError(
-            422,
-            "NameConflict",
-            f"the {resource.kind} {name} exists and is not this cluster's, so it is left alone. "
-            "Delete or rename it, or give the cluster another name",
-        )
+        remedy = "Delete or rename it, or give the cluster another name"
+        raise name_conflict(resource.kind, name, remedy)
     patch = {"metadata": {"labels": object_labels(cluster.dialect, cluster.name)}}
     work.caches.keep(resource, await work.client.patch(resource, cluster.namespace, name, patch))
     return True

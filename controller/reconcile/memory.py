@@ -17,6 +17,15 @@ class Failure(Struct, frozen=True):
     reason: str = ""  # set if the API server refused for good, so that retrying alone will not help
 
 
+class Setback(Struct, frozen=True):
+    """The last failure to write an optional object."""
+
+    message: str
+    digest: str  # of what was wanted, so that an edit is tried at once
+    pause: float
+    retry_at: float
+
+
 @dataclass(slots=True)
 class Memory:
     uid: str
@@ -39,6 +48,7 @@ class Memory:
     converged: dict[tuple[str, str], tuple[int, int]] = field(default_factory=dict)
     converged_inputs: object = None
     racks: dict[str, object] = field(default_factory=dict)  # what each converged rack came from
+    setbacks: dict[str, Setback] = field(default_factory=dict)  # by kind and name
     commands_sent_at: dict[Hashable, float] = field(default_factory=dict)
     announced: frozenset[tuple[str, str]] | None = None
 

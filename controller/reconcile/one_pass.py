@@ -10,7 +10,7 @@ from controller.api.model import Cluster
 from controller.plan.ledger import Ledger
 from controller.plan.picture import Policy
 from controller.plan.planner import assess, plan_for
-from controller.plan.steps import EAGER, Chore, Done, Grow, Plan, Step, Undecided, Wait
+from controller.plan.steps import EAGER, Chore, CreateClaim, Done, Grow, Plan, Step, Undecided, Wait
 from controller.reconcile.act import take_step
 from controller.reconcile.caches import Caches
 from controller.reconcile.chores import do_chore, due_chores
@@ -22,6 +22,7 @@ from controller.reconcile.manifest import Manifest, clusters_resource
 from controller.reconcile.memory import Memory
 from controller.reconcile.observe import observe, predecessor_wait, read_ledger
 from controller.reconcile.offload import compute, weight_of
+from controller.reconcile.optional_objects import due_writes, try_write
 from controller.reconcile.ownership import namesake_wait, peer_wait
 from controller.reconcile.report import Report
 from controller.reconcile.rest import Rest
@@ -34,13 +35,6 @@ from informers.resource import PODS, STATEFUL_SETS
 from metrics.clusters import ClusterName, ClusterSeries
 
 CREDENTIALS_LIFETIME = 5.0
-# `reason` of acko_reconcile_errors_total, by the kind that was being written.
-_ACTIVITIES = {
-    "PodDisruptionBudget": "PDB",
-    "ServiceMonitor": "Monitoring",
-    "PrometheusRule": "Monitoring",
-    "CiliumNetworkPolicy": "NetworkPolicy",
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,7 +105,8 @@ class Pass:
             memory.weight, pending_writes, owned, memory, situation, plan, around.operator_namespace
         )
         chores = due_chores(memory, plan.chores, self.now)
-        has_work = bool(convergence.writes or chores)
+        optional = due_writes(memory, convergence, self.now)
+        has_work = bool(convergence.writes or chores or optional)
         work = Work(
             around.client, around.caches, memory, self.manifest, situation, self.series, self.event
         )
@@ -122,12 +117,14 @@ class Pass:
             # The step must rest on the picture, which a write may change and a live read refute.
             quiet = not chores and not any(write.concerns_pods for write in convergence.writes)
             chores = await confirmed_chores(work, picture, chores)
-            has_work = bool(convergence.writes or chores)
+            has_work = bool(convergence.writes or chores or optional)
             refused = await self._tidy(work, convergence, chores)
             outcome = plan.outcome
             if isinstance(outcome, Step) and (quiet or (isinstance(outcome, Grow) and not refused)):
                 self.activity = "Restart"
                 has_work = await take_step(work, picture, outcome) or has_work
+            for write in optional:
+                await try_write(work, write)
             if refused:
                 self.activity, first = refused[0]
                 raise first
@@ -210,7 +207,7 @@ class Pass:
         """Returns the refusals, since one must not keep gates, claims or a repair waiting."""
         refused: list[tuple[str, ApiError]] = []
         for write in convergence.writes:
-            self.activity = _ACTIVITIES.get(write.resource.kind, write.resource.kind)
+            self.activity = write.activity
             # Pods cannot start without their ConfigMap, nor find each other without the Service.
             if write.resource.kind != "StatefulSet" or write.live or not refused:
                 try:
@@ -220,11 +217,16 @@ class Pass:
                     if write.resource.kind == "ConfigMap":
                         break
         self.activity = "Other"
+        name_taken = False
         for chore in chores:
+            # Whoever has the name of one claim is likely to want the next one too.
+            if name_taken and isinstance(chore, CreateClaim):
+                continue
             try:
                 await do_chore(work, chore)
             except ApiError as error:
                 refused.append((self.activity, error))
+                name_taken |= error.reason == "NameConflict"
         return refused
 
     async def _patch_manifest(self, patch: dict[str, Any]) -> None:
@@ -241,6 +243,8 @@ class Pass:
             interval = (
                 min(CREDENTIALS_LIFETIME, self.around.resync) if troubled else self.around.resync
             )
+        if plan.racks is not None:
+            interval = min([interval, *(setback.pause for setback in memory.setbacks.values())])
         if plan.gates_pending:
             interval = min(interval, EAGER)
         if not isinstance(outcome, Undecided):
@@ -252,5 +256,5 @@ class Pass:
 
 def _needs_only_news(plan: Plan, convergence: Convergence, cluster: Cluster) -> bool:
     """Secrets and missing CRDs are not watched, so only a pass finds that they have changed."""
-    awaited = plan.chores or plan.gates_pending or convergence.unserved
+    awaited = plan.chores or plan.gates_pending or convergence.unserved or convergence.optional
     return isinstance(plan.outcome, Done) and not awaited and not needs_credentials(cluster)

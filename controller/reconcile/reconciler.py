@@ -66,6 +66,8 @@ class Reconciler:
                 memory.retry_pause = min(2 * memory.retry_pause or RACE_RETRY, LONGEST_PAUSE)
                 memory.retry_at = asyncio.get_running_loop().time() + memory.retry_pause
                 if _lost_a_race(error):
+                    if memory.retry_pause == LONGEST_PAUSE:  # too often in a row to be a race
+                        self._note_failure(one_pass, error)
                     return memory.retry_pause  # a fallback, as its watch event is on its way
                 if _namespace_is_going(error):
                     return self._around.resync

@@ -16,6 +16,7 @@ from controller.reconcile.intake import Intake, as_applied
 from controller.reconcile.manifest import Manifest
 from controller.reconcile.memory import Memory
 from controller.reconcile.offload import compute
+from controller.reconcile.optional_objects import shortcomings, unserved_notes
 from controller.reconcile.progress import OBSERVING, Progress, carried_over, describe
 from controller.reconcile.series import record_series
 from controller.reconcile.status import Status, bare_status, full_status
@@ -60,8 +61,11 @@ class Report:
         has_work: bool,
     ) -> None:
         progress = self._progress(before, situation, plan, has_work=has_work)
+        lacking = shortcomings(self.memory, convergence)
         applied: dict[str, Any] = {}
         if progress and progress.wait.phase == "Completed":
+            message = " ".join([progress.wait.message, *(lacking or ())])
+            progress = Progress(structs.replace(progress.wait, message=message))
             plan = structs.replace(plan, ledger=structs.replace(plan.ledger, accepted_spec=None))
             applied = as_applied(self.manifest, intake, plan.size)
         elif plan.racks is not None:
@@ -81,6 +85,7 @@ class Report:
             progress,
             self.memory,
             self._rivals(situation),
+            lacking,
         )
         if await self._store(before, after):
             announce.announce_deferral(self.event, self.series, situation, plan, before)
@@ -88,7 +93,8 @@ class Report:
 
         if not isinstance(plan.outcome, Undecided):
             notices = [("ValidationWarning", warning) for warning in intake.warnings]
-            notices += announce.standing_notices(situation, convergence.unserved)
+            notices += (("ValidationWarning", note) for note in unserved_notes(convergence))
+            notices += announce.standing_notices(situation)
             quiet = (
                 self.memory.announced is None
                 and before.get("phase") == after.get("phase") == "Completed"

@@ -51,8 +51,13 @@ def full_status(
     progress: Progress | None,
     memory: Memory,
     rivals: Sequence[Rival],
+    lacking: Sequence[str] | None,
 ) -> Status:
-    """With no `progress`, the stored phase and its reason stand."""
+    """Build the whole status. `lacking` says what is wrong with the optional objects.
+
+    With no `progress`, the stored phase and its reason stand. So does the condition on optional
+    objects, if `lacking` is None.
+    """
     cluster, generation = situation.cluster, manifest.metadata.generation
     size = plan.size or cluster.size
     ready = sum(1 for member in situation.members if member.pod and member.pod.ready)
@@ -79,6 +84,10 @@ def full_status(
     else:
         status["isReadinessProbeEnabled"] = True
     findings = list(cluster_conditions(situation, plan, memory, rivals, size))
+    if lacking is None:
+        findings.append(Finding("OptionalObjectsApplied", None))
+    elif lacking:
+        findings.append(Finding("OptionalObjectsApplied", False, "NotApplied", " ".join(lacking)))
     if progress is None:
         findings += (
             Finding(kind, None)

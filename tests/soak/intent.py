@@ -48,6 +48,7 @@ class Intent(Struct, frozen=True, kw_only=True, repr_omit_defaults=True):
     gates: bool = False
     parallel: bool = True
     operation: tuple[str, ...] = ()  # its id and its kind
+    monitored: bool = False
     paused: bool = False
     allow_loss: bool = False
 
@@ -102,6 +103,8 @@ class Intent(Struct, frozen=True, kw_only=True, repr_omit_defaults=True):
             "k8sNodeBlockList": list(self.blocked),
             "paused": self.paused,
         }
+        if self.monitored:
+            spec["monitoring"] = {"enabled": True, "serviceMonitor": {"enabled": True}}
         if self.operation:
             spec["operations"] = [dict(zip(("id", "kind"), self.operation, strict=True))]
         annotations = {ALLOW_DATA_LOSS: "true"} if self.allow_loss else {}

@@ -46,6 +46,7 @@ class Link:
         self.stale_until = defaultdict(float)  # by resource
         self.failing_until = 0.0
         self.forbidden = None  # a verb and a kind
+        self.refusal_status = 403
         self.refusals = 0
         self.writes_to_live = None
         self.crash = asyncio.Event()
@@ -132,7 +133,7 @@ class Link:
             if self.refusals > MOST_REFUSALS:
                 site.trace.fail("restless", f"the operator retries in a loop: {what}")
             site.trace.note("fault", f"a policy refuses: {what}")
-            raise ApiError(403)
+            raise ApiError(self.refusal_status)
         try:
             with site.oracle.judging(verb, resource, name, body):
                 result = change(resource, *arguments)
