@@ -68,12 +68,14 @@ def repair(situation: Situation, needs: Mapping[str, Need]) -> Decision | None:
 def _about_to_take_records(situation: Situation, member: Member) -> bool:
     """A server that has just started would join while its pod terminates, and take records along.
 
-    So it is left to join, and is then stopped as a member.
+    So it is left to join, and is then stopped as a member. That goes for a new pod too, since its
+    server starts a moment before Kubernetes says so.
     """
     pod = member.pod
-    if pod is None or not pod.running:
+    if pod is None or not pod.spec.node_name or member.stuck or pod.awaits_orders:
         return False
-    if situation.picture.now - pod.server_started > JOIN_GRACE_SECONDS:
+    since = pod.server_started if pod.running else pod.created
+    if situation.picture.now - since > JOIN_GRACE_SECONDS:
         return False
     volatile = {namespace.name for namespace in volatile_namespaces(member)}
     offered = (facts for other in situation.running if other.joined for facts in other.namespaces)

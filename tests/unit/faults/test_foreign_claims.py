@@ -13,6 +13,7 @@ from tests.soak.intent import Intent
 from tests.soak.script import Script
 
 NAME = "data-db-1-0"
+WRITES = ("create", "patch", "delete")
 ARGO_OPTIONS = "argocd.argoproj.io/sync-options"
 
 
@@ -30,12 +31,11 @@ class Meet(Event, frozen=True):
             "resources": {"requests": {"storage": "2Gi"}},
         }
         body = {"metadata": {"name": NAME, **self.metadata}, "spec": spec}
-        made = site.api.create(CLAIMS, body | {"kind": "PersistentVolumeClaim"})
+        site.api.create(CLAIMS, body | {"kind": "PersistentVolumeClaim"})
         await asyncio.sleep(20)
-        claim, unversioned = site.api.get(CLAIMS, NAME), {"resourceVersion": ""}
         self.seen.update(
             status=site.status,
-            untouched=claim["metadata"] | unversioned == made["metadata"] | unversioned,
+            writes=sum(site.trace.counts[f"{verb} {CLAIMS.kind}"] for verb in WRITES),
             claims=site.api.all(CLAIMS),
             pods=len(site.api.all(PODS)),
         )
@@ -75,7 +75,7 @@ def test_a_foreign_claim_is_a_name_conflict(metadata):
     seen = meet(metadata)
     assert seen["status"]["reason"] == "NameConflict"
     assert NAME in seen["status"]["phaseReason"]
-    assert (seen["untouched"], len(seen["claims"]), seen["pods"]) == (True, 1, 0)
+    assert (seen["writes"], seen["pods"]) == (0, 0)
 
 
 @pytest.mark.parametrize("metadata", MEANT_FOR_US.values(), ids=MEANT_FOR_US.keys())

@@ -9,6 +9,8 @@ DB = cluster()
 RACK = DB.racks[0]
 DATA = "/opt/aerospike/data"
 
+KEPT = {"argocd.argoproj.io/sync-options": "Prune=false,Delete=false"}
+
 
 def metadata_of(volume):
     return build_claim(DB, RACK, volume, "db-1-0")["metadata"]
@@ -21,14 +23,15 @@ def test_a_claim_has_the_name_and_labels_that_its_set_would_give_it():
 
 
 def test_a_claim_is_new_only_if_there_is_something_to_do():
-    assert metadata_of(claim(init_method="deleteFiles"))["annotations"] == {VOLUME_STATE: NEW}
-    assert "annotations" not in metadata_of(claim())
-    assert claim_template(DB, RACK, claim())["metadata"]["annotations"] == {VOLUME_STATE: NEW}
+    new = KEPT | {VOLUME_STATE: NEW}
+    assert metadata_of(claim(init_method="deleteFiles"))["annotations"] == new
+    assert metadata_of(claim())["annotations"] == KEPT
+    assert claim_template(DB, RACK, claim())["metadata"]["annotations"] == new
 
 
 def test_a_manifest_cannot_mark_a_claim_for_wiping():
     extra = Metadata(annotations={VOLUME_STATE: STALE, "backup": "daily"})
-    assert metadata_of(claim(spec={"metadata": extra}))["annotations"] == {"backup": "daily"}
+    assert metadata_of(claim(spec={"metadata": extra}))["annotations"] == KEPT | {"backup": "daily"}
 
 
 def test_only_a_cascading_claim_goes_with_its_cluster():
