@@ -1,5 +1,6 @@
 """With no option set, drains lose nothing while no operator runs, and Services keep an endpoint."""
 
+import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -52,7 +53,8 @@ def test_a_container_restart_and_drains_lose_nothing(cluster, stopped_operator):
 def test_a_cluster_of_the_last_release_is_safe_without_a_restart(
     settings, operator, cluster, stopped_operator
 ):
-    if not (settings.operator_image and settings.released_operator_image):
+    released = os.environ.get("E2E_RELEASED_OPERATOR_IMAGE")
+    if not (settings.operator_image and released):
         pytest.skip("needs E2E_OPERATOR_IMAGE and E2E_RELEASED_OPERATOR_IMAGE")
 
     def run_operator(image):
@@ -60,7 +62,7 @@ def test_a_cluster_of_the_last_release_is_safe_without_a_restart(
         operator.kubectl.run("rollout", "status", "deployment", "--timeout=180s", seconds=200)
         operator.wait_until_ready()
 
-    run_operator(settings.released_operator_image)
+    run_operator(released)
     try:
         cluster.roll_out()
     finally:
