@@ -158,4 +158,5 @@ def test_a_refused_side_object_is_reported_and_stops_no_restart(clusters, sandbo
     sandbox.api.create(service | {"spec": {"ports": [{"port": 80}]}}, namespace)
     cluster.edit({"spec": {"image": NEW_IMAGE, "seedsFinderServices": {"loadBalancer": {}}}})
     cluster.wait_until(lambda: cluster.deletions() == ["db-0-1", "db-0-0"])
-    assert "db-lb" in cluster.wait_reason("NameConflict")["status"]["phaseReason"]
+    assert "db-lb exists and is not this" in cluster.wait_completed()["status"]["phaseReason"]
+    assert cluster.condition("OptionalObjectsApplied")["status"] == "False"

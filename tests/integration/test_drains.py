@@ -189,9 +189,7 @@ def test_a_restart_waits_for_a_granted_eviction_that_has_not_reached_its_pod(san
 
 
 @pytest.mark.slow
-def test_only_readiness_gates_keep_drains_safe_while_the_operator_is_down(
-    sandbox, clusters, start_operator, namespace
-):
+def test_drains_stay_safe_while_the_operator_is_down(sandbox, clusters, start_operator, namespace):
     operator = start_operator()
     gated = clusters.create(parallel_manifest(2, GATED, name="gated"))
     plain = clusters.create(parallel_manifest(2, name="plain"))
@@ -206,12 +204,15 @@ def test_only_readiness_gates_keep_drains_safe_while_the_operator_is_down(
         assert sandbox.api.evict(f"{cluster.name}-0-0", namespace)
     for cluster in (gated, plain):
         wait_serving(cluster)
-    wait_allowed(sandbox, plain, 1)  # though plain-0-1 has the only copy of every record
-    gated.holds(lambda: not sandbox.api.evict("gated-0-1", namespace))
+    others = ("gated-0-1", "plain-0-1")  # each has the only copy of every record
+    gated.holds(lambda: not any(sandbox.api.evict(pod, namespace) for pod in others), 2)
 
-    gated.data.release_migrations()
+    for cluster in (gated, plain):
+        cluster.data.release_migrations()
+    wait_allowed(sandbox, plain, 1)
+    assert plain.data.records("test") == RECORDS
+    assert not sandbox.api.evict("gated-0-1", namespace)  # its gate waits for the operator
     operator.start()
-    wait_allowed(sandbox, plain, 0)
     wait_replaced(gated, evicted)
     wait_allowed(sandbox, gated, 1)
     assert gated.data.records("test") == RECORDS
