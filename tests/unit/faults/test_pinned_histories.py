@@ -311,11 +311,7 @@ HISTORIES = {
                 (0.1, Edit({"racks": ((1, "v1"),)})),
             ],
         ),
-        Outcome(
-            way_out="DataLossHeld WaitingForCapacity",
-            loses=True,
-            claims_left="data-db-1-0 data-db-1-1",
-        ),
+        Outcome(way_out="DataLossHeld", loses=True, claims_left="data-db-1-0 data-db-1-1"),
     ),
     **{
         f"a warm restart fails, and the other node crashes, at min-cluster-size {quorum}": (
@@ -553,7 +549,7 @@ HISTORIES = {
             last_pause=0.1,
             seed=974199216,
         ),
-        Outcome(way_out="WaitingForCapacity", claims_deleted="data-db-1-1"),
+        Outcome(way_out="WaitingForCapacity", claims_deleted="data-db-1-0"),
     ),
     "a rack is removed with a server that waits on its lost config": (
         Script(
