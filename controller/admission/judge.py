@@ -5,6 +5,7 @@ and its cluster back to back. So manifests are read live, unless the cache is kn
 """
 
 import asyncio
+import functools
 
 from controller.admission.review import Request
 from controller.admission.rules import excuse_pause, judge_cluster, judge_scale, template_to_read
@@ -15,9 +16,9 @@ from controller.api.size import dig
 from controller.database.findings import Finding
 from controller.reconcile.caches import Caches
 from controller.reconcile.manifest import TEMPLATES, Manifest, clusters_resource, decode_manifest
-from controller.resources.contract import CLUSTER
+from controller.reconcile.set_names import taken_set_names
 from informers.client import ApiError, Client
-from informers.resource import STATEFUL_SETS, Resource
+from informers.resource import Resource
 from metrics.clusters import ClusterName
 
 Findings = tuple[Finding, ...]
@@ -40,7 +41,7 @@ class Judge:
                 return await self._scale(name, document)
             if (target.resource, request.sub_resource) == (PLURAL, ""):
                 clash = await self._namesake(name) if request.operation == "CREATE" else ()
-                found = await self._cluster(request.namespace, document)
+                found = await self._cluster(document)
                 return clash + excuse_pause(found, request.old_object, document)
             if (target.resource, request.sub_resource) == (TEMPLATE_PLURAL, ""):
                 return await asyncio.to_thread(parse_template, document)
@@ -48,15 +49,12 @@ class Judge:
         message = "is not checked by this webhook; correct the ValidatingWebhookConfiguration"
         return (Finding(f"{what:.200}", message, warning=True),)
 
-    async def _cluster(self, namespace: str, document: Json) -> Findings:
-        def owner_of_set(name: str) -> str:
-            found = self._caches.owned[STATEFUL_SETS].get((namespace, name))
-            return str(found.metadata.labels.get(CLUSTER, "")) if found else ""
-
+    async def _cluster(self, document: Json) -> Findings:
         name = template_to_read(document)
         template = await self._read(TEMPLATES, "", name) if name else None
         spec = template.document()["spec"] if template else None
-        return await asyncio.to_thread(judge_cluster, document, spec, owner_of_set)
+        clashes = functools.partial(taken_set_names, self._caches)
+        return await asyncio.to_thread(judge_cluster, document, spec, clashes)
 
     async def _scale(self, name: ClusterName, scale: Json) -> Findings:
         replicas = dig(scale, "spec", "replicas") or 0  # a Scale leaves out a zero

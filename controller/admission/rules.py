@@ -1,11 +1,11 @@
 """What is wrong with a write. The rules are `validate`'s; only their inputs are chosen here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from msgspec import structs
 
 from controller.api import annotations
-from controller.api.model import Json
+from controller.api.model import Cluster, Json
 from controller.api.parse import Parsed, parse_applied, parse_cluster
 from controller.api.report import Report
 from controller.api.size import check_ownership, check_scale, dig
@@ -23,10 +23,12 @@ def template_to_read(document: Json) -> str:
 
 
 def judge_cluster(
-    document: Json, template: Json | None, owner_of_set: Callable[[str], str] = lambda _: ""
+    document: Json,
+    template: Json | None,
+    clashes: Callable[[Cluster], Iterable[str]] = lambda _: (),
 ) -> tuple[Finding, ...]:
-    """`template` is the spec of `template_to_read`, if that exists. `owner_of_set` names the
-    cluster that has a StatefulSet of some name in this namespace, if any does.
+    """`template` is the spec of `template_to_read`, if that exists. `clashes` tells of the names
+    that a cluster would share with another.
 
     An edit is compared with what was last rolled out, not with the stored spec. So a mistake
     that never reached the pods can be taken back, and two edits cannot add up to a forbidden one.
@@ -40,10 +42,7 @@ def judge_cluster(
     findings = list(parsed.findings)
     if applied := parse_applied(document):
         findings += check_update(applied, cluster)
-    for rack in cluster.racks:
-        if (owner := owner_of_set(rack.name)) not in ("", cluster.name):
-            message = f"cluster {owner!r} also has a StatefulSet {rack.name!r}; rename one"
-            findings.append(Finding("metadata.name", message))
+    findings += (Finding("metadata.name", message) for message in clashes(cluster))
     return tuple(findings)
 
 

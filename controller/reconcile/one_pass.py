@@ -4,6 +4,8 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
+from msgspec import structs
+
 from controller.api.annotations import RESYNC_TEMPLATE
 from controller.api.dialect import DIALECTS, Dialect
 from controller.api.model import Cluster
@@ -26,6 +28,7 @@ from controller.reconcile.optional_objects import due_writes, try_write
 from controller.reconcile.ownership import namesake_wait, peer_wait
 from controller.reconcile.report import Report
 from controller.reconcile.rest import Rest
+from controller.reconcile.set_names import taken_set_names
 from controller.reconcile.shut_budget import shut_budget
 from controller.reconcile.status import Status
 from controller.reconcile.work import Reporter, Work
@@ -168,6 +171,11 @@ class Pass:
             )
             memory.intake_source, memory.credentials_read_at, memory.access_retry_at = source, 0, 0
             memory.probe.expire()
+        wanted = None if memory.intake.refusal else memory.intake.cluster
+        # Asked on every pass, as the other cluster may come or go while the manifest stays.
+        if wanted and (taken := taken_set_names(self.around.caches, wanted)):
+            refused = structs.replace(self.manifest, fault="; ".join(taken))
+            return await compute(memory.weight, take_in, refused, template, ledger, self.now)
         return memory.intake
 
     async def _refresh_credentials(self, cluster: Cluster) -> None:
