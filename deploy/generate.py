@@ -9,7 +9,8 @@ from typing import Any
 
 import yaml
 
-from controller.api.crd import build_crds
+from controller.admission.deletion_guard import build_deletion_guard
+from controller.api.crd import build_crds, kept_metadata
 from controller.api.dialect import DIALECTS
 from controller.cli.manifests import print_yaml
 from tests.sandbox.tools import program
@@ -17,29 +18,25 @@ from tests.sandbox.tools import program
 DEPLOY = Path(__file__).parent
 CHART = DEPLOY / "chart"
 NAME = "aerospike-operator"
+# For an administrator, where the operator lacks the rights. It must stay out of the kustomization.
+KEEP_FILE = DEPLOY / "manifests" / "keep.yaml"
 
 _HEADER = "# Written by `make generate`. Do not edit.\n"
-# Deleting a CRD deletes every cluster of its kind, so no tool may do so in passing.
-_KEEP = {
-    "helm.sh/resource-policy": "keep",
-    "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",
-    "kustomize.toolkit.fluxcd.io/prune": "disabled",
-}
 _HELM_LABELS = ("helm.sh/chart", "app.kubernetes.io/managed-by")
 
 
 def generated_files() -> Iterator[tuple[Path, str]]:
     for crd in build_crds(tuple(DIALECTS)):
-        crd["metadata"]["annotations"] = _KEEP
         yield CHART / "files" / "crds" / f"{crd['metadata']['name']}.yaml", _text([crd])
     yield DEPLOY / "manifests" / "namespace.yaml", _text([_namespace()])
     yield DEPLOY / "manifests" / "operator.yaml", _text(_operator())
+    yield KEEP_FILE, _text(build_deletion_guard().values())
 
 
 def _namespace() -> dict[str, Any]:
     """Kept too, since someone may have put a database beside the operator."""
-    labels = {"pod-security.kubernetes.io/enforce": "restricted"}
-    metadata = {"name": NAME, "labels": labels, "annotations": _KEEP}
+    metadata = kept_metadata(NAME)
+    metadata["labels"]["pod-security.kubernetes.io/enforce"] = "restricted"
     return {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}
 
 

@@ -1,7 +1,7 @@
 # Install or upgrade with `kubectl apply -k deploy`.
 #
-# Uninstall with `kubectl delete -f deploy/manifests/operator.yaml`. Deleting this whole
-# kustomization would take the CRDs with it, and with them every database.
+# Uninstall with `kubectl delete -f deploy/manifests/operator.yaml`. `kubectl delete -k deploy` does
+# the same, and reports that it is refused the CRDs and the namespace, which may hold databases.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

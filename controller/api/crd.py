@@ -27,6 +27,9 @@ from controller.api.shape import Shape, shape_of
 
 Schema = dict[str, Any]
 
+# On a CRD or a namespace, which `admission/deletion_guard.py` then keeps from being deleted.
+KEEP = "acko.io/keep"
+
 _OPEN = {"x-kubernetes-preserve-unknown-fields": True}
 _BOUNDS = {"string": ("minLength", "maxLength"), "list": ("minItems", "maxItems")}
 _NOTES = {"enterprise": " Enterprise only.", "artefact": " Accepted and ignored."}
@@ -37,6 +40,16 @@ def build_crds(groups: Sequence[str]) -> list[dict[str, Any]]:
     if ACKO.group in groups:
         crds.append(_template_crd())
     return crds
+
+
+def kept_metadata(name: str) -> dict[str, Any]:
+    """Build the metadata of what no tool may delete in passing, as clusters would go with it."""
+    annotations = {
+        "helm.sh/resource-policy": "keep",
+        "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",
+        "kustomize.toolkit.fluxcd.io/prune": "disabled",
+    }
+    return {"name": name, "labels": {KEEP: "true"}, "annotations": annotations}
 
 
 def describe(declaration: Declaration) -> str:
@@ -126,7 +139,7 @@ def _crd(
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
-        "metadata": {"name": f"{names['plural']}.{dialect.group}"},
+        "metadata": kept_metadata(f"{names['plural']}.{dialect.group}"),
         "spec": {"group": dialect.group, "scope": scope, "names": names, "versions": [version]},
     }
 

@@ -13,6 +13,7 @@ from collections.abc import Callable
 import structlog
 
 from controller.admission import server as webhook
+from controller.admission.deletion_guard import install_deletion_guard
 from controller.admission.judge import Judge
 from controller.admission.keeper import CertificateKeeper
 from controller.api.dialect import DIALECTS
@@ -101,6 +102,7 @@ async def _run(args: argparse.Namespace) -> None:
                     args.webhook_bind_address,
                     lambda host, port: webhook.serve(host, port, keeper.tls, judge.findings),
                 )
+            stack.callback(tasks.create_task(install_deletion_guard(client.side_channel())).cancel)
             synced.set()
             log.info("caches synced", server=client.server, groups=list(groups))
             await lead(

@@ -27,9 +27,10 @@ watch:
 
 webhook:
   enabled: true
-  # With Ignore, edits are stored unchecked while the operator is down, and judged when it is back.
-  failurePolicy: Fail
-  timeoutSeconds: 10
+  # An edit that gets no answer in time is stored, and the reconciler refuses it if it is bad. With
+  # Fail it is not stored, and edits fail until Kubernetes notices that a replica's node has died.
+  failurePolicy: Ignore
+  timeoutSeconds: 2
   port: 9443
   # A Secret in the release's namespace with tls.crt, tls.key and ca.crt. Empty means self-issued.
   certificateSecret: ""

@@ -5,6 +5,7 @@ kind: Namespace
 metadata:
   name: aerospike-operator
   labels:
+    acko.io/keep: 'true'
     pod-security.kubernetes.io/enforce: restricted
   annotations:
     helm.sh/resource-policy: keep

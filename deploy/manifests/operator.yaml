@@ -30,6 +30,26 @@ metadata:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  name: aerospike-operator-keep
+  labels:
+    app.kubernetes.io/name: aerospike-operator
+    app.kubernetes.io/instance: aerospike-operator
+    app.kubernetes.io/version: '0.1.0'
+rules:
+- apiGroups:
+  - admissionregistration.k8s.io
+  resources:
+  - validatingadmissionpolicies
+  - validatingadmissionpolicybindings
+  resourceNames:
+  - keep.acko.io
+  verbs:
+  - create
+  - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   name: aerospike-operator
   labels:
     app.kubernetes.io/name: aerospike-operator
@@ -251,6 +271,23 @@ rules:
   - update
   - patch
   - delete
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: aerospike-operator-keep
+  labels:
+    app.kubernetes.io/name: aerospike-operator
+    app.kubernetes.io/instance: aerospike-operator
+    app.kubernetes.io/version: '0.1.0'
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: aerospike-operator-keep
+subjects:
+- kind: ServiceAccount
+  name: aerospike-operator
+  namespace: aerospike-operator
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -503,13 +540,13 @@ webhooks:
   admissionReviewVersions:
   - v1
   sideEffects: None
-  timeoutSeconds: 10
+  timeoutSeconds: 2
   clientConfig:
     service:
       name: aerospike-operator-webhook
       namespace: aerospike-operator
       path: /validate
-  failurePolicy: Fail
+  failurePolicy: Ignore
   rules:
   - apiGroups:
     - acko.io
@@ -540,13 +577,13 @@ webhooks:
   admissionReviewVersions:
   - v1
   sideEffects: None
-  timeoutSeconds: 10
+  timeoutSeconds: 2
   clientConfig:
     service:
       name: aerospike-operator-webhook
       namespace: aerospike-operator
       path: /validate
-  failurePolicy: Fail
+  failurePolicy: Ignore
   rules:
   - apiGroups:
     - acko.io
@@ -562,13 +599,13 @@ webhooks:
   admissionReviewVersions:
   - v1
   sideEffects: None
-  timeoutSeconds: 10
+  timeoutSeconds: 2
   clientConfig:
     service:
       name: aerospike-operator-webhook
       namespace: aerospike-operator
       path: /validate
-  failurePolicy: Fail
+  failurePolicy: Ignore
   rules:
   - apiGroups:
     - acko.io

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.e2e.kubectl import Kubectl
+from tests.e2e.kubectl import Kubectl, remove_deletion_guard
 from tests.e2e.operator_deployment import SELECTOR, OperatorDeployment
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
@@ -63,3 +63,4 @@ def installed_chart(admin: Kubectl, image: str) -> Iterator[Chart]:
         yield chart
     finally:
         chart.uninstall()
+        remove_deletion_guard(admin)

@@ -76,3 +76,9 @@ def only_on(nodes: dict[str, dict], count: int) -> dict:
     term = {"matchExpressions": [{"key": HOSTNAME, "operator": "In", "values": hostnames}]}
     required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}
     return {"nodeAffinity": required}
+
+
+def remove_deletion_guard(admin: Kubectl) -> None:
+    """Delete the policy that keeps the CRDs, which every operator leaves behind."""
+    kinds = "validatingadmissionpolicybinding,validatingadmissionpolicy"
+    admin.run("delete", kinds, "keep.acko.io", "--ignore-not-found")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.e2e.kubectl import Kubectl
+from tests.e2e.kubectl import Kubectl, remove_deletion_guard
 
 
 class OperatorProcess:
@@ -62,3 +62,4 @@ def running_operator(kubectl: Kubectl, log: Path) -> Iterator[OperatorProcess]:
         yield process
     finally:
         process.stop()
+        remove_deletion_guard(kubectl)

@@ -19,6 +19,8 @@ from tests.sandbox.waiting import wait_until
 
 NAME = "aerospike-operator"
 CONFIGURATION = "ValidatingWebhookConfiguration"
+# For tests of the webhook's verdicts, which a busy machine must not let through unjudged.
+STRICT = {"webhook": {"failurePolicy": "Fail", "timeoutSeconds": 10}}
 
 
 class Release:

@@ -14,7 +14,7 @@ from controller.api.annotations import AUTOSCALER_MAX, AUTOSCALER_MIN
 from controller.api.dialect import ASDB
 from controller.cli.main import main
 from tests.integration.conftest import OWN_OPERATOR
-from tests.integration.release import CONFIGURATION, NAME, Release, is_leader
+from tests.integration.release import CONFIGURATION, NAME, STRICT, Release, is_leader
 from tests.sandbox.api import ApiError
 from tests.sandbox.clusters import Clusters
 from tests.sandbox.manifests import IMAGE, cluster_manifest
@@ -33,7 +33,7 @@ def served(sandbox, crds):
 
 @pytest.fixture(scope="module")
 def release(sandbox, served):
-    with Release(sandbox, {"watch": {"namespaces": [served]}}) as release:
+    with Release(sandbox, STRICT | {"watch": {"namespaces": [served]}}) as release:
         leader = release.start_replica()
         wait_until(lambda: is_leader(leader))
         release.route_to(release.start_replica(), served)
@@ -228,13 +228,13 @@ def test_rotation_leaves_no_gap(sandbox, release, served):
     assert [is_leader(replica) for replica in release.replicas] == [True, False]
 
 
-def test_an_operator_that_is_down_blocks_only_what_it_checks(sandbox, crds, namespace):
+def test_with_fail_an_operator_that_is_down_blocks_only_what_it_checks(sandbox, crds, namespace):
     fleet = Clusters(sandbox, namespace)
     autoscaled = manifest("auto", size=None, notes=BOUNDS)
     autoscaled["metadata"]["finalizers"] = ["example.com/hold"]
     held, plain = fleet.create(autoscaled), fleet.create(manifest())
     held.scale(3)
-    with Release(sandbox, {"watch": {"namespaces": [namespace]}}) as release:
+    with Release(sandbox, STRICT | {"watch": {"namespaces": [namespace]}}) as release:
         wait_until(lambda: "failed calling webhook" in release.probe(namespace))
         for cluster in (held, plain):
             cluster.edit({"metadata": {"labels": {"a": "b"}, "annotations": {"c": "d"}}})

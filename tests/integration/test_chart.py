@@ -135,7 +135,11 @@ def test_it_runs_with_no_cluster_role_and_one_api_group(sandbox, fleet, namespac
     with Release(sandbox, values) as release:
         release.start_replica()
         fleet.create(cluster_manifest(size=2)).wait_completed()
-        done_without = {("list", "nodes", ""), ("list", "aerospikeclustertemplates", "")}
+        done_without = {
+            ("list", "nodes", ""),
+            ("list", "aerospikeclustertemplates", ""),
+            ("patch", "validatingadmissionpolicies", ""),
+        }
         assert denied_since(sandbox, start) == done_without
         assert may(release, "list", "aerospikeclusters", namespace, group="acko.io")
         assert not may(release, "list", "aerospikeclusters", namespace, group="asdb.aerospike.com")

@@ -144,3 +144,17 @@ spec:
 ---
 {{ include "aerospike-operator.guardBinding" $guard }}
 {{- end }}
+
+{{- define "aerospike-operator.deletionGuardRules" -}}
+# The operator makes the policy that keeps the CRDs, so that no uninstall removes it.
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+  resourceNames: [keep.acko.io]
+  verbs: [create, patch]
+{{- end }}
+
+{{- if and .Values.rbac.create (include "aerospike-operator.guards" .) }}
+{{- $name := print (include "aerospike-operator.globalName" .) "-keep" }}
+{{- $rules := include "aerospike-operator.deletionGuardRules" . }}
+{{- include "aerospike-operator.grant" (dict "root" . "name" $name "rules" $rules) }}
+{{- end }}

@@ -11,7 +11,7 @@ import yaml
 from controller.api.dialect import DIALECTS
 from controller.cli import run
 from controller.reconcile.caches import DECODERS
-from deploy.generate import CHART, DEPLOY, NAME, generated_files
+from deploy.generate import CHART, DEPLOY, KEEP_FILE, NAME, generated_files
 from tests.sandbox.tools import program
 
 REPOSITORY = DEPLOY.parent
@@ -48,7 +48,7 @@ def test_the_generated_files_are_current():
     stale = [path.name for path, text in wanted.items() if path.read_text() != text]
     assert not stale, "run `make generate`"
     listed = yaml.safe_load((DEPLOY / "kustomization.yaml").read_text())["resources"]
-    assert {DEPLOY / path for path in listed} == set(wanted)
+    assert {DEPLOY / path for path in listed} == set(wanted) - {KEEP_FILE}
 
 
 def test_the_chart_has_the_packages_version():
@@ -113,7 +113,8 @@ def test_a_shard_selects_the_same_clusters_in_its_flags_and_its_webhook():
         {"key": "d", "operator": "DoesNotExist"},
     ]
     selector = {"matchLabels": {"shard": "1"}, "matchExpressions": expressions}
-    objects = render({"watch": {"selector": selector, "namespaces": ["db", "123"]}})
+    watch = {"selector": selector, "namespaces": ["db", "123"]}
+    objects = render({"watch": watch, "webhook": {"failurePolicy": "Fail"}})
     flags = flags_of(objects)
     assert flags.selector == "shard=1,a in (u,v),b notin (z),c,!d"
     assert flags.namespace == ["db", "123"]

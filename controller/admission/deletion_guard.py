@@ -1,0 +1,94 @@
+"""The admission policy that keeps an uninstall from deleting databases.
+
+Deleting a CRD or a namespace deletes the clusters in it, and `kubectl delete` removes whatever
+`kubectl apply` made, policies included. So this policy is in no manifest of the install: the
+operator makes it, and it outlives the operator.
+"""
+
+import asyncio
+from typing import Any
+
+import structlog
+
+from controller.api.crd import KEEP
+from informers.client import ApiError, Client, KubernetesError
+from informers.resource import Resource
+
+NAME = "keep.acko.io"
+RETRY_SECONDS = 5
+
+_GROUP = "admissionregistration.k8s.io"
+POLICIES = Resource(
+    _GROUP, "v1", "validatingadmissionpolicies", "ValidatingAdmissionPolicy", namespaced=False
+)
+BINDINGS = Resource(
+    _GROUP,
+    "v1",
+    "validatingadmissionpolicybindings",
+    "ValidatingAdmissionPolicyBinding",
+    namespaced=False,
+)
+
+log = structlog.get_logger(__name__)
+
+
+def build_deletion_guard() -> dict[Resource, dict[str, Any]]:
+    """Build the policy and its binding, which are the same for every release.
+
+    It does not ask whether clusters exist, as a policy can look into only one namespace.
+    """
+    rules = [
+        {"apiGroups": [group], "apiVersions": ["*"], "resources": [kind], "operations": ["DELETE"]}
+        for group, kind in (
+            ("apiextensions.k8s.io", "customresourcedefinitions"),
+            ("", "namespaces"),
+        )
+    ]
+    message = (
+        "'It is kept, as any Aerospike databases in it would be deleted too. To delete it all the "
+        "same, first run `kubectl label ' + request.resource.resource + ' ' "
+        f"+ oldObject.metadata.name + ' {KEEP}-`.'"
+    )
+    specs = {
+        POLICIES: {
+            "matchConstraints": {
+                "objectSelector": {"matchLabels": {KEEP: "true"}},
+                "resourceRules": rules,
+            },
+            "validations": [
+                {"expression": "false", "reason": "Forbidden", "messageExpression": message}
+            ],
+        },
+        BINDINGS: {"policyName": NAME, "validationActions": ["Deny"]},
+    }
+    return {
+        resource: {
+            "apiVersion": resource.api_version,
+            "kind": resource.kind,
+            "metadata": {"name": NAME},
+            "spec": spec,
+        }
+        for resource, spec in specs.items()
+    }
+
+
+async def install_deletion_guard(client: Client) -> None:
+    """Apply the policy, trying again until the API server takes it or refuses it for good.
+
+    An operator with no cluster-scoped rights is refused, and goes on without it.
+    """
+    while True:
+        try:
+            for resource, body in build_deletion_guard().items():
+                await client.apply(resource, "", NAME, body)
+            return
+        except KubernetesError as error:
+            if isinstance(error, ApiError) and error.status in (403, 404, 422):
+                log.warning(
+                    "cannot guard the CRDs against deletion; unless that is done, have an "
+                    "administrator apply deploy/manifests/keep.yaml",
+                    error=str(error),
+                )
+                return
+            log.warning("cannot guard the CRDs against deletion yet", error=str(error))
+        await asyncio.sleep(RETRY_SECONDS)

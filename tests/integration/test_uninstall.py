@@ -1,0 +1,110 @@
+"""Undoing a documented install deletes no database. These tests have a sandbox of their own."""
+
+import subprocess
+
+import pytest
+
+from controller.admission import deletion_guard
+from controller.api.crd import KEEP
+from controller.api.dialect import ACKO, ASDB
+from deploy.generate import CHART, DEPLOY, KEEP_FILE, NAME
+from tests.integration.release import Release
+from tests.sandbox.clusters import Clusters
+from tests.sandbox.manifests import cluster_manifest
+from tests.sandbox.operator import Operator
+from tests.sandbox.sandbox import OPERATOR_COMMAND, Sandbox
+from tests.sandbox.waiting import wait_until
+
+pytestmark = pytest.mark.slow
+
+CRD = "CustomResourceDefinition"
+CRD_FILES = CHART / "files" / "crds"
+
+
+@pytest.fixture(scope="module")
+def own_sandbox():
+    with Sandbox(nodes=3) as sandbox:
+        yield sandbox
+
+
+@pytest.fixture
+def sandbox(own_sandbox):
+    """It has the CRDs, and nothing guards them."""
+    own_sandbox.install_crds()
+    own_sandbox.kubectl("delete", "--ignore-not-found", "-f", KEEP_FILE)
+    wait_until(lambda: not is_guarded(own_sandbox))
+    return own_sandbox
+
+
+def is_guarded(sandbox):
+    command = ("delete", "crd/aerospikeclusters.acko.io", "--dry-run=server")
+    return "It is kept" in sandbox.kubectl(*command, check=False).stderr
+
+
+def databases(sandbox, namespace):
+    return [
+        Clusters(sandbox, namespace).create(
+            cluster_manifest(name, persistent=True) | {"apiVersion": dialect.api_version}
+        )
+        for name, dialect in {"first": ACKO, "second": ASDB}.items()
+    ]
+
+
+def assert_kept(sandbox, clusters):
+    definitions = sandbox.api.list(CRD)
+    assert len(definitions) == 3
+    namespaces = [sandbox.api.get("Namespace", cluster.namespace) for cluster in clusters]
+    for kept in (*definitions, *namespaces, *(cluster.get() for cluster in clusters)):
+        assert "deletionTimestamp" not in kept["metadata"]
+
+
+def run_until_guarded(sandbox, **options):
+    """It watches a namespace with no cluster, and is gone before anything is undone."""
+    operator = Operator(sandbox, "--namespace=kube-public", **options).start()
+    try:
+        wait_until(lambda: is_guarded(sandbox), describe=operator.log)
+    finally:
+        operator.kill()
+
+
+def test_deleting_the_kustomization_even_twice(sandbox):
+    sandbox.kubectl("apply", "-k", DEPLOY)
+    run_until_guarded(sandbox, kubeconfig=sandbox.service_account_kubeconfig(NAME, NAME))
+    clusters = databases(sandbox, NAME) + databases(sandbox, sandbox.create_namespace())
+    for _ in range(2):
+        result = sandbox.kubectl("delete", "-k", DEPLOY, "--timeout=20s", check=False)
+        assert_kept(sandbox, clusters)
+        assert f"`kubectl label namespaces {NAME} {KEEP}-`" in result.stderr
+    assert sandbox.api.find("Deployment", NAME, NAME) is None
+    policies = sandbox.api.list("ValidatingAdmissionPolicy")
+    assert [policy["metadata"]["name"] for policy in policies] == [deletion_guard.NAME]
+
+    sandbox.kubectl("label", "namespaces", NAME, f"{KEEP}-")
+    sandbox.api.delete("Namespace", NAME)
+
+
+def test_deleting_what_the_crds_command_prints(sandbox):
+    run_until_guarded(sandbox)
+    clusters = databases(sandbox, sandbox.create_namespace())
+    printed = subprocess.check_output([*OPERATOR_COMMAND, "crds"], text=True)
+    sandbox.kubectl("delete", "-f", "-", input=printed, check=False)
+    sandbox.kubectl("delete", "--raw", sandbox.api.path(CRD), check=False)
+    assert_kept(sandbox, clusters)
+
+
+def test_deleting_the_crds_that_an_administrator_applied(sandbox):
+    sandbox.kubectl("apply", "-f", CRD_FILES, "-f", KEEP_FILE)
+    wait_until(lambda: is_guarded(sandbox))
+    clusters = databases(sandbox, sandbox.create_namespace())
+    sandbox.kubectl("delete", "-f", CRD_FILES, check=False)
+    assert_kept(sandbox, clusters)
+
+
+def test_dropping_an_api_group_and_uninstalling_the_chart(sandbox):
+    values = {"crds": {"install": True}, "webhook": {"enabled": False}}
+    with Release(sandbox, values, "--take-ownership", "--force-conflicts") as release:
+        clusters = databases(sandbox, release.namespace)
+        release.deploy("upgrade", "--set=apiGroups={acko.io}")
+        assert_kept(sandbox, clusters)
+        release.uninstall()
+        assert_kept(sandbox, clusters)
