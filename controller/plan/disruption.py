@@ -105,7 +105,7 @@ def _budget_label(situation: Situation, member: Member, pod: Pod) -> dict[str, s
     budgeted = pod.metadata.labels.budgeted is not None
     if _free_to_go(situation, member) or (outside and empty):
         # Only the nodes can tell of a pod that joined, and crashed, while we were not looking.
-        due = budgeted and pod.status.phase == "Running" and situation.picture.replies_current
+        due = budgeted and pod.initialised and situation.picture.replies_current
         return {BUDGETED: None} if due and not remnant_wait(situation, member) else {}
     # As soon as it runs again: it may be the only copy before we hear that it has joined.
     back = member.joined or pod.ready or (member.running and not waited)

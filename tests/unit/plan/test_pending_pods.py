@@ -1,0 +1,39 @@
+"""A sidecar that never starts keeps a pod Pending, and the chart then refuses to evict it.
+
+That lasts while the pod has the budget's label, so a spare one must lose it as a Running one does.
+"""
+
+import pytest
+from msgspec.structs import replace
+
+from controller.plan.planner import plan
+from controller.plan.pods import Condition, ContainerState, ContainerStatus, Halted
+from controller.plan.steps import PatchPod
+from controller.resources.contract import BUDGETED
+from tests.unit.api.builders import ENTERPRISE
+from tests.unit.plan.driving import cluster, running
+
+
+def crashed(pod, phase):
+    backing_off = ContainerState(waiting=Halted(reason="CrashLoopBackOff"))
+    containers = (replace(pod.server, ready=False, state=backing_off), ContainerStatus(name="side"))
+    conditions = (Condition(type="Initialized", status="True"),)
+    status = replace(pod.status, phase=phase, conditions=conditions, container_statuses=containers)
+    return replace(pod, status=status)
+
+
+@pytest.mark.parametrize("phase", ["Running", "Pending"])
+@pytest.mark.parametrize(
+    ("down", "freed"), [(["db-0-1"], {"db-0-1"}), (["db-0-1", "db-0-2"], set())]
+)
+def test_a_crashed_pod_leaves_the_budget_only_if_its_memory_is_spare(phase, down, freed):
+    wanted = cluster(image=ENTERPRISE)
+    world, chores = running(wanted), []
+    for _ in range(6):
+        pods = world.kubernetes.pods
+        pods.update({name: crashed(pods[name], phase) for name in down})
+        world.servers.follow_pods(world.kubernetes, wanted.dialect)
+        picture = world.picture(wanted)
+        world.carry_out(picture, last := plan(picture))
+        chores += [chore for chore in last.chores if isinstance(chore, PatchPod)]
+    assert {chore.pod.name for chore in chores if chore.labels == {BUDGETED: None}} == freed
