@@ -3,6 +3,8 @@
 They know the planner only as `plan(picture)`, so they hold however its rules are arranged.
 """
 
+import copy
+
 import pytest
 from msgspec.structs import replace
 
@@ -32,8 +34,9 @@ class Case:
 
     def then(self, *faults, **edit):
         """Edit the manifest, and let the planner work until it rests. The faults last so long."""
-        self._stages.append((faults, edit))
-        return self
+        longer = copy.copy(self)
+        longer._stages = [*self._stages, (faults, edit)]
+        return longer
 
     def story(self):
         """What the planner does in the last stage, and then why it stops."""
