@@ -43,9 +43,14 @@ def wait_for_status(cluster, phase, words=""):
     wait_until_none(obstacle, 120)
 
 
-def restart(operator):
-    operator.stop()
-    operator.start()
+def why_not_editable(cluster):
+    """The webhook's Service takes a moment to find new replicas."""
+    try:
+        subject = f"{cluster.kind}/{cluster.name}"
+        cluster.kubectl.run("scale", subject, "--replicas=3", "--dry-run=server")
+    except KubectlError as error:
+        return str(error)
+    return None
 
 
 def test_a_deep_cluster_is_refused_alone_and_recovers_when_mended(example, kubectl, operator):
@@ -64,7 +69,9 @@ def test_a_deep_cluster_is_refused_alone_and_recovers_when_mended(example, kubec
         wait_for_status(odd, "Error", "metadata.managedFields: is nested more than")
         neighbour.scale(2)
 
-        restart(operator)
+        operator.stop()
+        operator.start()
+        wait_until_none(lambda: why_not_editable(neighbour), 60)
         neighbour.scale(3)
         wait_for_status(odd, "Error", "metadata.managedFields: is nested more than")
 

@@ -100,6 +100,9 @@ def test_deep_managed_fields_on_owned_objects_stop_nothing(
     operator.restart()
     cluster.scale(3)
     cluster.wait_completed()
+    # Nor could the sandbox, as it clears the namespace.
+    for subject in ("statefulset/db-0", "pdb/db-pdb"):
+        sandbox.kubectl("patch", "-n", namespace, subject, *BREAKAGES["metadata.managedFields"][1])
 
 
 def test_an_unreadable_claim_holds_its_cluster_and_shuts_its_budget(
