@@ -88,7 +88,7 @@ def kubectl(admin, operator):
     admin.run("create", "namespace", namespace)
     kubectl = replace(admin, namespace=namespace)
     yield kubectl
-    admin.run("delete", "namespace", namespace, "--wait=false")
+    admin.run("delete", "namespace", namespace, "--wait=false", "--ignore-not-found")
     # The next test needs the pods' host ports and memory. The namespace lingers long after them.
     wait_until_none(lambda: ", ".join(kubectl.by_name("pods")) or None, 300)
 
