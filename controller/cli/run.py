@@ -31,7 +31,7 @@ from informers.health import WatchHealth, why_restart, why_stale
 from informers.lease import Lease
 from metrics.server import serve
 
-# Well inside the 10 s that the API server gives a webhook.
+# Past the default 2 s for a webhook, so a slow lookup refuses no edit, and inside a strict 10 s.
 LOOKUP_DEADLINE = 3.0
 # How long a busy thread keeps the event loop waiting, after each of the loop's system calls.
 SWITCH_INTERVAL = 0.001
