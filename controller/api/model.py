@@ -195,14 +195,17 @@ class Role(Value, frozen=True, kw_only=True):
 class User(Value, frozen=True, kw_only=True):
     name: str
     roles: tuple[str, ...] = ()
-    secret_name: str = ""  # its key `password`; empty for a user who logs in by certificate only
+    secret_name: str = ""  # empty for a user who logs in by certificate only
+    generated: str = ""  # its key among the generated passwords; if empty, the key is `password`
 
 
 class AccessControl(Value, frozen=True, kw_only=True):
     users: tuple[User, ...]
-    admin: User  # the one of `users` that the operator and the exporter log in as
+    admin: User  # the one of `users` that the operator logs in as
     roles: tuple[Role, ...] = ()
     timeout_ms: int = 2000
+    # False if the manifest lists none. `users` are then only ours, and all others are left alone.
+    listed: bool = True
 
 
 class SecretFile(Value, frozen=True, kw_only=True):
@@ -217,6 +220,7 @@ class ClientCert(Value, frozen=True, kw_only=True):
     authorities: SecretFile | str | None = None
     certificate: SecretFile | str | None = None
     key: SecretFile | str | None = None
+    name: str = ""  # in the certificate, if the manifest tells
 
 
 class Operation(Value, frozen=True, kw_only=True):

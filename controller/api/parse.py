@@ -9,6 +9,7 @@ from msgspec import Struct, convert, structs
 from controller.api import annotations
 from controller.api.conform import conform
 from controller.api.dialect import ACKO, ASDB, DIALECTS, Dialect
+from controller.api.doors import check_doors, check_template_doors
 from controller.api.limits import beyond_limits, size_faults
 from controller.api.lower.cluster import lower_cluster
 from controller.api.lower.context import Context
@@ -53,9 +54,12 @@ class Parsed(Struct, frozen=True):
 
 
 def parse_cluster(
-    document: Json, *, template: Json | None = None, size: int | None = None
+    document: Json, *, template: Json | None = None, size: int | None = None, running: bool = False
 ) -> Parsed:
-    """Never raises. `template` is the spec of the template it names; `size` overrides its own."""
+    """Never raises. `template` is the spec of the template it names; `size` overrides its own.
+
+    With `running`, it is the record of a rollout, and not a request for one.
+    """
     report = Report()
     api_version = str(dig(document, "apiVersion"))
     dialect = _BY_API_VERSION.get(api_version)
@@ -71,6 +75,8 @@ def parse_cluster(
     metadata = usable.get("metadata", {})
     _check_metadata(metadata, report)
     cluster = _lower(document, usable, dialect, template, size, report)
+    if not running:
+        check_doors(document, cluster, report)
     if report.failed:
         return Parsed(None, report.findings)
     cluster = structs.replace(
@@ -92,6 +98,7 @@ def parse_template(document: Json) -> tuple[Finding, ...]:
     check_resources(spec.resources, "spec.resources", report)
     check_claim_resources(spec.storage, "spec.storage", report)
     lower_monitoring(spec.monitoring, {}, report)
+    check_template_doors(document, report)
     if spec.size and spec.image:
         check_size(spec.size, None, edition_of(spec.image), "spec.size", report)
     return report.findings
@@ -111,7 +118,7 @@ def parse_applied(document: Json) -> Cluster | None:
     template = dig(status, "appliedTemplate") or dig(status, "templateSnapshot", "spec")
     metadata = {key: dig(document, "metadata", key) for key in ("name", "namespace", "uid")}
     applied = {"apiVersion": document["apiVersion"], "metadata": metadata, "spec": spec}
-    return parse_cluster(applied, template=template).cluster
+    return parse_cluster(applied, template=template, running=True).cluster
 
 
 def applied_status(document: Json, size: int, *, template: Json | None = None) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from controller.api.lower.racks import CONFIG_PATH, rack_path
 from controller.api.model import ClaimSpec, Cluster, Rack
 from controller.api.report import Report
+from controller.database.accounts import CERTIFICATE_USERS_SINCE
 from controller.database.findings import Finding
 from controller.database.image import is_downgrade, version_text
 from controller.database.live import forbidden_changes
@@ -110,13 +111,24 @@ def _check_access_control(old: Cluster, new: Cluster, report: Report) -> None:
     path = "spec.aerospikeAccessControl"
     if not old.access_control:
         return
-    if not new.access_control:
+    if not old.access_control.listed:
+        if not new.access_control:
+            # Tools that patch turn a `security:` with no value into its removal.
+            report.warn(
+                f"{CONFIG_PATH}.security",
+                "is removed, so the cluster will ask for no login; to keep security on, write "
+                "`security: {}`",
+            )
+        return
+    if not (new.access_control and new.access_control.listed):
         report.error(
             path,
             "cannot be removed: the servers keep their users, and the operator could no longer "
             "log in; put it back",
         )
         return
+    if is_downgrade(CERTIFICATE_USERS_SINCE, old.version):
+        return  # such a server never forbade a password
     by_certificate = {user.name for user in old.access_control.users if not user.secret_name}
     for index, user in enumerate(new.access_control.users):
         if user.secret_name and user.name in by_certificate:

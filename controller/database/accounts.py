@@ -8,6 +8,10 @@ from msgspec import Struct
 
 from controller.api.model import AccessControl, Role, User
 
+# An earlier server takes the word that forbids passwords for the user's password.
+CERTIFICATE_USERS_SINCE = (8, 1)
+EXPORTER_USER = "acko-exporter"
+
 # Each is also the name of a built-in role.
 PRIVILEGE_CODES = {
     "user-admin": 0,
@@ -76,9 +80,13 @@ def plan_access(
     for user in control.users:
         if user.name != admin.name:
             then += _widen_user(user, existing, right_passwords)
-    for user in control.users:
-        then += _narrow_user(user, existing)
     users, roles = {user.name for user in control.users}, {role.name for role in control.roles}
+    if not control.listed:  # what was made by hand stays
+        users |= existing.users.keys() - {EXPORTER_USER}
+        roles |= existing.roles.keys()
+    for user in control.users:
+        if control.listed or user.name == EXPORTER_USER:
+            then += _narrow_user(user, existing)
     then += (Step("drop user", name) for name in sorted(existing.users.keys() - users))
     then += (
         Step("drop role", name)

@@ -23,6 +23,10 @@ def edition_of(image: str) -> Edition:
     return COMMUNITY
 
 
+def is_federal(image: str) -> bool:
+    return "federal" in ":".join(_name_and_tag(image))
+
+
 def version_of(image: str) -> Version:
     """The version in the tag, as far as it is spelt out. Empty for `latest` or a bare digest."""
     _, tag = _name_and_tag(image)

@@ -62,6 +62,7 @@ class Endpoint(Struct, frozen=True):
     tls: ssl.SSLContext | None = None
     tls_name: str = ""
     logins: tuple[Login, ...] = ()  # tried in order
+    defaults: tuple[Login, ...] = (DEFAULT_LOGIN,)  # those that a server without our users takes
 
     def __str__(self) -> str:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"

@@ -85,8 +85,8 @@ async def _facts_of(
     except InfoError as error:
         return Silence(str(error))
     facts = read_facts(replies)
-    if isinstance(facts, NodeFacts) and login == DEFAULT_LOGIN != endpoint.logins[0]:
-        return structs.replace(facts, lacks_users=True)
+    if isinstance(facts, NodeFacts) and login in endpoint.defaults and login != endpoint.logins[0]:
+        return structs.replace(facts, lacks_users=True, is_public=login == DEFAULT_LOGIN)
     return facts
 
 

@@ -47,6 +47,9 @@ class Picture(Struct, frozen=True, kw_only=True):
     replies_current: bool = True
     # A fingerprint of the wanted users, roles and Secret versions; empty without access control.
     access: str = ""
+    may_set_passwords: bool = False  # we have the generated ones, and no attempt has just failed
+    # On a server before 8.1, they may have the word that forbids passwords for a password.
+    certificate_users_unchecked: bool = False
 
     now: float = 0
     policy: Policy = Policy()

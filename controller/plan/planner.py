@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from msgspec import structs
 
-from controller.plan.access import sync_access, track_access
+from controller.plan.access import replace_known_passwords, sync_access, track_access
 from controller.plan.autoscaling import delay_shrink
 from controller.plan.cascade import cascade_chores
 from controller.plan.claims import note_claims, pruning_chores, release_claims
@@ -85,7 +85,8 @@ def plan_for(situation: Situation, delayed: Wait | None) -> Plan:
         decision = _decide(situation, needs) or Decision(outcome=finish(situation, needs, delayed))
     elif picture.replies_current and not situation.cluster.paused:
         # A jam has nothing to do with the edit, and does not wait for it to be put right.
-        decision = enforce_factors(situation) or Decision(outcome=standstill)
+        urgent = enforce_factors(situation) or replace_known_passwords(situation)
+        decision = urgent or Decision(outcome=standstill)
     else:
         decision = Decision(outcome=standstill)
     outcome = decision.outcome

@@ -7,6 +7,7 @@ from msgspec import Struct, field
 
 from controller.api.dialect import ACKO, ASDB
 from controller.resources import contract
+from controller.resources.logins import GENERATED_LOGINS
 
 DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
 SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
@@ -59,6 +60,7 @@ class PodAnnotations(Slim, frozen=True, kw_only=True):
     supplied: str = field(name=contract.SUPPLIED, default="")
     warm_restart: str = field(name=contract.WARM_RESTART, default="")
     ready_permit: str = field(name=contract.READY_PERMIT, default="")
+    generated_logins: str = field(name=GENERATED_LOGINS, default="")
     live_config: str = field(name=LIVE_CONFIG, default="")
     mended_at: str = field(name=MENDED_AT, default="")
     resize_nudge: str = field(name=RESIZE_NUDGE, default="")

@@ -188,6 +188,7 @@ class SetRoster(Act, frozen=True, kw_only=True):
 
 class SyncAccess(Act, frozen=True, kw_only=True):
     pod: str
+    known_passwords_only: bool = False  # replace those that anyone knows, and change nothing else
 
 
 Step = (

@@ -4,17 +4,23 @@ import functools
 
 import msgspec
 
+from controller.api.model import AccessControl
 from controller.database import commands
-from controller.database.access import AccessError, sync_access
+from controller.database.access import AccessError, replace_known_passwords, sync_access
+from controller.database.facts import NodeFacts
+from controller.database.info import Endpoint
 from controller.plan import steps
+from controller.plan.access import pods_on_public_password
 from controller.plan.claims import released_annotations
 from controller.plan.needs import LiveAttempt, LiveState
 from controller.plan.picture import Picture
 from controller.plan.pods import LIVE_CONFIG, MENDED_AT
 from controller.reconcile.confirm import Guarded, confirmed
-from controller.reconcile.credentials import remember_login
+from controller.reconcile.kept_logins import remember_login
+from controller.reconcile.observe import doubtful_images
 from controller.reconcile.work import Work
 from controller.resources.contract import CONFIG_HASH
+from controller.resources.logins import ADMIN_KEY, SEAL_KEY
 from informers import resource as kinds
 
 ACCESS_RETRY_SECONDS = 10
@@ -59,8 +65,8 @@ async def take_step(work: Work, picture: Picture, step: steps.Step) -> bool:
                 work.event("NodeQuiesced", f"Quiesced {', '.join(pods)}.")
             case steps.SetRoster():
                 await _set_roster(work, step)
-            case steps.SyncAccess(pod=pod):
-                await _sync_access(work, pod)
+            case steps.SyncAccess():
+                await _manage_access(work, step)
     finally:
         probe.expire()
     return True
@@ -139,22 +145,61 @@ async def _set_roster(work: Work, step: steps.SetRoster) -> None:
     await _recluster(work)
 
 
-async def _sync_access(work: Work, pod: str) -> None:
+async def _manage_access(work: Work, step: steps.SyncAccess) -> None:
     """A failure is reported and retried, but holds up no other step."""
     memory, control = work.memory, work.cluster.access_control
-    credentials = memory.credentials
     assert control is not None
+    manage = _replace_known_passwords if step.known_passwords_only else _sync_access
     try:
-        endpoint = memory.probe.endpoint(pod)
-        remember = functools.partial(remember_login, work.client, work.cluster)
-        await sync_access(
-            endpoint, control, credentials.passwords, tls_files=credentials.tls, on_login=remember
-        )
+        await manage(work, control, memory.probe.endpoint(step.pod))
     except AccessError as error:
         memory.access_error = str(error)
         memory.access_retry_at = work.situation.picture.now + ACCESS_RETRY_SECONDS
         work.series.count("acko_acl_sync_total", "error")
-        return
-    memory.synced_access, memory.access_error = credentials.fingerprint, ""
+    else:
+        memory.access_error = ""
+
+
+async def _replace_known_passwords(work: Work, control: AccessControl, node: Endpoint) -> None:
+    picture, credentials = work.situation.picture, work.memory.credentials
+    default = None if work.situation.ledger.access else credentials.generated[ADMIN_KEY]
+    users = await replace_known_passwords(
+        node, control, default_password=default, tls_files=credentials.tls
+    )
+    work.memory.checked_images = doubtful_images(picture)
+    if users:
+        message = f"Replaced the publicly known password of user {', '.join(users)}."
+        work.event("KnownPasswordReplaced", message, warning=True)
+
+
+async def _sync_access(work: Work, control: AccessControl, node: Endpoint) -> None:
+    picture, memory = work.situation.picture, work.memory
+    credentials = memory.credentials
+    if not all(user.secret_name for user in control.users):
+        _check_images_are_running(picture)
+    seal = credentials.generated[SEAL_KEY]
+    await sync_access(
+        node,
+        control,
+        credentials.passwords,
+        tls_files=credentials.tls,
+        on_login=functools.partial(remember_login, work.client, work.cluster, seal),
+        peers=map(memory.probe.endpoint, memory.probe.answering()),
+        keep_public_password=bool(pods_on_public_password(picture)),
+    )
+    memory.synced_access = picture.access
     work.series.count("acko_acl_sync_total", "success")
     work.event("ACLSyncCompleted", "Users and roles match the manifest.")
+
+
+def _check_images_are_running(picture: Picture) -> None:
+    """A pod that is down cannot be asked for its version, so one of its image must stand for it."""
+    answering = {
+        pod.image
+        for name, pod in picture.pods.items()
+        if isinstance(picture.replies.get(name), NodeFacts)
+    }
+    if unasked := [name for name, pod in picture.pods.items() if pod.image not in answering]:
+        raise AccessError(
+            f"PKIOnly users depend on the server's version, and {min(unasked)} cannot be asked"
+        )

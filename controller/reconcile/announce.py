@@ -66,6 +66,8 @@ def announce_changes(
     old, new = condition_of(before, "ACLSynced"), condition_of(after, "ACLSynced")
     if new.get("reason") == "ACLSyncFailed" and new["message"] != old.get("message"):
         event("ACLSyncError", new["message"], warning=True)
+    if new.get("reason") == "PublicPassword" != old.get("reason"):
+        event("PublicPassword", new["message"], warning=True)
     _announce_restarts(event, before, after)
     _announce_pause(event, series, before, after, now)
     _announce_template(

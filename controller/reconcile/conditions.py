@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from controller.api.annotations import ALLOW_DATA_LOSS, AUTOSCALER_MAX, AUTOSCALER_MIN
 from controller.api.model import Json
 from controller.api.size import dig, size_managers
+from controller.plan.access import pods_on_public_password
 from controller.plan.holders import dispensable
 from controller.plan.local_volumes import vanished_volumes
 from controller.plan.members import Member
@@ -16,6 +17,7 @@ from controller.plan.situation import Situation, names
 from controller.plan.steps import Plan
 from controller.reconcile.clock import timestamp
 from controller.reconcile.memory import Memory
+from controller.resources.logins import generated_secret_name
 
 LONGEST_LIST = 5
 
@@ -130,6 +132,14 @@ def _access(situation: Situation, memory: Memory) -> Iterator[Finding]:
         return
     if problem := memory.credentials.problem or memory.access_error:
         yield Finding("ACLSynced", False, "ACLSyncFailed", problem)
+    elif pods := pods_on_public_password(situation.picture):
+        message = (
+            f"The default account keeps its public password until {len(pods)} older pod(s), such "
+            f"as {pods[0]}, have been replaced. Restart them, or list users in "
+            "spec.aerospikeAccessControl. The password is then the key admin of the Secret "
+            f"{generated_secret_name(situation.cluster.name)}, or the one that you list."
+        )
+        yield Finding("ACLSynced", False, "PublicPassword", message)
     elif situation.ledger.access == memory.credentials.fingerprint:
         yield Finding("ACLSynced", True, "ACLSyncSucceeded", "Users and roles match the manifest.")
     else:

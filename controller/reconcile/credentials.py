@@ -4,7 +4,6 @@ Secrets are read by name at each resync, not watched: that needs no permission t
 """
 
 import asyncio
-import base64
 import hashlib
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,35 +11,30 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from controller.api.model import Cluster, SecretFile
+from controller.api.model import AccessControl, Cluster, SecretFile
 from controller.database.access import login_of
 from controller.database.config import is_secured
 from controller.database.info import DEFAULT_LOGIN, Login
 from controller.database.tls import TlsError, TlsMaterial, client_context
-from controller.resources.labels import owned_metadata
+from controller.plan.steps import PATIENT, Wait
+from controller.reconcile.kept_logins import Secret, Unusable, generated_passwords, last_login
+from controller.resources.logins import ADMIN_KEY, SEAL_KEY
 from informers.client import ApiError, Client
 from informers.resource import SECRETS
 
 
 class Credentials(Struct, frozen=True, kw_only=True):
     logins: tuple[Login, ...] = (DEFAULT_LOGIN,)  # in the order to try them
+    defaults: tuple[Login, ...] = (DEFAULT_LOGIN,)  # those of them that a new server may take
     passwords: Mapping[str, str] = {}  # by user
+    generated: Mapping[str, str] = {}  # by key
     tls: TlsMaterial | None = None
     fingerprint: str = ""  # of the wanted users and roles; empty unless all can be synced
     problem: str = ""
+    hold: Wait | None = None  # no pod may be made, as it would mount a Secret that is not fit
 
     def __repr__(self) -> str:
         return "Credentials(...)"
-
-
-class _SecretMeta(Struct, rename="camel"):
-    resource_version: str = ""
-    owner_references: list[dict[str, object]] = []
-
-
-class _Secret(Struct):
-    metadata: _SecretMeta
-    data: dict[str, bytes] = {}
 
 
 class _Missing(Exception):
@@ -55,17 +49,30 @@ def needs_credentials(cluster: Cluster) -> bool:
     )
 
 
-async def load_credentials(client: Client, cluster: Cluster) -> Credentials:
+async def load_credentials(client: Client, cluster: Cluster, before: Credentials) -> Credentials:
     """Whatever can be had. The first thing that cannot is named in `problem`."""
     problems, passwords, versions, logins = [], {}, [], []
-    control, tls = cluster.access_control, None
+    control, tls, generated, hold = cluster.access_control, None, before.generated, None
+    try:
+        wanted = control is not None and not cluster.paused
+        generated = await generated_passwords(client, cluster, create=wanted, known=generated)
+    except Unusable as error:
+        if control:
+            problems.append(str(error))
+            message = f"No pod is made or changed, as {error}."
+            hold = Wait(
+                reason=error.reason, message=message, phase="Error", poll=PATIENT, held=True
+            )
     try:
         tls = await _tls_material(client, cluster)
     except (_Missing, TlsError) as error:
         problems.append(f"spec.operatorClientCert: {error}")
     for user in control.users if control else ():
         try:
-            if user.secret_name:
+            if user.generated and generated:
+                passwords[user.name] = generated[user.generated]
+                versions.append(_digest([generated[SEAL_KEY], passwords[user.name]]))
+            elif user.secret_name and not user.generated:
                 secret = await _secret(client, cluster.namespace, user.secret_name)
                 passwords[user.name] = _text(secret, user.secret_name, "password")
                 versions.append(secret.metadata.resource_version)
@@ -74,55 +81,35 @@ async def load_credentials(client: Client, cluster: Cluster) -> Credentials:
     if control and (control.admin.name in passwords or not control.admin.secret_name):
         logins.append(login_of(control.admin, passwords))
     # Even without access control: the edit that added it may have been reverted halfway.
-    logins += await _last_login(client, cluster)
-    # With `default-password-file`, a new server's default account may have this password.
-    if control and (password := passwords.get(control.admin.name)):
-        logins.append(Login(DEFAULT_LOGIN.user, password))
-    # Versions stand in for passwords, since the fingerprint goes into status.
-    wanted = hashlib.sha256(msgspec.json.encode([control, versions])).hexdigest()[:16]
+    if last := await last_login(client, cluster, generated.get(SEAL_KEY, "")):
+        logins.append(last)
+    # The manifest's own `default-password-file` may hold the admin's password.
+    initial = generated.get(ADMIN_KEY), passwords.get(control.admin.name) if control else None
+    defaults = *(Login(DEFAULT_LOGIN.user, one) for one in initial if one), DEFAULT_LOGIN
+    complete = control and generated and not problems
     return Credentials(
-        logins=tuple(dict.fromkeys((*logins, DEFAULT_LOGIN))),
+        logins=tuple(dict.fromkeys((*logins, *defaults))),
+        defaults=defaults,
         passwords=passwords,
+        generated=generated,
         tls=tls,
-        fingerprint=wanted if control and not problems else "",
+        fingerprint=_fingerprint(cluster, control, versions) if control and complete else "",
         problem=problems[0] if problems else "",
+        hold=hold,
     )
 
 
-async def remember_login(client: Client, cluster: Cluster, login: Login) -> None:
-    """After the user's Secret changes, the old password is still needed to set the new one."""
-    name = _login_secret_name(cluster)
-    try:
-        existing = await _secret(client, cluster.namespace, name)
-    except _Missing:
-        pass
-    else:
-        if not _is_ours(existing, cluster):
-            raise ApiError(
-                422, "NameConflict", f"the Secret {name} exists and is not this cluster's"
-            )
-    values = {"user": login.user, "password": login.password}
-    data = {k: base64.b64encode(v.encode()).decode() for k, v in values.items() if v is not None}
-    body = {"apiVersion": "v1", "kind": "Secret", "metadata": owned_metadata(cluster, name)}
-    await client.apply(SECRETS, cluster.namespace, name, {**body, "data": data})
+def _fingerprint(cluster: Cluster, control: AccessControl, versions: list[str]) -> str:
+    """Versions stand in for passwords, since the fingerprint goes into status.
+
+    What becomes of a certificate user depends on the server's version too.
+    """
+    by_certificate = not all(user.secret_name for user in control.users)
+    return _digest([control, [*versions, cluster.image] if by_certificate else versions])
 
 
-def _login_secret_name(cluster: Cluster) -> str:
-    return f"{cluster.name}-operator-login"
-
-
-def _is_ours(secret: _Secret, cluster: Cluster) -> bool:
-    return any(owner.get("uid") == cluster.uid for owner in secret.metadata.owner_references)
-
-
-async def _last_login(client: Client, cluster: Cluster) -> list[Login]:
-    name = _login_secret_name(cluster)
-    try:
-        secret = await _secret(client, cluster.namespace, name)
-        password = _text(secret, name, "password") if "password" in secret.data else None
-        return [Login(_text(secret, name, "user"), password)]
-    except _Missing:
-        return []
+def _digest(value: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(value)).hexdigest()[:16]
 
 
 async def _tls_material(client: Client, cluster: Cluster) -> TlsMaterial | None:
@@ -148,11 +135,17 @@ async def _pem(client: Client, source: SecretFile | str | None) -> bytes | None:
 
 
 def _read_path(path: Path) -> bytes:
+    """Read a file, or all in a directory, each by its real name.
+
+    Other clusters' keys are open under /proc/self/fd while they are in use, and have no such name.
+    """
     try:
         files = sorted(p for p in path.iterdir() if p.is_file()) if path.is_dir() else [path]
-        return b"\n".join(file.read_bytes() for file in files if _is_small_file(file))
-    except OSError as error:
-        raise _Missing(f"cannot read {path} in the operator's pod: {error.strerror}") from None
+        named = [file.resolve(strict=True) for file in files]
+        return b"\n".join(file.read_bytes() for file in named if _is_small_file(file))
+    except (OSError, RuntimeError, ValueError) as error:  # also a loop of links, or a NUL
+        cause = getattr(error, "strerror", error)
+        raise _Missing(f"cannot read {path} in the operator's pod: {cause}") from None
 
 
 def _is_small_file(path: Path) -> bool:
@@ -160,9 +153,9 @@ def _is_small_file(path: Path) -> bool:
     return 0 < path.stat().st_size < 1 << 20
 
 
-async def _secret(client: Client, namespace: str, name: str) -> _Secret:
+async def _secret(client: Client, namespace: str, name: str) -> Secret:
     try:
-        return msgspec.json.decode(await client.get(SECRETS, namespace, name), type=_Secret)
+        return msgspec.json.decode(await client.get(SECRETS, namespace, name), type=Secret)
     except ApiError as error:
         if error.status == 404:
             raise _Missing(f"the Secret {namespace}/{name} does not exist") from None
@@ -171,7 +164,7 @@ async def _secret(client: Client, namespace: str, name: str) -> _Secret:
         raise
 
 
-def _text(secret: _Secret, name: str, key: str) -> str:
+def _text(secret: Secret, name: str, key: str) -> str:
     try:
         return secret.data[key].decode()
     except KeyError:

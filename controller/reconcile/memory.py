@@ -42,6 +42,7 @@ class Memory:
     credentials_read_at: float = 0
     synced_access: str = ""
     access_error: str = ""
+    checked_images: frozenset[str] = frozenset()  # the pods', when certificate users were checked
     access_retry_at: float = 0
 
     # By object: a digest of what we wanted, and of what the API server made of it.

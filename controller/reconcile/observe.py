@@ -8,9 +8,12 @@ from msgspec import structs
 
 from controller.api.dialect import KIND
 from controller.api.model import Cluster
+from controller.database.accounts import CERTIFICATE_USERS_SINCE
 from controller.database.config import Config, is_secured, namespaces_of, ports_of, tls_name_of
-from controller.database.info import Endpoint
+from controller.database.image import version_of
+from controller.database.info import DEFAULT_LOGIN, Endpoint
 from controller.database.tls import client_context
+from controller.plan.access import pods_on_public_password
 from controller.plan.ledger import Ledger
 from controller.plan.members import config_map_of, node_id_of, split_pod_name
 from controller.plan.objects import Built, Claim
@@ -51,7 +54,7 @@ def observe(
         ledger = structs.replace(ledger, access=memory.synced_access)
     picture = Picture(
         cluster=cluster,
-        refusal=refusal,
+        refusal=refusal or memory.credentials.hold,
         ledger=ledger,
         accepted_size=accepted_size,
         sets=caches.of(kinds.STATEFUL_SETS, name),
@@ -62,11 +65,37 @@ def observe(
         budget=caches.of(kinds.BUDGETS, name).get(budget_name(cluster)),
         nodes=caches.nodes,
         hpa_aimed=bool(caches.autoscalers_aimed_at(name)),
-        access=memory.credentials.fingerprint if now >= memory.access_retry_at else "",
         now=now,
         policy=policy,
     )
+    if now >= memory.access_retry_at and (control := cluster.access_control):
+        by_certificate = not all(user.secret_name for user in control.users)
+        picture = structs.replace(
+            picture,
+            access=wanted_access(picture, memory.credentials),
+            may_set_passwords=bool(memory.credentials.generated),
+            certificate_users_unchecked=by_certificate
+            and not doubtful_images(picture) <= memory.checked_images,
+        )
     return with_replies(picture, memory)
+
+
+def wanted_access(picture: Picture, credentials: Credentials) -> str:
+    """The fingerprint of what a sync would set. It changes once the public password may go."""
+    provisional = credentials.fingerprint and pods_on_public_password(picture)
+    return f"{credentials.fingerprint}-public" if provisional else credentials.fingerprint
+
+
+def doubtful_images(picture: Picture) -> frozenset[str]:
+    """The running images whose tags do not promise a server that can forbid passwords."""
+    images = {pod.image for pod in picture.pods.values() if pod.running}
+    return frozenset(image for image in images if version_of(image) < CERTIFICATE_USERS_SINCE)
+
+
+def runs_secured(caches: Caches, name: ClusterName) -> bool:
+    """Whether some pod may still ask for a login, as while security is being switched off."""
+    config_maps = caches.of(kinds.CONFIG_MAPS, name).values()
+    return any(is_secured(one) for found in config_maps for one in found.settings.values())
 
 
 def with_replies(picture: Picture, memory: Memory) -> Picture:
@@ -100,6 +129,10 @@ def predecessor_wait(picture: Picture) -> Wait | None:
 
 def _servers(picture: Picture, credentials: Credentials) -> dict[str, Server]:
     cluster, servers = picture.cluster, {}
+    if pods_on_public_password(picture):
+        # For now that password is no sign of a server that has lost its users.
+        logins = tuple(dict.fromkeys((DEFAULT_LOGIN, *credentials.logins)))
+        credentials = structs.replace(credentials, logins=logins, defaults=())
     for name, pod in picture.pods.items():
         if not pod.running or not pod.address:
             continue
@@ -122,5 +155,6 @@ def _endpoint(address: str, settings: Config, credentials: Credentials) -> Endpo
             if material
             else client_context(b"", None, None)
         )
-        return Endpoint(address, ports["tls-service"], context, tls_name_of(settings), logins)
-    return Endpoint(address, ports["service"], logins=logins)
+        port, name = ports["tls-service"], tls_name_of(settings)
+        return Endpoint(address, port, context, name, logins, credentials.defaults)
+    return Endpoint(address, ports["service"], logins=logins, defaults=credentials.defaults)

@@ -22,7 +22,7 @@ from controller.reconcile.credentials import Credentials, load_credentials, need
 from controller.reconcile.intake import Intake, take_in
 from controller.reconcile.manifest import Manifest, clusters_resource
 from controller.reconcile.memory import Memory
-from controller.reconcile.observe import observe, predecessor_wait, read_ledger
+from controller.reconcile.observe import observe, predecessor_wait, read_ledger, runs_secured
 from controller.reconcile.offload import compute, weight_of
 from controller.reconcile.optional_objects import due_writes, try_write
 from controller.reconcile.ownership import namesake_wait, peer_wait
@@ -180,11 +180,13 @@ class Pass:
 
     async def _refresh_credentials(self, cluster: Cluster) -> None:
         memory = self.memory
-        if not needs_credentials(cluster):
+        if not needs_credentials(cluster) and not runs_secured(self.around.caches, self.name):
             memory.credentials = Credentials()
         elif self.now - memory.credentials_read_at >= min(CREDENTIALS_LIFETIME, self.around.resync):
             self.activity = "ACL"
-            memory.credentials = await load_credentials(self.around.client, cluster)
+            memory.credentials = await load_credentials(
+                self.around.client, cluster, memory.credentials
+            )
             memory.credentials_read_at = self.now
 
     async def _seed_size(self, cluster: Cluster) -> float | None:

@@ -1,17 +1,19 @@
 """The Prometheus exporter sidecar, which its image configures from environment variables."""
 
 import json
+from collections.abc import Iterable
 
 from controller.api.model import ClientCert, Cluster, Json, Monitoring, Rack, SecretFile, Value
-from controller.database.config import is_secured, ports_of, tls_name_of
+from controller.database.accounts import EXPORTER_USER
+from controller.database.config import ports_of, tls_name_of
 from controller.resources.canonical import canonical
 from controller.resources.contract import EXPORTER_CONTAINER
 from controller.resources.labels import Object
+from controller.resources.logins import EXPORTER_KEY
 
 METRICS_PORT_NAME = "metrics"
 
 _SECRETS_DIRECTORY = "/etc/acko/exporter"
-_DEFAULT_ACCOUNT = "admin"  # both the name and the password on a new server
 # What Pod Security asks of every container. The exporter writes its config file as it starts, so
 # it cannot take the server's `readOnlyRootFilesystem`.
 _INHERITED_SECURITY = (
@@ -24,41 +26,64 @@ _INHERITED_SECURITY = (
 
 
 class ExporterLogin(Value, frozen=True, kw_only=True):
-    """How the exporter gets into its server. It is part of the pod's fingerprint."""
+    """How the exporter gets into its server."""
 
     tls_name: str = ""  # empty for clear text
-    user: str = ""  # empty without security
-    by_certificate: bool = False
-    password: SecretFile | None = None
+    password: SecretFile | None = None  # of the user that the operator makes for it
     authorities: SecretFile | None = None
     certificate: SecretFile | None = None
     key: SecretFile | None = None
 
 
+def has_own_login(variables: Iterable[Json]) -> bool:
+    """Whether the manifest's variables say who the exporter is, so it needs no user of ours."""
+    return any(
+        variable.get("name") == "AS_AUTH_USER" or _is_pki_mode(variable) for variable in variables
+    )
+
+
+def certificate_is_a_login(cluster: Cluster) -> bool:
+    """Whether the operator's certificate names a user, as whom its holder could log in."""
+    control, cert = cluster.access_control, cluster.client_cert
+    if control is None or cert is None:
+        return False
+    return not control.admin.secret_name or any(user.name == cert.name for user in control.users)
+
+
 def exporter_login(cluster: Cluster, rack: Rack) -> ExporterLogin:
-    """The operator's own identity. Loopback needs TLS only where the server leaves no choice."""
-    secured = is_secured(rack.config)
-    admin = cluster.access_control.admin if secured and cluster.access_control else None
-    by_certificate = admin is not None and not admin.secret_name
-    over_tls = by_certificate or "service" not in ports_of(rack.config)
+    """Loopback needs TLS only where the server, or a login by certificate, leaves no choice.
+
+    The exporter then borrows the operator's files, but never a key that would make it a user.
+    """
+    ports, control = ports_of(rack.config), cluster.access_control
+    variables = cluster.monitoring.env if cluster.monitoring else ()
+    by_certificate = "tls-service" in ports and any(map(_is_pki_mode, variables))
+    over_tls = by_certificate or "service" not in ports
     identity = cluster.client_cert if over_tls and cluster.client_cert else ClientCert()
-
-    def mountable(source: SecretFile | str | None) -> SecretFile | None:
-        if isinstance(source, SecretFile) and source.namespace == cluster.namespace:
-            return source
-        return None
-
+    if certificate_is_a_login(cluster):
+        identity = ClientCert(authorities=identity.authorities)
+    passwords = (
+        SecretFile(namespace=cluster.namespace, name=user.secret_name, key=user.generated)
+        for user in (control.users if control else ())
+        if user.generated == EXPORTER_KEY
+    )
     return ExporterLogin(
         tls_name=tls_name_of(rack.config) if over_tls else "",
-        user=admin.name if admin else _DEFAULT_ACCOUNT if secured else "",
-        by_certificate=by_certificate,
-        password=SecretFile(namespace=cluster.namespace, name=admin.secret_name, key="password")
-        if admin and admin.secret_name
-        else None,
-        authorities=mountable(identity.authorities),
-        certificate=mountable(identity.certificate),
-        key=mountable(identity.key),
+        password=next(passwords, None),
+        authorities=mountable(cluster, identity.authorities),
+        certificate=mountable(cluster, identity.certificate),
+        key=mountable(cluster, identity.key),
     )
+
+
+def mountable(cluster: Cluster, source: SecretFile | str | None) -> SecretFile | None:
+    if isinstance(source, SecretFile) and source.namespace == cluster.namespace:
+        return source
+    return None
+
+
+def _is_pki_mode(variable: Json) -> bool:
+    return variable.get("name") == "AS_AUTH_MODE" and str(variable.get("value")).lower() == "pki"
 
 
 def exporter_container(cluster: Cluster, rack: Rack, monitoring: Monitoring) -> Object:
@@ -134,15 +159,11 @@ def _variables(rack: Rack, monitoring: Monitoring, login: ExporterLogin) -> dict
         "AS_ROOT_CA": paths.get("ca", ""),
         "AS_CERT_FILE": paths.get("cert", ""),
         "AS_KEY_FILE": paths.get("key", ""),
-        "AS_AUTH_USER": login.user,
     }
-    if login.by_certificate:
-        variables["AS_AUTH_MODE"] = "pki"
-    elif login.user:
+    if login.password:
+        variables["AS_AUTH_USER"] = EXPORTER_USER
         variables["AS_AUTH_MODE"] = "internal"
-        variables["AS_AUTH_PASSWORD"] = (
-            f"file:{paths['login']}" if login.password else _DEFAULT_ACCOUNT
-        )
+        variables["AS_AUTH_PASSWORD"] = f"file:{paths['login']}"
     return {name: value for name, value in variables.items() if value}
 
 

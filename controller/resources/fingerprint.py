@@ -14,11 +14,11 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import fields, replace
 
-from controller.api.model import Cluster, PodSettings, Rack, Volume
-from controller.database.config import Config, is_secured, ports_of, work_directory_of
+from controller.api.model import ClientCert, Cluster, PodSettings, Rack, SecretFile, Volume
+from controller.database.config import Config, is_secured, ports_of, tls_name_of, work_directory_of
 from controller.resources.addresses import secondary_networks
 from controller.resources.contract import DISRUPTION_ANNOTATIONS
-from controller.resources.exporter import exporter_login
+from controller.resources.exporter import mountable
 
 
 def config_hash(settings: Config) -> str:
@@ -44,7 +44,7 @@ def pod_hash(cluster: Cluster, rack: Rack) -> str:
     if cluster.monitoring:
         exporter = replace(cluster.monitoring, service_monitor=None, alert_rules=None)
         intent["exporter"] = _stated(exporter)
-        intent["exporter-login"] = _stated(exporter_login(cluster, rack))
+        intent["exporter-login"] = _operator_identity(cluster, rack)
     return _digest({key: value for key, value in intent.items() if value})
 
 
@@ -55,6 +55,30 @@ def blocked_nodes_hash(cluster: Cluster) -> str:
 
 def _digest(value: object) -> str:
     return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()[:16]
+
+
+def _operator_identity(cluster: Cluster, rack: Rack) -> dict[str, object]:
+    """Describe the operator's login and TLS files, from which an exporter's own follow.
+
+    Pods of earlier releases gave the exporter this very login, so its form is fixed.
+    """
+    secured, control = is_secured(rack.config), cluster.access_control
+    admin = control.admin if secured and control and control.listed else None
+    by_certificate = admin is not None and not admin.secret_name
+    over_tls = by_certificate or "service" not in ports_of(rack.config)
+    cert = cluster.client_cert if over_tls and cluster.client_cert else ClientCert()
+    identity = {
+        "tls_name": tls_name_of(rack.config) if over_tls else "",
+        "user": admin.name if admin else "admin" if secured else "",
+        "by_certificate": by_certificate,
+        "password": SecretFile(namespace=cluster.namespace, name=admin.secret_name, key="password")
+        if admin and admin.secret_name
+        else None,
+        "authorities": mountable(cluster, cert.authorities),
+        "certificate": mountable(cluster, cert.certificate),
+        "key": mountable(cluster, cert.key),
+    }
+    return {name: _stated(value) for name, value in identity.items() if value}
 
 
 def _without_live_annotations(pod: PodSettings) -> PodSettings:

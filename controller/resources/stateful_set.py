@@ -18,6 +18,7 @@ from controller.resources.labels import (
     owned_metadata,
     rack_labels,
 )
+from controller.resources.logins import login_annotations, login_volumes
 from controller.resources.scheduling import placement
 from controller.resources.settings import server_settings
 from controller.resources.volumes import pod_volumes
@@ -80,6 +81,7 @@ def _pod_annotations(cluster: Cluster, rack: Rack, unprepared: Sequence[str]) ->
         contract.POD_HASH: pod_hash(cluster, rack),
         contract.BLOCKED_NODES_HASH: blocked_nodes_hash(cluster),
         contract.UNPREPARED: " ".join(sorted(unprepared)),
+        **login_annotations(rack),
     }
     return annotations | {key: value for key, value in ours.items() if value}
 
@@ -111,6 +113,7 @@ def _pod_spec(cluster: Cluster, rack: Rack) -> Object:
         "containers": containers(cluster, rack),
         "volumes": [
             *pod_volumes(rack, config_map_name(cluster, rack)),
+            *login_volumes(cluster, rack),
             *exporter_volumes(cluster, rack),
         ],
         **spec,

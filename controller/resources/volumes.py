@@ -9,6 +9,7 @@ from controller.resources import contract
 from controller.resources.canonical import canonical
 from controller.resources.claims import is_block, volume_holding
 from controller.resources.labels import Object
+from controller.resources.logins import login_mounts
 
 # The image's home for system metadata and Lua modules, whatever the work directory is.
 _SERVER_HOME = "/opt/aerospike"
@@ -44,7 +45,8 @@ def server_mounts(rack: Rack) -> Object:
         {"name": name, "mountPath": path} for name, path in _scratch_directories(rack).items()
     ]
     attachments = [(volume, volume.server) for volume in rack.storage.volumes if volume.server]
-    return _attach({"volumeMounts": [*_script_mounts(), *scratch]}, attachments)
+    own = [*_script_mounts(), *login_mounts(rack), *scratch]
+    return _attach({"volumeMounts": own}, attachments)
 
 
 def init_mounts(rack: Rack) -> Object:

@@ -45,7 +45,7 @@ spec:
   aerospikeConfig:
     service:
       feature-key-file: /etc/aerospike/features/features.conf
-    security: {}
+    security: {}  # the braces are needed
     network:
       service: {port: 3000}
       fabric: {port: 3001}

@@ -46,13 +46,16 @@ def new_pods(revision):
     return {"spec": {"podSpec": {"metadata": {"annotations": {"example.com/roll": revision}}}}}
 
 
-def put_secret(sandbox, namespace, name, values):
-    data = {
+def encoded(values):
+    return {
         key: base64.b64encode(value.encode() if isinstance(value, str) else value).decode()
         for key, value in values.items()
     }
-    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "data": data}
-    sandbox.api.apply(secret, namespace)
+
+
+def put_secret(sandbox, namespace, name, values):
+    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}}
+    sandbox.api.apply(secret | {"data": encoded(values)}, namespace)
 
 
 def start_with_records(clusters, manifest):

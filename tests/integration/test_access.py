@@ -30,6 +30,7 @@ CONTROL = AccessControl(users=(OPS, APP), admin=OPS, roles=(READER,), timeout_ms
 PASSWORDS = {"ops": "ops-secret", "app": "app-secret"}
 OPS_LOGIN = Login("ops", "ops-secret")
 AUTHORITY = Authority()
+OLD_IMAGE = "aerospike/aerospike-server-enterprise:8.0.0.2"
 SECURITY = "security {\nenable-quotas true\n}"
 
 
@@ -60,7 +61,7 @@ async def start():
             "network": "tls db {\nca-file /ca\ncert-file /cert\nkey-file /key\n}",
             "network_service": "tls-port 4333\ntls-name db\ntls-authenticate-client any",
         }
-        config = example_config(extra=security, **(tls if image == ENTERPRISE_IMAGE else {}))
+        config = example_config(extra=security, **(tls if "enterprise" in image else {}))
         host = Host(
             address=f"127.0.{1 + secrets.randbelow(250)}.{1 + secrets.randbelow(250)}",
             image=image,
@@ -218,8 +219,41 @@ async def test_an_admin_moves_to_a_certificate_over_tls(start):
     control = replace(CONTROL, users=users, admin=users[0])
     for _ in range(2):
         await sync_access(node.tls_endpoint(material), control, {}, tls_files=material)
-    assert {name for name, user in node.cluster.users.items() if user.pki_only} == {"ops", "device"}
+    forbidden = {name for name, user in node.cluster.users.items() if user.is_pki_only(node.server)}
+    assert forbidden == {"ops", "device"}
     assert await ask(node.tls_endpoint(material, Login("ops")), ["node"]) == {"node": "A0"}
+
+
+async def test_an_old_server_is_never_sent_the_word_that_forbids_passwords(start):
+    node, material = await start(image=OLD_IMAGE), identity("admin")
+    admin = User(name="admin", roles=OPS.roles)
+    control = AccessControl(users=(admin,), admin=admin)
+    with pytest.raises(AccessError, match=r"need server 8\.1 .* runs 8\.0\.0\.2"):
+        endpoint = node.tls_endpoint(material, DEFAULT_LOGIN)
+        await sync_access(endpoint, control, {}, tls_files=material)
+    assert not node.cluster.users["admin"].has_password("nopassword")
+
+
+async def test_one_old_node_is_enough_to_hold_the_word_back(start):
+    new, old = await start(), await start(image=OLD_IMAGE)
+    control = replace(CONTROL, users=(OPS, User(name="device")))
+    endpoint, peers = new.endpoint(DEFAULT_LOGIN), [old.endpoint(DEFAULT_LOGIN)]
+    with pytest.raises(AccessError, match=old.server.address):
+        await sync_access(endpoint, control, PASSWORDS, tls_files=None, peers=peers)
+    assert "device" not in new.cluster.users
+
+
+async def test_without_listed_users_those_made_by_hand_stay(start):
+    node, admin = await start(), replace(OPS, name="admin")
+    exporter = User(name="acko-exporter", secret_name="generated")
+    passwords = {**PASSWORDS, "admin": "generated", exporter.name: "statistics"}
+    by_hand = replace(admin, roles=(*admin.roles, "read"))
+    await node.sync(replace(CONTROL, users=(by_hand, APP, exporter), admin=by_hand), passwords)
+    await node.sync(AccessControl(users=(admin,), admin=admin, listed=False), passwords)
+    assert {name: user.roles for name, user in node.cluster.users.items()} == {
+        "admin": set(by_hand.roles),
+        "app": {"reader"},
+    }
 
 
 async def test_what_would_lock_the_operator_out_is_refused(start):

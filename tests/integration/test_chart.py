@@ -81,7 +81,7 @@ def test_listed_namespaces_suffice_for_a_clusters_whole_life(sandbox, fleet, nam
 
         kinds = "pods persistentvolumeclaims statefulsets configmaps networkpolicies"
         cluster.wait_until(lambda: deleted() >= {*kinds.split(), "poddisruptionbudgets"})
-        assert sandbox.api.find("Secret", "secured-operator-login", namespace)
+        assert sandbox.api.find("ConfigMap", "secured-operator-login", namespace)
         assert denied_since(sandbox, start) == set()
 
         assert may(release, "delete", "pods", namespace)

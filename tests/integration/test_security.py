@@ -209,7 +209,8 @@ def test_certificates_and_their_authority_rotate_with_no_edit(
     by_certificate = {"name": "operator", "authMode": "PKIOnly", "roles": ADMIN["roles"]}
     cluster.edit({"spec": tls_manifest(by_certificate)["spec"]})
     cluster.wait_completed()
-    assert {name: user.pki_only for name, user in cluster.data.users.items()} == {"operator": True}
+    assert list(cluster.data.users) == ["operator"]
+    assert cluster.data.users["operator"].is_pki_only(cluster.data.servers[0])
     cluster.edit(new_pods("1"))
     cluster.wait_completed(90)
     cluster.wait_until(lambda: len(messages(cluster, "NodeQuiesced")) == 2)

@@ -6,8 +6,9 @@ from pathlib import PurePosixPath
 
 from controller.resources import contract
 from tests.sandbox.api import Json
+from tests.sandbox.asd.host import Host
 from tests.sandbox.mirror import annotations_of
-from tests.sandbox.mounts import Mounts
+from tests.sandbox.mounts import Filesystem, Mounts
 from tests.sandbox.pod_status import Exit
 from tests.sandbox.storage import Storage
 
@@ -71,7 +72,15 @@ def startable_config(pod: Json, container: Json, mounts: Mounts, *, address: str
     text = _supply(text, dict(word.partition("=")[::2] for word in words))
     if missing := _SUPPLIED_WORD.search(text):
         raise Awaiting(missing[0])
-    return text
+    return _with_default_password(text, container, mounts)
+
+
+def _with_default_password(text: str, container: Json, mounts: Mounts) -> str:
+    path, server = "/etc/acko/login/password", Host(address="", image=container["image"])
+    unable = server.build.startswith("7.0.") or server.edition == "Federal"
+    if unable or "default-password-file " in text or not Filesystem(mounts, container).read(path):
+        return text
+    return text.replace("\nsecurity {", f"\nsecurity {{\n    default-password-file {path}")
 
 
 def _mounted_config(config_hash: str, container: Json, mounts: Mounts) -> str:

@@ -3,11 +3,11 @@
 from controller.api.lower.context import Context
 from controller.api.lower.racks import CONFIG_PATH, rack_path
 from controller.api.manifest.cluster import ClusterSpec
-from controller.api.model import Cluster, SecretFile
+from controller.api.model import Cluster
 from controller.api.quantity import parse_quantity
 from controller.api.report import Report, closest, suggest
 from controller.database.config import Namespace, min_cluster_size_of, namespaces_of
-from controller.resources.exporter import exporter_login
+from controller.resources.exporter import certificate_is_a_login, exporter_login, has_own_login
 
 
 def check_racks_and_size(spec: ClusterSpec, cluster: Cluster, context: Context) -> None:
@@ -35,27 +35,44 @@ def check_roster(cluster: Cluster, context: Context) -> None:
 
 
 def check_exporter_identity(cluster: Cluster, report: Report) -> None:
-    """The exporter borrows the operator's identity, as far as a pod can mount it as files."""
+    """Warn of what the exporter needs in order to get into its server, and we cannot give it."""
     cert, monitoring = cluster.client_cert, cluster.monitoring
-    if not (cert and monitoring and exporter_login(cluster, cluster.racks[0]).tls_name):
+    if monitoring is None:
+        return
+    login = exporter_login(cluster, cluster.racks[0])
+    if cluster.access_control and not (login.password or has_own_login(monitoring.env)):
+        report.warn(
+            "spec.monitoring",
+            "the exporter has no login, as a Federal server takes no password; list a PKIOnly "
+            "user with no roles, attach a volume with its certificate, and set AS_AUTH_MODE to "
+            "pki, AS_CERT_FILE and AS_KEY_FILE in spec.monitoring.env",
+        )
+    if not (cert and login.tls_name):
         return
     given = {variable.get("name") for variable in monitoring.env}
     missing = [
         variable
-        for variable, source in (
-            ("AS_ROOT_CA", cert.authorities),
-            ("AS_CERT_FILE", cert.certificate),
-            ("AS_KEY_FILE", cert.key),
+        for variable, source, lent in (
+            ("AS_ROOT_CA", cert.authorities, login.authorities),
+            ("AS_CERT_FILE", cert.certificate, login.certificate),
+            ("AS_KEY_FILE", cert.key, login.key),
         )
-        if source and not (isinstance(source, SecretFile) and source.key) and variable not in given
+        if source and not (lent and lent.key) and variable not in given
     ]
-    if missing:
-        report.warn(
-            "spec.monitoring",
-            "the exporter needs TLS here, and cannot use the certPathInOperator or caCertsSource "
-            "of spec.operatorClientCert; name each file in secretCertSource, or attach a volume "
-            f"and set {', '.join(missing)} in spec.monitoring.env",
+    if not missing:
+        return
+    if certificate_is_a_login(cluster) and "AS_KEY_FILE" in missing:
+        cause = "is not given the operator's certificate, which would log it in as a user;"
+    else:
+        cause = (
+            "cannot use the certPathInOperator or caCertsSource of spec.operatorClientCert; name "
+            "each file in secretCertSource, or"
         )
+    report.warn(
+        "spec.monitoring",
+        f"the exporter needs TLS here, and {cause} attach a volume and set {', '.join(missing)} "
+        "in spec.monitoring.env",
+    )
 
 
 def _namespaces(cluster: Cluster) -> dict[str, Namespace]:

@@ -30,7 +30,7 @@ def lower_cluster(
     racks = lower_racks(spec, pod, size, defaults, context)
     config = racks[0].config
     ports = ports_of(config)
-    access_control = lower_access_control(spec.aerospike_access_control, config, context)
+    access_control = lower_access_control(spec, config, context)
     policy = spec.pod_spec.pod_management_policy or ("Parallel" if context.asdb else "OrderedReady")
     timeout = spec.unschedulable_timeout
 

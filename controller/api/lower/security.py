@@ -1,11 +1,14 @@
 """Lowers access control and the operator's TLS identity."""
 
+from msgspec import structs
+
 from controller.api import model
 from controller.api.lower.context import Context
 from controller.api.lower.network import is_address_range
 from controller.api.manifest import security as manifest
+from controller.api.manifest.cluster import ClusterSpec
 from controller.api.report import Report, suggest
-from controller.database.accounts import PRIVILEGE_CODES
+from controller.database.accounts import EXPORTER_USER, PRIVILEGE_CODES
 from controller.database.config import (
     Config,
     is_secured,
@@ -14,6 +17,9 @@ from controller.database.config import (
     section_of,
     wants_client_certificate,
 )
+from controller.database.image import is_federal
+from controller.resources.exporter import has_own_login
+from controller.resources.logins import ADMIN_KEY, EXPORTER_KEY, generated_secret_name
 
 _ACCESS = "spec.aerospikeAccessControl"
 _CERT = "spec.operatorClientCert"
@@ -23,17 +29,46 @@ _GLOBAL = {name for name in _BUILT_IN if name.endswith("-admin")}
 
 
 def lower_access_control(
-    control: manifest.AccessControl | None, config: Config, context: Context
+    spec: ClusterSpec, config: Config, context: Context
+) -> model.AccessControl | None:
+    """Lower the manifest's users and roles, and add the users whose passwords we generate."""
+    if spec.aerospike_access_control is not None:
+        control = _listed_control(spec.aerospike_access_control, config, context)
+    elif is_secured(config) and context.edition.security:
+        control = _default_control(config, context)
+    else:
+        return None
+    monitoring = spec.monitoring
+    exported = monitoring and monitoring.enabled and not has_own_login(monitoring.env)
+    if control is None or not exported or is_federal(spec.image):
+        return control
+    # Statistics need a login, but no privilege.
+    exporter = model.User(
+        name=EXPORTER_USER, secret_name=generated_secret_name(context.name), generated=EXPORTER_KEY
+    )
+    return structs.replace(control, users=(*control.users, exporter))
+
+
+def _default_control(config: Config, context: Context) -> model.AccessControl:
+    secret = generated_secret_name(context.name)
+    if "default-password-file" in section_of(config, "security"):
+        effect = "the operator cannot know the password in security.default-password-file"
+    else:
+        effect = (
+            f"there is only the default account, admin, whose password is the key {ADMIN_KEY} of "
+            f"the Secret {secret}"
+        )
+    context.report.warn(_ACCESS, f"is absent while security is on, so {effect}; add users")
+    admin = model.User(
+        name="admin", roles=tuple(sorted(_ADMIN_ROLES)), secret_name=secret, generated=ADMIN_KEY
+    )
+    return model.AccessControl(users=(admin,), admin=admin, listed=False)
+
+
+def _listed_control(
+    control: manifest.AccessControl, config: Config, context: Context
 ) -> model.AccessControl | None:
     report = context.report
-    if control is None:
-        if is_secured(config) and context.edition.security:
-            report.warn(
-                _ACCESS,
-                "is absent while security is on, so the operator logs in with the server's "
-                "default account, whose password is public; add users",
-            )
-        return None
     if not context.edition.security:
         context.refuse_on_community(_ACCESS, "access control")
         return None
@@ -218,7 +253,7 @@ def _client_cert(cert: manifest.ClientCert, context: Context) -> model.ClientCer
         return None
     if (lowered.certificate is None) != (lowered.key is None) and report.intact(path):
         report.error(path, "the client's certificate and key come as a pair; name both or neither")
-    return lowered
+    return structs.replace(lowered, name=cert.tls_client_name)
 
 
 def _namespace_of(source: manifest.SecretSource, path: str, context: Context) -> str:

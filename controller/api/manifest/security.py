@@ -40,7 +40,10 @@ class User(Section, frozen=True):
     roles: Annotated[list[str], enterprise("Built-in roles, or those defined here.")] = []
     auth_mode: Annotated[
         Literal["Internal", "PKIOnly"],
-        enterprise("Internal (default) uses a password. PKIOnly uses a certificate, for good."),
+        enterprise(
+            "Internal (default) uses a password. PKIOnly uses a certificate, for good, and needs "
+            "server 8.1."
+        ),
     ] = "Internal"
 
 

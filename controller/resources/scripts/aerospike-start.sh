@@ -110,6 +110,15 @@ prepare() {
     fill_in_supplied
 }
 
+# Without this, a new server's default account has a public password. It is added here, since a
+# pod from an earlier template has no such file. 7.0 lacks the setting, and Federal has no passwords.
+set_default_password() {
+    local file=$root/login/password security=$'\nsecurity {'
+    [[ -e $file && $config != *" default-password-file "* ]] || return 0
+    case $(asd --version) in *" build 7.0."* | *Federal*) return ;; esac
+    config=${config/"$security"/"$security"$'\n'"    default-password-file $file"}
+}
+
 make_directories() {
     local directory pattern=$'\n# directories ([^\n]*)'
     [[ $config =~ $pattern ]] || return 0
@@ -153,6 +162,7 @@ while [[ $awaited ]]; do
     prepare
 done
 
+set_default_password
 printf %s "$config" >"$root/run/aerospike.conf"
 make_directories
 raise_open_file_limit

@@ -54,9 +54,10 @@ class User:
     def has_password(self, password: str) -> bool:
         return self.credential == credential_of(password)
 
-    @property
-    def pki_only(self) -> bool:
-        return self.has_password("nopassword")
+    def is_pki_only(self, server: Server) -> bool:
+        """The word is special from 8.1 on. To an earlier server it is a password like any other."""
+        build = tuple(int(part) for part in server.host.build.split("."))
+        return build >= (8, 1) and self.has_password("nopassword")
 
 
 PREDEFINED_ROLES = {name: Role(frozenset({Privilege(name)})) for name in PRIVILEGES.values()}
@@ -70,7 +71,7 @@ def credential_of(password: str) -> bytes:
 def create_default_user(server: Server) -> None:
     """It may manage users and nothing else, and is all that a new node knows until it joins."""
     path = server.config["security"].text("default-password-file")
-    password = (server.host.read_file(path) or b"").decode().strip() if path else ""
+    password = (server.host.read_file(path) or b"").decode().rstrip("\r\n") if path else ""
     admin = User(credential_of(password or "admin"), frozenset({"user-admin"}))
     server.metadata.set_default("user", "admin", admin)
 

@@ -59,7 +59,7 @@ class Administration:
         self._save_user(None)
 
     def set_password(self) -> None:
-        if self._user().pki_only:
+        if self._user().is_pki_only(self.server):
             raise Denied(Result.FORBIDDEN_PASSWORD)
         self._save_user(replace(self._user(), credential=self._password()))
 

@@ -241,9 +241,10 @@ def test_the_exporter_is_restricted_like_the_server_but_may_write_its_config():
 
 def test_the_exporter_reads_its_login_from_mounted_secrets():
     admin = User(name="root", secret_name="root-password")
+    own = User(name="acko-exporter", secret_name="generated", generated="exporter")
     container, volumes = exporter(
         settings=config(security={}, listener=TLS_ONLY),
-        access_control=AccessControl(users=(admin,), admin=admin),
+        access_control=AccessControl(users=(admin, own), admin=admin),
         client_cert=ClientCert(
             authorities=SecretFile(namespace="shop", name="tls", key="ca.pem"),
             certificate=SecretFile(namespace="elsewhere", name="tls", key="cert.pem"),
@@ -257,10 +258,10 @@ def test_the_exporter_reads_its_login_from_mounted_secrets():
         "AS_NODE_TLS_NAME": "db",
         "AS_ROOT_CA": "/etc/acko/exporter/ca/ca.pem",
         "AS_AUTH_MODE": "internal",
-        "AS_AUTH_USER": "root",
-        "AS_AUTH_PASSWORD": "file:/etc/acko/exporter/login/password",
+        "AS_AUTH_USER": "acko-exporter",
+        "AS_AUTH_PASSWORD": "file:/etc/acko/exporter/login/exporter",
     }
     secrets = {
         path: named(volumes, name)["secret"]["secretName"] for path, name in mounts(container)
     }
-    assert secrets == {"/etc/acko/exporter/login": "root-password", "/etc/acko/exporter/ca": "tls"}
+    assert secrets == {"/etc/acko/exporter/login": "generated", "/etc/acko/exporter/ca": "tls"}

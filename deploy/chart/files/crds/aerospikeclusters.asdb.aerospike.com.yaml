@@ -1403,7 +1403,7 @@ spec:
                             type: string
                         authMode:
                           description: Internal (default) uses a password. PKIOnly uses a certificate,
-                            for good. Enterprise only.
+                            for good, and needs server 8.1. Enterprise only.
                           type: string
                           enum:
                           - Internal
