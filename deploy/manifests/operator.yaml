@@ -171,7 +171,6 @@ rules:
   verbs:
   - get
   - create
-  - patch
 - apiGroups:
   - ''
   resources:
@@ -733,6 +732,44 @@ spec:
       the pods stay, and the operator makes the StatefulSet again.'''
 ---
 apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: aerospike-operator-secrets
+  labels:
+    app.kubernetes.io/name: aerospike-operator
+    app.kubernetes.io/instance: aerospike-operator
+    app.kubernetes.io/version: '0.1.0'
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - ''
+      apiVersions:
+      - v1
+      resources:
+      - secrets
+      operations:
+      - CREATE
+  matchConditions:
+  - name: by-the-operator
+    expression: request.userInfo.username == 'system:serviceaccount:aerospike-operator:aerospike-operator'
+  variables:
+  - name: isCertificate
+    expression: request.namespace == 'aerospike-operator' && object.metadata.name == 'aerospike-operator-tls'
+      && object.type in ['Opaque', 'kubernetes.io/tls']
+  - name: isPasswords
+    expression: object.type == 'Opaque' && object.metadata.?labels[?'acko.io/logins-of'].hasValue() &&
+      object.metadata.name == object.metadata.labels['acko.io/logins-of'] + '-generated-passwords' &&
+      size(object.metadata.labels) == 1 && !has(object.metadata.annotations) && !has(object.metadata.finalizers)
+      && !has(object.metadata.ownerReferences) && has(object.data) && object.data.all(key, key in ['admin',
+      'exporter', 'seal'])
+  validations:
+  - expression: variables.isCertificate || variables.isPasswords
+    reason: Forbidden
+    message: The operator may create no Secret but a cluster's generated passwords and its own certificate.
+---
+apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: aerospike-operator-evictions
@@ -763,5 +800,18 @@ metadata:
     app.kubernetes.io/version: '0.1.0'
 spec:
   policyName: aerospike-operator-statefulsets
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: aerospike-operator-secrets
+  labels:
+    app.kubernetes.io/name: aerospike-operator
+    app.kubernetes.io/instance: aerospike-operator
+    app.kubernetes.io/version: '0.1.0'
+spec:
+  policyName: aerospike-operator-secrets
   validationActions:
   - Deny

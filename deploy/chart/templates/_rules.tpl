@@ -39,10 +39,11 @@ needs both create and patch. */}}
   resources: [prometheusrules, servicemonitors]
   verbs: [get, list, watch, create, patch, delete]
 {{- if .Values.rbac.secrets }}
-# Reads the passwords and certificates that a cluster names, and keeps its own login. Never lists.
+# Reads the passwords and certificates that a cluster names, and creates the Secret of its generated
+# passwords. It can neither list Secrets nor change one.
 - apiGroups: [""]
   resources: [secrets]
-  verbs: [get, create, patch]
+  verbs: [get, create]
 {{- end }}
 - apiGroups: [""]
   resources: [events]
