@@ -8,7 +8,6 @@ from msgspec import Struct
 from controller.reconcile.credentials import Credentials
 from controller.reconcile.intake import Intake
 from controller.reconcile.probe import Probe
-from controller.reconcile.rest import Rest
 
 
 class Failure(Struct, frozen=True):
@@ -32,7 +31,6 @@ class Memory:
     probe: Probe
     seen_version: str = ""
     idle: bool = True  # nothing is awaited, so its passes may give way to others
-    rest: Rest | None = None
 
     intake: Intake | None = None
     intake_source: Hashable = None

@@ -27,7 +27,6 @@ from controller.reconcile.offload import compute, weight_of
 from controller.reconcile.optional_objects import due_writes, try_write
 from controller.reconcile.ownership import namesake_wait, peer_wait
 from controller.reconcile.report import Report
-from controller.reconcile.rest import Rest
 from controller.reconcile.set_names import taken_set_names
 from controller.reconcile.shut_budget import shut_budget
 from controller.reconcile.status import Status
@@ -69,7 +68,7 @@ class Pass:
     async def run(self) -> float | None:
         """Returns the delay before the next pass, unless news from the nodes will bring it."""
         around, memory, before = self.around, self.memory, self.manifest.status
-        memory.seen_version, memory.rest = self.manifest.metadata.resource_version, None
+        memory.seen_version = self.manifest.metadata.resource_version
         ledger = read_ledger(before)
         intake = await self._intake(before, ledger)
         cluster = intake.cluster
@@ -136,8 +135,6 @@ class Pass:
         finally:
             delay = self._schedule(plan, report.manifest)
         self.completed = plan.racks is not None or not isinstance(plan.outcome, Undecided)
-        if _needs_only_news(plan, convergence, cluster) and not (has_work or memory.failure):
-            memory.rest = Rest(picture.replies)
         return 0 if has_work else delay
 
     def _report(self) -> Report:
@@ -262,9 +259,3 @@ class Pass:
         elif stored.status.get("phase") != "Completed":
             memory.idle = False
         return None if memory.probe.ask_again_within(interval, routine=memory.idle) else interval
-
-
-def _needs_only_news(plan: Plan, convergence: Convergence, cluster: Cluster) -> bool:
-    """Secrets and missing CRDs are not watched, so only a pass finds that they have changed."""
-    awaited = plan.chores or plan.gates_pending or convergence.unserved or convergence.optional
-    return isinstance(plan.outcome, Done) and not awaited and not needs_credentials(cluster)

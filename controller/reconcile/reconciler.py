@@ -14,7 +14,6 @@ from controller.reconcile.memory import Failure, Memory
 from controller.reconcile.one_pass import Pass, Surroundings
 from controller.reconcile.pacer import Pacer
 from controller.reconcile.probe import Probe
-from controller.reconcile.series import record_look
 from controller.reconcile.templates import update_used_by
 from controller.reconcile.work import Reporter
 from informers.client import ApiError
@@ -114,14 +113,9 @@ class Reconciler:
         memory = self._memories.get(name)
         if memory is None:
             return
-        if memory.rest and memory.rest.goes_on_after(memory.probe.replies):
-            record_look(self._collector.of(name), memory.rest.replies, time.time())
-            memory.probe.ask_again_within(self._around.resync, routine=True)
-        else:
-            memory.rest = None
-            # Even a pass that fails has the nodes asked. Their replies must not retry it at once.
-            pause = memory.retry_at - asyncio.get_running_loop().time()
-            self._queue.add_after(name, pause, LOW_PRIORITY if memory.idle else 0)
+        # Even a pass that fails has the nodes asked. Their replies must not retry it at once.
+        pause = memory.retry_at - asyncio.get_running_loop().time()
+        self._queue.add_after(name, pause, LOW_PRIORITY if memory.idle else 0)
 
     def _forget(self, name: ClusterName) -> None:
         if memory := self._memories.pop(name, None):

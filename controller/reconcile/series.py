@@ -1,12 +1,13 @@
 """One cluster's gauges, from its status and its picture."""
 
+from collections.abc import Mapping
+
 from controller.api.spelling import spelling_of
-from controller.database.facts import NodeFacts
+from controller.database.facts import NodeFacts, Silence
 from controller.plan.situation import Situation
 from controller.plan.steps import Plan
 from controller.reconcile.clock import seconds_of
 from controller.reconcile.memory import Memory
-from controller.reconcile.rest import Replies
 from controller.reconcile.status import Status, condition_of
 from metrics.clusters import PHASES, ClusterSeries
 
@@ -56,13 +57,7 @@ def record_series(
     series.gauges = gauges
 
 
-def record_look(series: ClusterSeries, replies: Replies, now: float) -> None:
-    """For a look that found nothing new, and so was followed by no pass."""
-    series.gauges = {**series.gauges, _LAST_SUCCESS: now}
-    series.by_namespace = _namespace_series(replies)
-
-
-def _namespace_series(replies: Replies) -> dict[tuple[str, str], float]:
+def _namespace_series(replies: Mapping[str, NodeFacts | Silence]) -> dict[tuple[str, str], float]:
     found: dict[tuple[str, str], float] = {}
     answers = (reply for reply in replies.values() if isinstance(reply, NodeFacts))
     for facts in (facts for answer in answers for facts in answer.namespaces):

@@ -8,7 +8,6 @@ import re
 
 from msgspec import structs
 
-from controller.reconcile.rest import LOOKS_WITHOUT_A_PASS
 from controller.resources import contract
 from informers.resource import BUDGETS, CLAIMS, PODS, STATEFUL_SETS
 from tests.soak import copies
@@ -21,6 +20,7 @@ from tests.soak.volumes import FIXED, LOCAL
 PATIENCE = 150
 # A hold that has stood for this long is more than a moment between two steps.
 HELD_FOR = 8
+QUIET_FOR = 35
 
 
 def mended(intent, first):
@@ -80,7 +80,9 @@ async def stay_quiet(site):
     link = site.operator.link
     await asyncio.sleep(RESYNC + 1)
     writes, passes = link.writes, site.trace.counts["pass"]
-    await asyncio.sleep((LOOKS_WITHOUT_A_PASS + 1) * (RESYNC + 1))
+    # One late pass shows what the clock alone brings about, as well as many early ones would.
+    site.operator.reaction_seconds = QUIET_FOR - RESYNC - 1
+    await asyncio.sleep(QUIET_FOR)
     if site.trace.counts["pass"] == passes:
         site.trace.fail("stuck", "the operator no longer looks at a cluster that is complete")
     if link.writes != writes:
