@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from tests.sandbox.asd import control, endpoints, reports, settings
@@ -23,7 +24,11 @@ class Command:
     run: Callable[[Request], object]
     permission: str = ""  # needed by exactly those commands that change something
     enterprise_only: bool = False
-    cached: bool = False
+    cached_until: str = ""  # the counter of the mesh that moves whenever the reply might change
+
+
+_ANY_CHANGE = "revision"
+_A_SETTING_CHANGES = "settings_revision"
 
 
 def _edition(request: Request) -> str:
@@ -51,15 +56,15 @@ _COMMANDS: dict[str, Command] = {
     "feature-key": Command(lambda request: "feature-key-version=2", enterprise_only=True),
     "namespaces": Command(lambda request: ";".join(request.server.stores)),
     "statistics": Command(reports.statistics),
-    "namespace": Command(reports.namespace, cached=True),
+    "namespace": Command(reports.namespace, cached_until=_ANY_CHANGE),
     "sets": Command(reports.sets),
     "cluster-stable": Command(reports.cluster_stable),
     "partition-generation": Command(reports.partition_generation),
     "rebalance-generation": Command(lambda request: request.server.rebalances),
-    "replicas": Command(reports.replicas, cached=True),
+    "replicas": Command(reports.replicas, cached_until=_ANY_CHANGE),
     "racks": Command(reports.racks, enterprise_only=True),
     "rack-ids": Command(reports.rack_ids, enterprise_only=True),
-    "roster": Command(reports.roster, enterprise_only=True),
+    "roster": Command(reports.roster, enterprise_only=True, cached_until=_ANY_CHANGE),
     "peers-generation": Command(lambda request: request.server.generation),
     "service": Command(endpoints.own),
     "services": Command(endpoints.legacy_peers),
@@ -68,17 +73,17 @@ _COMMANDS: dict[str, Command] = {
     "endpoints": Command(endpoints.summary),
     **{
         f"{subject}-{transport}-{kind}": Command(
-            run, enterprise_only=transport == "tls", cached=True
+            run, enterprise_only=transport == "tls", cached_until=until
         )
-        for subject, run in (
-            ("service", endpoints.own),
-            ("peers", endpoints.peers),
-            ("alumni", endpoints.peers),
+        for subject, run, until in (
+            ("service", endpoints.own, _A_SETTING_CHANGES),
+            ("peers", endpoints.peers, _ANY_CHANGE),
+            ("alumni", endpoints.peers, _ANY_CHANGE),
         )
         for transport in ("clear", "tls")
         for kind in ("std", "alt")
     },
-    "get-config": Command(settings.get_config, cached=True),
+    "get-config": Command(settings.get_config, cached_until=_A_SETTING_CHANGES),
     "set-config": Command(settings.set_config, "set-config"),
     "logs": Command(settings.logs),
     "log": Command(settings.log),
@@ -94,15 +99,23 @@ _COMMANDS: dict[str, Command] = {
 }
 
 
-def answer(server: Server, line: str, *, may_control: bool = True) -> str:
-    revision, reply = server.replies.get(line, (None, ""))
-    if revision == server.mesh.revision:
-        return reply
+@lru_cache(maxsize=1024)
+def _split(line: str) -> tuple[str, str]:
     name, *rest = re.split("[:/]", line, maxsplit=1)
+    return name, "".join(rest)
+
+
+def answer(server: Server, line: str, *, may_control: bool = True) -> str:
+    name, text = _split(line)
     command = _COMMANDS.get(name)
     if command is None:
         return "ERROR:4:unrecognized command"
-    request = Request(server, name, "".join(rest))
+    if command.cached_until:
+        revision = getattr(server.mesh, command.cached_until)
+        cached_at, reply = server.replies.get(line, (None, ""))
+        if cached_at == revision:
+            return reply
+    request = Request(server, name, text)
     if command.permission:
         server.commands.append(line)
     try:
@@ -114,7 +127,8 @@ def answer(server: Server, line: str, *, may_control: bool = True) -> str:
     except Refusal as refusal:
         reply = str(refusal)
     if command.permission:
+        server.mesh.settings_revision += 1
         server.mesh.changed()
-    elif command.cached:
-        server.replies[line] = (server.mesh.revision, reply)
+    elif command.cached_until:
+        server.replies[line] = (revision, reply)
     return reply

@@ -45,6 +45,7 @@ class Mesh:
         self.migration_seconds = timings.migration
         self.migrations_held = False
         self.revision = 0  # moves whenever a reply might have changed
+        self.settings_revision = 0  # moves whenever a command might have changed a setting
         self.now = clock()
         self._next_review = inf
         self._migrating: list[Cluster] = []

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from base64 import b64encode
 from collections.abc import Callable, Iterable
+from functools import cache
 from typing import TYPE_CHECKING
 
 from tests.sandbox.asd.placement import PARTITIONS, SCALE
@@ -34,7 +35,7 @@ def statistics(request: Request) -> str:
         migrate_allowed=server.migrate_allowed,
         migrate_partitions_remaining=sum(sum(_remaining(server, name)) for name in server.stores),
     )
-    return joined(STATISTICS | live)
+    return f"{joined(live)};{_recorded('node', tuple(live))}"
 
 
 def _remaining(server: Server, name: str) -> tuple[int, int]:
@@ -67,7 +68,23 @@ def namespace(request: Request) -> str:
     )
     if balance := server.balance(store.name):
         live |= _balance_fields(server, store, balance)
-    return joined(NAMESPACE_STATISTICS | live | namespace_settings(server, store))
+    recorded = _recorded("namespace", tuple(live))
+    return f"{joined(live)};{_settings_text(server, store)};{recorded}"
+
+
+@cache
+def _recorded(subject: str, modelled: tuple[str, ...]) -> str:
+    """Spell the recorded statistics that the model has no value for. They are most of a reply."""
+    fields = STATISTICS if subject == "node" else NAMESPACE_STATISTICS
+    return joined({key: value for key, value in fields.items() if key not in modelled})
+
+
+def _settings_text(server: Server, store: Store) -> str:
+    revision, text = server.namespace_texts.get(store.name, (None, ""))
+    if revision != server.mesh.settings_revision:
+        text = joined(namespace_settings(server, store))
+        server.namespace_texts[store.name] = (server.mesh.settings_revision, text)
+    return text
 
 
 def _balance_fields(server: Server, store: Store, balance: Balance) -> dict[str, str]:

@@ -23,7 +23,7 @@ class Request:
         self.server = server
         self.name = name
         self.text = text
-        self.fields = fields_of(text)
+        self.fields = fields_of(text) if text else {}
 
     def optional(self, key: str) -> str | None:
         if self.fields.get(key) == "":

@@ -80,7 +80,8 @@ class Server:
         self.alumni: dict[str, Server] = {}
 
         self.sessions: dict[bytes, tuple[str, float]] = {}  # token: user and expiry
-        self.replies: dict[str, tuple[int, str]] = {}  # command: mesh revision and reply
+        self.replies: dict[str, tuple[int, str]] = {}  # command: revision and reply
+        self.namespace_texts: dict[str, tuple[int, str]] = {}  # the same, for its settings
 
     def __repr__(self) -> str:
         return f"<Server {self.node_id} at {self.address}>"
