@@ -1,15 +1,21 @@
 """Play random fault histories against the real operator, on a simulated cluster."""
 
 import argparse
+import contextlib
+import functools
 import itertools
 import math
 import secrets
 import sys
 import time
-from collections import Counter
+from collections import Counter, deque
+from concurrent.futures import ProcessPoolExecutor
 
 from tests.soak.history import cut_down, play, report
 from tests.soak.script import MOST_STEPS, random_script
+
+DEFAULT_MINUTES = 20
+QUEUED_PER_JOB = 8  # so that one long history leaves no process idle
 
 
 def main():
@@ -17,22 +23,48 @@ def main():
     if args.seed is not None:
         return _replay(random_script(args.seed, args.steps), shorten=args.cut_down)
     first = secrets.randbelow(10**9) if args.first is None else args.first
-    deadline, counts, failed = time.monotonic() + 60 * args.minutes, Counter(), []
-    for seed in itertools.count(first):
-        script = random_script(seed, args.steps)
-        trace = play(script)
-        counts += trace.counts
-        if trace.violation:
-            failed.append(seed)
-            brief = f"seed {seed}: {trace.violation}"
-            print(brief if args.keep_going else report(script, trace), flush=True)
-        if (failed and not args.keep_going) or time.monotonic() >= deadline:
-            break
+    minutes = args.minutes or (math.inf if args.histories else DEFAULT_MINUTES)
+    deadline, counts, failed, played = time.monotonic() + 60 * minutes, Counter(), [], 0
+    seeds = itertools.islice(itertools.count(first), args.histories)
+    play_seed = functools.partial(_play, steps=args.steps, brief=args.keep_going)
+    with contextlib.closing(_in_order(play_seed, seeds, args.jobs)) as results:
+        for seen, failure in results:
+            if failure:
+                failed.append(first + played)
+                print(failure, flush=True)
+            counts, played = counts + seen, played + 1
+            if (failed and not args.keep_going) or time.monotonic() >= deadline:
+                break
     print(", ".join(f"{what} {count}" for what, count in sorted(counts.items())))
-    print(f"{seed - first + 1} histories (seeds {first} to {seed}), {len(failed)} failed")
+    print(f"{played} histories (seeds {first} to {first + played - 1}), {len(failed)} failed")
     if failed:
         print(f'Replay with: make soak ARGS="--seed {failed[0]} --steps {args.steps}"')
     return 1 if failed else 0
+
+
+def _play(seed, *, steps, brief):
+    """Return what the history counted, and what to print if it failed."""
+    script = random_script(seed, steps)
+    trace = play(script)
+    if not trace.violation:
+        return trace.counts, ""
+    return trace.counts, f"seed {seed}: {trace.violation}" if brief else report(script, trace)
+
+
+def _in_order(function, seeds, jobs):
+    """Yield each seed's result in turn, so that the output does not depend on `jobs`."""
+    if jobs == 1:
+        yield from map(function, seeds)
+        return
+    pool, pending = ProcessPoolExecutor(jobs), deque()
+    try:
+        for seed in seeds:
+            pending.append(pool.submit(function, seed))
+            if len(pending) >= QUEUED_PER_JOB * jobs:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _replay(script, *, shorten):
@@ -47,15 +79,21 @@ def _replay(script, *, shorten):
 def _arguments():
     parser = argparse.ArgumentParser(prog="python -m tests.soak", description=__doc__)
     add = parser.add_argument
-    add("--minutes", type=float, default=20, help="how long to run (default: 20)")
+    add("--minutes", type=float, help=f"how long to run (default: {DEFAULT_MINUTES})")
+    add("--histories", type=int, help="stop after so many; alone, it sets no time limit")
+    add("--jobs", type=int, default=1, help="how many processes play (default: 1)")
     add("--first", type=int, help="the first seed (default: a random one)")
     add("--steps", type=int, default=MOST_STEPS, help="the most edits and faults in a history")
     add("--keep-going", action="store_true", help="print one line for a failure, and go on")
     add("--seed", type=int, help="replay one history and print its trace")
     add("--cut-down", action="store_true", help="with --seed, drop the steps that do not matter")
     args = parser.parse_args()
-    if not 0 < args.minutes < math.inf:
+    if args.minutes is not None and not 0 < args.minutes < math.inf:
         parser.error("--minutes must be a positive number")
+    if args.histories is not None and args.histories < 1:
+        parser.error("--histories must be 1 or more")
+    if args.jobs < 1:
+        parser.error("--jobs must be 1 or more")
     if args.steps < 2:
         parser.error("--steps must be 2 or more")
     if args.cut_down and args.seed is None:

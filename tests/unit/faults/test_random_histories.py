@@ -28,14 +28,25 @@ def test_no_promise_is_broken_and_the_cluster_converges(first):
             pytest.fail(f"{report(script, trace)}\n{replay}", pytrace=False)
 
 
-def test_a_seed_replays_the_same_history_in_another_process():
-    script = random_script(3, STEPS)
-    replayed = subprocess.run(
-        [sys.executable, "-m", "tests.soak", "--seed", "3", "--steps", str(STEPS)],
+def soak(*arguments):
+    """Run the soak in a process with another hash seed, and return the lines that it prints."""
+    return subprocess.run(
+        [sys.executable, "-m", "tests.soak", "--steps", str(STEPS), *arguments],
         cwd=Path(__file__).parents[3],
         env=os.environ | {"PYTHONHASHSEED": "1"},
         capture_output=True,
         text=True,
         check=True,
-    )
-    assert replayed.stdout.splitlines() == report(script, play(script)).splitlines()
+    ).stdout.splitlines()
+
+
+def test_a_seed_replays_the_same_history_in_another_process():
+    script = random_script(3, STEPS)
+    assert soak("--seed", "3") == report(script, play(script)).splitlines()
+
+
+def test_several_jobs_play_each_of_the_histories_once():
+    counts, summary = soak("--first", "3", "--histories", "3", "--jobs", "2")
+    passes = sum(play(random_script(seed, STEPS)).counts["pass"] for seed in (3, 4, 5))
+    assert f"pass {passes}" in counts.split(", ")
+    assert summary == "3 histories (seeds 3 to 5), 0 failed"
