@@ -3,6 +3,7 @@
 import asyncio
 import errno
 
+from controller.database.replies import missing_commands, read_facts
 from tests.sandbox.asd.info import answer
 from tests.soak.clock import now
 
@@ -14,19 +15,56 @@ class Dialler:
     def __init__(self, site, link):
         self._site, self._link = site, link
         self._looked_at = None
+        self._read_facts = {}  # by server, with the state that they were read in
+        self._last_facts = {}  # by address
 
     async def __call__(self, protocol, host):
+        server = await self._reach(host)
+        transport = _Transport(protocol, lambda commands: self._serve(server, commands))
+        protocol.connection_made(transport)
+        return transport
+
+    async def facts_of(self, over_the_wire, endpoint, commands, timeout):
+        """Answer a sweep with no connection, and read the replies only if they may be new.
+
+        Whatever is out of the ordinary takes the wire, as do all other commands.
+        """
+        server = self._site.kubelets.server_at(endpoint.host)
+        if server is None or server.frozen or not server.listening or endpoint.logins:
+            facts = await over_the_wire(endpoint, commands, timeout)
+        else:
+            self._look()
+            facts = self._read(server, commands)
+        if self._last_facts.get(endpoint.host) != facts:
+            self._last_facts[endpoint.host] = facts
+            self._link.activity += 1
+        return facts
+
+    def _read(self, server, commands):
+        mesh = server.mesh
+        mesh.advance()
+        state = mesh.revision, server.migrate_allowed, int(mesh.now - server.started_at), commands
+        read_in, facts = self._read_facts.get(server, (None, None))
+        if read_in != state:
+            replies = {command: answer(server, command) for command in commands}
+            replies |= {command: answer(server, command) for command in missing_commands(replies)}
+            facts = read_facts(replies)
+            self._read_facts[server] = state, facts
+        return facts
+
+    async def _reach(self, host):
         server = self._site.kubelets.server_at(host)
         if self._site.kubelets.is_dark(host) or (server and server.frozen):
             await asyncio.Future()  # until the client gives up
         if server is None or not server.listening:
             raise ConnectionRefusedError(errno.ECONNREFUSED, "refused")
+        self._look()
+        return server
+
+    def _look(self):
         if self._looked_at != now():
             self._looked_at = now()
             self._site.oracle.look()
-        transport = _Transport(protocol, lambda commands: self._serve(server, commands))
-        protocol.connection_made(transport)
-        return transport
 
     def _serve(self, server, commands):
         """None if the connection breaks."""

@@ -10,10 +10,12 @@ from msgspec import structs
 from tests.sandbox.asd.placement import PARTITIONS
 from tests.soak import copies, ending
 from tests.soak.clock import VirtualLoop
+from tests.soak.process import SLOW_REACTION
 from tests.soak.site import Site
 from tests.soak.trace import Trace
 
 WRITE_INTERVAL = 1.0
+AFTERMATH = 1.0  # for so long after the last edit, even an unhurried operator keeps its pace
 
 
 def play(script):
@@ -106,9 +108,16 @@ async def _tell(site, script):
     client.cancel()
     site.trace.note("user", "mends the manifest")
     site.want(ending.mended(site.intent, script.start))
+    if script.unhurried:
+        site.spawn(_slow_down(site))
     await ending.converge(site)
     site.operator.link.writes_to_live = None
     await ending.stay_quiet(site)
+
+
+async def _slow_down(site):
+    await asyncio.sleep(AFTERMATH)
+    site.operator.reaction_seconds = max(site.operator.reaction_seconds, SLOW_REACTION)
 
 
 async def _write_records(site):

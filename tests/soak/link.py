@@ -51,6 +51,8 @@ class Link:
         self.writes_to_live = None
         self.crash = asyncio.Event()
         self.writes = 0
+        self.activity = 0  # moves when the operator writes, or hears anything new
+        self.delivered = asyncio.Event()  # set by each batch of a watch
         self._pod_lists = deque(maxlen=MOST_POD_LISTS + 1)
 
     async def get(self, resource, namespace, name):
@@ -78,6 +80,8 @@ class Link:
                 if self.stale_until[resource] > now():
                     await asyncio.sleep(self.stale_until[resource] - now())
                 batch, sent = events[sent:known], known
+                self.activity += 1
+                self.delivered.set()
                 yield [_encode({"type": kind, "object": obj}) for _, kind, obj in batch]
         finally:
             self._api.unsubscribe(news)
@@ -115,6 +119,7 @@ class Link:
     def wrote(self, fate):
         """Whether the operator hears of it."""
         self.writes += 1
+        self.activity += 1
         if self.writes_to_live is not None:
             self.writes_to_live -= 1
             if self.writes_to_live == 0:

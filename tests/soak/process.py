@@ -10,6 +10,7 @@ from unittest import mock
 import structlog
 
 from controller.api.dialect import DIALECTS
+from controller.database import sweep
 from controller.plan.picture import Policy
 from controller.reconcile import reconciler
 from controller.reconcile.caches import Caches
@@ -29,6 +30,8 @@ RESYNC = 6.0
 POLLED = RESYNC + 3  # by then, what only a poll can show has reached the budget
 LONGEST_BACKOFF = 2.0
 MOST_PASSES = 8000
+LONGEST_DOZE = 1.0
+SLOW_REACTION = 0.7
 
 
 def _drop(*_):
@@ -39,16 +42,20 @@ class Operator:
     def __init__(self, site):
         self._site = site
         # Work takes no virtual time, so without this an operator that never rests stops the clock.
-        self.reaction_seconds = 0.7
+        self.reaction_seconds = SLOW_REACTION
         self.link = Link(site)
         self.downtime = 0.0  # after the next crash
+        self._activity_at_last_pass = None
 
     @contextlib.contextmanager
     def wired(self):
         """Swap what is not passed in: connections, the date, real-time slices and the log."""
         one_pass, logging = reconciler.Pass, structlog.get_config()
+        dialler = Dialler(self._site, self.link)
+        facts_of = functools.partial(dialler.facts_of, sweep._facts_of)
         with (
-            mock.patch.object(asyncio.get_running_loop(), "dial", Dialler(self._site, self.link)),
+            mock.patch.object(asyncio.get_running_loop(), "dial", dialler),
+            mock.patch.object(sweep, "_facts_of", facts_of),
             mock.patch.object(reconciler, "Pass", lambda *a: one_pass(*a, now=EPOCH + now())),
             mock.patch.object(reflector, "TIME_SLICE", math.inf),
         ):
@@ -86,9 +93,21 @@ class Operator:
                 work = functools.partial(self._one_pass, passes)
                 await run_workers(queue, work, workers=1, deadline=60, stop=asyncio.Event())
 
+    async def _doze_if_idle(self):
+        """Put off a pass that would see what the last one saw, until a watch brings news."""
+        link = self.link
+        if link.activity == self._activity_at_last_pass:
+            link.delivered.clear()
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(LONGEST_DOZE):
+                    await link.delivered.wait()
+        self._activity_at_last_pass = link.activity
+
     async def _one_pass(self, passes, name):
         trace = self._site.trace
         await asyncio.sleep(self.reaction_seconds)
+        if self._site.script.unhurried:
+            await self._doze_if_idle()
         trace.counts["pass"] += 1
         if trace.counts["pass"] > MOST_PASSES:
             trace.fail("restless", f"the operator has made {MOST_PASSES} passes")

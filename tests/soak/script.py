@@ -23,6 +23,9 @@ class Script(Struct, frozen=True, repr_omit_defaults=True):
     lingering_seconds: float = 0.3  # about how long an eviction takes, and then a termination
     created_first: bool = True  # or else the steps begin while the cluster is being built
     last_pause: float = 1.0  # before the user mends what is wrong with the manifest
+    # The operator is slow where nothing races it: while idle, and once the faults are long over.
+    # Such a history takes far fewer passes.
+    unhurried: bool = False
     seed: int = 0  # of every delay that the steps do not state
 
 
@@ -49,6 +52,7 @@ def random_script(seed, most_steps=MOST_STEPS):
         lingering_seconds=random.choice([0.05, 0.3, 0.3, 1.5]),
         created_first=random.random() < 0.9,
         last_pause=random.choice([0.1, 2, 6]),
+        unhurried=random.random() < 0.9,
         seed=seed,
     )
 
