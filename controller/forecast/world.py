@@ -19,7 +19,7 @@ from controller.plan.picture import Picture
 from controller.plan.pods import MENDED_AT, Owner
 from controller.plan.steps import Chore, Plan, Step
 from controller.resources.claims import build_claim
-from controller.resources.contract import CONFIG_HASH, VOLUME_ORDERS
+from controller.resources.contract import CONFIG_HASH, SIZE_FILE, VOLUME_ORDERS
 
 
 class World:
@@ -100,6 +100,11 @@ class World:
                 del kubernetes.sets[chore.set.name]
             case steps.DeleteConfigMap():
                 del kubernetes.config_maps[chore.config_map.name]
+            case steps.UpdateScripts(config_map=steps.Ref(name=name), data=data):
+                found = kubernetes.config_maps[name]
+                kubernetes.config_maps[name] = replace(
+                    found, has_scripts=True, size=data[SIZE_FILE]
+                )
             case steps.SetFillDelay():
                 servers[chore.pod].fill_delay = chore.seconds
             case steps.UndoQuiesce():

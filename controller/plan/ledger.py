@@ -30,6 +30,7 @@ class Jam(Record, frozen=True, kw_only=True):
 class Restarted(Record, frozen=True, kw_only=True):
     reason: str
     at: int
+    unready: tuple[str, ...] = ()  # the sidecars that were so before
 
 
 class Ledger(Record, frozen=True, kw_only=True):

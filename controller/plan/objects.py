@@ -14,6 +14,7 @@ from controller.database.config import Config
 from controller.plan.pods import Condition, Owner, PodAnnotations, Slim
 from controller.plan.steps import Ref
 from controller.resources import contract
+from controller.resources.config_map import SCRIPTS
 
 REMOVAL_TAINTS = frozenset(
     {"karpenter.sh/disrupted", "karpenter.sh/disruption", "ToBeDeletedByClusterAutoscaler"}
@@ -107,6 +108,8 @@ class StatefulSet(Built, frozen=True, kw_only=True):
 
 class ConfigMap(Built, frozen=True, kw_only=True):
     settings: Mapping[str, Config] = {}  # by config hash
+    has_scripts: bool = False  # those of this release
+    size: str = ""  # as its pods' readiness probes read it
 
 
 class Budget(Built, frozen=True, kw_only=True):
@@ -293,10 +296,17 @@ def decode_config_map(raw: bytes | Raw) -> ConfigMap:
     found = _envelope(raw)
     prefix, _, suffix = contract.settings_file("*").partition("*")
     settings = {}
-    for name, text in msgspec.json.decode(found.data, type=dict[str, str]).items():
+    data = msgspec.json.decode(found.data, type=dict[str, str])
+    for name, text in data.items():
         if name.startswith(prefix) and name.endswith(suffix):
             try:
                 settings[name[len(prefix) : -len(suffix)]] = msgspec.json.decode(text, type=dict)
             except (msgspec.DecodeError, RecursionError):
                 continue  # edited by hand: the pods that use it count as unknown, and restart
-    return ConfigMap(metadata=found.metadata, packed=_pack(found.data), settings=settings)
+    return ConfigMap(
+        metadata=found.metadata,
+        packed=_pack(found.data),
+        settings=settings,
+        has_scripts=SCRIPTS.items() <= data.items(),
+        size=data.get(contract.SIZE_FILE, ""),
+    )

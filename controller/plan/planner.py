@@ -25,7 +25,7 @@ from controller.plan.overrides import track_overrides
 from controller.plan.picture import Picture
 from controller.plan.quiescing import still_quiesced, undo_quiesce
 from controller.plan.racks import factor_chores, rack_objects, retirement_chores, stand_in_chores
-from controller.plan.readiness import permit_chores
+from controller.plan.readiness import permit_chores, script_chores
 from controller.plan.reconfigure import reconfigure
 from controller.plan.removal import remove
 from controller.plan.repair import repair, replace_local_claims
@@ -186,8 +186,10 @@ def _record(situation: Situation, decision: Decision) -> Ledger:
         return structs.replace(ledger, quiesced=tuple(sorted({*ledger.quiesced, *step.pods})))
     if isinstance(step, Restart):
         reason = "WarmRestart" if step.warm else step.reason
-        last = Restarted(reason=reason, at=int(situation.picture.now))
-        restarts = {**ledger.restarts, **{pod.name: last for pod in step.pods}}
+        restarts, at = dict(ledger.restarts), int(situation.picture.now)
+        for pod in step.pods:
+            unready = situation.picture.pods[pod.name].unready_sidecars
+            restarts[pod.name] = Restarted(reason=reason, at=at, unready=unready)
         return structs.replace(ledger, restarts=restarts)
     return ledger
 
@@ -210,6 +212,8 @@ def _upkeep(situation: Situation, standstill: Outcome | None) -> Iterator[Chore]
     if follow:
         yield from retirement_chores(situation)
         yield from stand_in_chores(situation)
+    elif isinstance(standstill, Wait):
+        yield from script_chores(situation)
 
 
 def _node_chores(situation: Situation, decision: Decision, *, changing: bool) -> Iterator[Chore]:

@@ -97,6 +97,11 @@ class Container(Slim, frozen=True, kw_only=True):
     image: str = ""
 
 
+class InitContainer(Slim, frozen=True, kw_only=True):
+    name: str
+    restart_policy: str = ""  # with Always it is a sidecar
+
+
 class Gate(Slim, frozen=True, kw_only=True):
     condition_type: str
 
@@ -104,6 +109,7 @@ class Gate(Slim, frozen=True, kw_only=True):
 class PodSpec(Slim, frozen=True, kw_only=True):
     node_name: str = ""
     containers: tuple[Container, ...] = ()
+    init_containers: tuple[InitContainer, ...] = ()
     readiness_gates: tuple[Gate, ...] = ()
 
 
@@ -296,8 +302,11 @@ class Pod(Slim, frozen=True, kw_only=True):
 
     @property
     def unready_sidecars(self) -> tuple[str, ...]:
+        native = {c.name for c in self.spec.init_containers if c.restart_policy == "Always"}
+        statuses = (
+            *(status for status in self.status.init_container_statuses if status.name in native),
+            *self.status.container_statuses,
+        )
         return tuple(
-            status.name
-            for status in self.status.container_statuses
-            if status.name != contract.SERVER_CONTAINER and not status.ready
+            s.name for s in statuses if s.name != contract.SERVER_CONTAINER and not s.ready
         )

@@ -6,9 +6,11 @@
 from collections.abc import Iterator, Sequence
 
 from controller.plan.members import Member
+from controller.plan.objects import ref_of
 from controller.plan.situation import Situation, names
-from controller.plan.steps import Allowance, PatchPod, Wait
-from controller.resources.contract import READY_PERMIT
+from controller.plan.steps import Allowance, PatchPod, UpdateScripts, Wait
+from controller.resources.config_map import script_files
+from controller.resources.contract import READY_PERMIT, SIZE_FILE
 
 
 def permit_chores(situation: Situation, allowed: Allowance | None) -> Iterator[PatchPod]:
@@ -28,6 +30,21 @@ def permit_chores(situation: Situation, allowed: Allowance | None) -> Iterator[P
         permit = f"{pod.server.restart_count}-{int(pod.server_started)}"
         if pod.metadata.annotations.ready_permit != permit:
             yield PatchPod(pod=member.ref, annotations={READY_PERMIT: permit})
+
+
+def script_chores(situation: Situation) -> Iterator[UpdateScripts]:
+    """Give this release's scripts to pods whose ConfigMap follows no manifest just now.
+
+    The budget opens while a manifest is paused, held or refused too, and is only as safe as the
+    readiness probe. A larger size than there are pods only makes that wait for the operator.
+    """
+    size = len(situation.members)
+    data = script_files(size, budgeted=situation.picture.budget is not None)
+    for config_map in situation.picture.config_maps.values():
+        enough = config_map.size.isdecimal() and int(config_map.size) >= size
+        current = config_map.has_scripts and (enough or not data[SIZE_FILE])
+        if not current and not config_map.metadata.deletion_timestamp:
+            yield UpdateScripts(config_map=ref_of(config_map), data=data)
 
 
 def endpoint_wait(situation: Situation, stopping: Sequence[Member]) -> Wait | None:

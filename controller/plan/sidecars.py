@@ -17,13 +17,18 @@ def broken_by_rollout(situation: Situation, awaiting: Sequence[Member]) -> Wait 
     if situation.cluster.ignore_sidecar_failure or not pods:
         return None
     began = min(pod.server_started for pod in pods.values())
-    broken_before = set.intersection(*(set(pod.unready_sidecars) for pod in pods.values()))
+    everywhere = set.intersection(*(set(pod.unready_sidecars) for pod in pods.values()))
+
+    def unready_before(member: Member) -> set[str]:
+        last = situation.ledger.restarts.get(member.name)
+        return everywhere.union(last.unready if last else ())
+
     return sidecar_wait(
         member
         for member in situation.running
         if member.current and member.name not in pods
         if member.pod and member.pod.server_started >= began
-        if not broken_before.issuperset(member.pod.unready_sidecars)
+        if not unready_before(member).issuperset(member.pod.unready_sidecars)
     )
 
 

@@ -87,6 +87,11 @@ class DeleteConfigMap(Act, frozen=True, kw_only=True):
     config_map: Ref
 
 
+class UpdateScripts(Act, frozen=True, kw_only=True):
+    config_map: Ref
+    data: Mapping[str, str]
+
+
 class Tip(Act, frozen=True, kw_only=True):
     pod: str
     host: str
@@ -117,6 +122,7 @@ Chore = (
     | DeleteUnboundClaim
     | DeleteSet
     | DeleteConfigMap
+    | UpdateScripts
     | Tip
     | ForgetDeparted
     | SetFillDelay

@@ -66,6 +66,8 @@ async def do_chore(work: Work, chore: Chore) -> None:
             )
         case steps.DeleteConfigMap(config_map=ref):
             await work.delete(kinds.CONFIG_MAPS, ref.name, ref.uid)
+        case steps.UpdateScripts(config_map=ref, data=data):
+            await work.patch(kinds.CONFIG_MAPS, ref, {}, data=data)
         case _:
             await _command(work, chore)
 

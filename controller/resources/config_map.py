@@ -45,7 +45,7 @@ def build_config_map(
     wanted_hash = config_hash(wanted)
     versions = {config_hash(settings): settings for settings in older} | {wanted_hash: wanted}
 
-    data = {**SCRIPTS, contract.SIZE_FILE: str(max(members, cluster.size))}
+    data = script_files(max(members, cluster.size), budgeted=cluster.max_unavailable is not None)
     if stand_in:
         version = contract.LOST_CONFIG
         data[contract.older_config_file(version)] = _config_text(wanted, version, seeds)
@@ -62,6 +62,14 @@ def build_config_map(
         ),
         "data": data,
     }
+
+
+def script_files(size: int, *, budgeted: bool) -> dict[str, str]:
+    """Return the part of a ConfigMap that holds no edit of the user's.
+
+    With no disruption budget, a pod's readiness guards nothing, and the size is left blank.
+    """
+    return {**SCRIPTS, contract.SIZE_FILE: str(size) if budgeted else ""}
 
 
 def seed_hosts(cluster: Cluster, pods_by_set: Mapping[str, Sequence[str]]) -> tuple[str, ...]:

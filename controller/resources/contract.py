@@ -67,7 +67,7 @@ EXPORTER_CONTAINER = "aerospike-prometheus-exporter"
 CONFIG_FILE = "aerospike.conf"
 CONFIG_HEADER = "# config-hash "
 LOST_CONFIG = "0"  # in place of a hash
-SIZE_FILE = "cluster-size"
+SIZE_FILE = "cluster-size"  # blank if the cluster has no disruption budget
 
 
 def older_config_file(config_hash: str) -> str:

@@ -21,17 +21,15 @@ class ReadyScript:
 
     def passes(self, server: Server, pod: Json, container: Json, mounts: Mounts) -> bool:
         self._last_permit = annotations_of(pod).get(contract.READY_PERMIT)
-        self._catching_up &= self._last_permit == self._spent_permit
+        files = mounts.files.values()
+        size = next(each[contract.SIZE_FILE] for each in files if contract.SIZE_FILE in each)
+        self._catching_up &= bool(size) and self._last_permit == self._spent_permit
         if container["readinessProbe"]["exec"]["command"][-1] == "listening":
             return server.listening and not self._catching_up
         try:
             if not server.info("partition-generation").isdigit():
                 return False
             if self._catching_up:
-                files = mounts.files.values()
-                size = next(
-                    each[contract.SIZE_FILE] for each in files if contract.SIZE_FILE in each
-                )
                 key = server.info(f"cluster-stable:size={int(size)};ignore-migrations=false")
                 self._catching_up = not re.fullmatch("[0-9A-F]+", key)
         except (ConnectionRefusedError, TimeoutError):

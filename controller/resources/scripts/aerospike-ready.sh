@@ -34,6 +34,9 @@ if [[ $'\n'$(<"$root/pod/annotations") =~ $pattern ]]; then
     if [[ -e $catching_up && $(<"$catching_up") != "$permit" ]]; then rm -f "$catching_up"; fi
 fi
 
+size=$(<"$root/config/cluster-size")
+if [[ -z $size && -e $catching_up ]]; then rm -f "$catching_up"; fi # there is no budget
+
 { exec 3<>"/dev/tcp/127.0.0.1/$port" || exec 3<>"/dev/tcp/$MY_POD_IP/$port"; } 2>/dev/null ||
     fail "the server is not listening yet: it is starting, or loading its data"
 
@@ -48,7 +51,6 @@ ask partition-generation
 
 if [[ -e $catching_up ]]; then
     # Without a size, a server that has not found the others would be stable, and empty.
-    size=$(<"$root/config/cluster-size")
     ask "cluster-stable:size=$size;ignore-migrations=false"
     [[ $reply =~ ^[0-9A-F]+$ ]] ||
         fail "waiting for all $size servers to join and this one to migrate, or for the operator"

@@ -97,11 +97,19 @@ def test_a_server_that_cannot_be_asked_waits_for_the_operator(pod, server):
     assert "waiting for the operator" in pod.log
 
 
+@pytest.mark.parametrize("awaited", ["joined", "listening"])
+def test_with_no_budget_a_new_server_waits_for_nothing(pod, server, awaited):
+    start_server(pod, size="")
+    assert is_ready(pod, server, "migrating-4-new-node", awaited)
+
+
 def test_a_server_that_an_earlier_script_started_stays_ready_in_a_migration(pod, server):
+    pod.mount({SIZE_FILE: "4"})
     assert is_ready(pod, server, "migrating-4-old-node")
 
 
 def test_a_server_that_is_loading_is_not_ready(pod):
+    start_server(pod)
     with socketserver.TCPServer(("127.0.0.1", 0), Recording, bind_and_activate=False) as closed:
         closed.server_bind()
         port = str(closed.server_address[1])
