@@ -8,8 +8,6 @@ metadata:
 spec:
   size: 3
   image: aerospike:ce-8.1.1.1
-  podSpec:
-    readinessGateEnabled: true
   storage:
     blockVolumePolicy:
       initMethod: dd

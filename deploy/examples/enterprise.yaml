@@ -9,8 +9,6 @@ metadata:
 spec:
   size: 4
   image: aerospike:ee-8.1.1.1
-  podSpec:
-    readinessGateEnabled: true
   rackConfig:
     namespaces: [test]
     racks:

@@ -9,7 +9,6 @@ metadata:
 spec:
   image: aerospike:ce-8.1.1.1
   podSpec:
-    readinessGateEnabled: true
     aerospikeContainer:
       resources:
         requests: {cpu: "1", memory: 2Gi}

@@ -9,7 +9,6 @@ spec:
   image: aerospike:ce-8.1.1.1
   unschedulableTimeout: 15m
   podSpec:
-    readinessGateEnabled: true
     podManagementPolicy: Parallel # all pods go Pending together, so their nodes start together
     preferencePolicy: Require
     multiPodPerHost: false

@@ -8,8 +8,6 @@ metadata:
     acko.io/autoscaler-max-size: "6"
 spec:
   image: aerospike:ce-8.1.1.1
-  podSpec:
-    readinessGateEnabled: true
   monitoring:
     enabled: true
     serviceMonitor:

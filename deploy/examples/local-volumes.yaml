@@ -9,7 +9,6 @@ spec:
   size: 3
   image: aerospike:ce-8.1.1.1
   podSpec:
-    readinessGateEnabled: true
     multiPodPerHost: false
   storage:
     localStorageClasses: [local]

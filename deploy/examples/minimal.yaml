@@ -6,8 +6,6 @@ metadata:
 spec:
   size: 3
   image: aerospike:ce-8.1.1.1
-  podSpec:
-    readinessGateEnabled: true
   validationPolicy:
     skipWorkDirValidate: true
   aerospikeConfig:

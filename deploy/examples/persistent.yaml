@@ -9,7 +9,6 @@ spec:
   image: aerospike:ce-8.1.1.1
   enableDynamicConfigUpdate: true
   podSpec:
-    readinessGateEnabled: true
     multiPodPerHost: false
     securityContext:
       runAsNonRoot: true

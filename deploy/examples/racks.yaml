@@ -7,8 +7,6 @@ metadata:
 spec:
   size: 6
   image: aerospike:ce-8.1.1.1
-  podSpec:
-    readinessGateEnabled: true
   rackConfig:
     racks:
       - id: 1

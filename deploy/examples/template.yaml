@@ -26,8 +26,6 @@ spec:
     name: small-cache
   overrides:
     size: 3
-  podSpec:
-    readinessGateEnabled: true
   validationPolicy:
     skipWorkDirValidate: true
   aerospikeConfig:

@@ -8,9 +8,11 @@ E2E_REMOVE_NODE     a shell command that destroys a node; the node's name is app
 E2E_STOP_NODE       one that cuts a node's power, in the same way
 E2E_START_NODE      one that brings such a node back
 E2E_OPERATOR_IMAGE  the operator's image, as repository:tag; the tests install the chart with it
+E2E_RELEASED_OPERATOR_IMAGE  the last release's, to upgrade from
 E2E_OPERATOR        `installed` uses the operator already in the cluster
 
-With neither of the last two, the operator runs as a local process, and tests of the chart skip.
+With neither E2E_OPERATOR_IMAGE nor E2E_OPERATOR,
+the operator runs as a local process, and tests of the chart skip.
 
 Pod and node addresses must be routable from where the tests run.
 """
@@ -35,6 +37,7 @@ class Settings:
     stop_node: str | None
     start_node: str | None
     operator_image: str | None
+    released_operator_image: str | None
     operator_installed: bool
 
     @classmethod
@@ -67,5 +70,6 @@ class Settings:
             stop_node=environment.get("E2E_STOP_NODE") or None,
             start_node=environment.get("E2E_START_NODE") or None,
             operator_image=image or None,
+            released_operator_image=environment.get("E2E_RELEASED_OPERATOR_IMAGE") or None,
             operator_installed=operator == "installed",
         )

@@ -1,6 +1,5 @@
 """With no option set, drains lose nothing while no operator runs, and Services keep an endpoint."""
 
-import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -53,7 +52,7 @@ def test_a_container_restart_and_drains_lose_nothing(cluster, stopped_operator):
 def test_a_cluster_of_the_last_release_is_safe_without_a_restart(
     settings, operator, cluster, stopped_operator
 ):
-    released = os.environ.get("E2E_RELEASED_OPERATOR_IMAGE")
+    released = settings.released_operator_image
     if not (settings.operator_image and released):
         pytest.skip("needs E2E_OPERATOR_IMAGE and E2E_RELEASED_OPERATOR_IMAGE")
 
