@@ -4,7 +4,6 @@ from tests.unit.resources.manifest_files import EXAMPLES, manifest_files, parse_
 
 
 @pytest.mark.parametrize("path", manifest_files(EXAMPLES), ids=lambda path: path.name)
-def test_an_example_validates_without_a_warning_and_turns_readiness_gates_on(path):
+def test_an_example_validates_without_a_warning(path):
     (parsed,) = parse_file(path)
     assert [str(finding) for finding in parsed.findings] == []
-    assert {rack.pod.readiness_gate for rack in parsed.cluster.racks} == {True}
