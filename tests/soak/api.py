@@ -49,7 +49,8 @@ def merged(old, patch, *, strategic):
         if value is None:
             result.pop(key, None)
         elif isinstance(value, dict):
-            result[key] = merged(result.get(key) or {}, value, strategic=strategic)
+            inner = result[key] if isinstance(result.get(key), dict) else {}
+            result[key] = merged(inner, value, strategic=strategic)
         elif strategic and (by := _MERGE_KEYS.get(key)):
             items = {item[by]: item for item in (*result.get(key, ()), *value)}
             result[key] = [item for item in items.values() if "$patch" not in item]

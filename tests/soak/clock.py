@@ -32,6 +32,12 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         protocol = protocol_factory()
         return await self.dial(protocol, host), protocol
 
+    def run_in_executor(self, executor, function, *arguments):
+        """Call it at once, since the clock would jump while a thread works."""
+        done = self.create_future()
+        done.set_result(function(*arguments))
+        return done
+
     async def sock_connect(self, sock, address):
         raise RuntimeError(f"a history may not open a real connection, as to {address}")
 

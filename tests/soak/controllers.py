@@ -3,7 +3,16 @@
 import asyncio
 from collections import Counter
 
-from informers.resource import BUDGETS, CLAIMS, CONFIG_MAPS, NODES, PODS, SERVICES, STATEFUL_SETS
+from informers.resource import (
+    BUDGETS,
+    CLAIMS,
+    CONFIG_MAPS,
+    NODES,
+    PODS,
+    SECRETS,
+    SERVICES,
+    STATEFUL_SETS,
+)
 from tests.soak.api import claims_of, is_deleting, is_ready, name_of, uid_of
 from tests.soak.clock import now, timestamp
 from tests.soak.volumes import LOCAL, class_of
@@ -36,6 +45,7 @@ class Controllers:
         self._random = site.random("controllers")
         self.full_until = 0.0
         self.evicting = set()  # the UIDs of pods whose eviction is granted
+        self.counted_healthy = set()  # and of those that the budget's status rests on
 
     async def run_stateful_sets(self):
         news = self._api.news_of(STATEFUL_SETS, PODS, CLAIMS)
@@ -72,7 +82,7 @@ class Controllers:
         """For what a deleted cluster owned. The pods follow their StatefulSets."""
         api, site = self._api, self._site
         random = site.random("garbage")
-        kinds = STATEFUL_SETS, CONFIG_MAPS, SERVICES, BUDGETS, CLAIMS
+        kinds = STATEFUL_SETS, CONFIG_MAPS, SERVICES, BUDGETS, CLAIMS, SECRETS
         news = api.news_of(site.clusters, *kinds)
         while await news.wait():
             await asyncio.sleep(random.uniform(0.01, 0.3))
@@ -178,7 +188,8 @@ class Controllers:
         pods = [p for p in self._api.all(PODS) if _selects(budget, p) and not is_deleting(p)]
         disrupted = dict.fromkeys(budget["status"].get("disruptedPods", ()))
         disrupted |= {name_of(pod): "granted" for pod in pods if uid_of(pod) in self.evicting}
-        healthy = sum(is_ready(pod) and uid_of(pod) not in self.evicting for pod in pods)
+        self.counted_healthy = {uid_of(pod) for pod in pods if is_ready(pod)} - self.evicting
+        healthy = len(self.counted_healthy)
         status = {
             "observedGeneration": budget["metadata"]["generation"],
             "currentHealthy": healthy,

@@ -13,6 +13,7 @@ from tests.soak.controllers import place_of
 
 MOST_RECORDS = 64  # in one partition
 _NAMESPACES = ("test", "cache")
+EVERYTHING = (1 << len(_NAMESPACES) * PARTITIONS * MOST_RECORDS) - 1
 
 
 class Prospects(NamedTuple):
@@ -32,6 +33,13 @@ def records_in(namespace, partitions):
 
 def of_namespace(namespace):
     return records_in(namespace, [(0, (1 << PARTITIONS * MOST_RECORDS) - 1)])
+
+
+def written(site):
+    bits = 0
+    for name, ledger in site.data.ledgers.items():
+        bits |= records_in(name, enumerate(ledger.written))
+    return bits
 
 
 def _in_stores(stores):
@@ -54,7 +62,7 @@ def in_pod(running):
 def on_volume(volume):
     bits = 0
     for disk in volume.disks.values():
-        if disk.namespace:
+        if disk.namespace and disk not in volume.hidden:
             bits |= records_in(disk.namespace, disk.records.items())
     return bits
 

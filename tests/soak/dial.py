@@ -2,12 +2,16 @@
 
 import asyncio
 import errno
+import functools
 
 from controller.database.replies import missing_commands, read_facts
 from tests.sandbox.asd.info import answer
+from tests.sandbox.asd.session import Session
 from tests.soak.clock import now
 
 _HEADER_SIZE = 8
+_INFO = 1  # the type of a message; the other one is for logins
+_OPERATOR_ADDRESS = "127.251.0.1"
 _CHANGES = ("set-config", "recluster", "quiesce", "roster-set", "tip", "services-alumni-reset")
 
 
@@ -20,7 +24,8 @@ class Dialler:
 
     async def __call__(self, protocol, host):
         server = await self._reach(host)
-        transport = _Transport(protocol, lambda commands: self._serve(server, commands))
+        session = Session(server, _OPERATOR_ADDRESS)
+        transport = _Transport(protocol, functools.partial(self._serve, session))
         protocol.connection_made(transport)
         return transport
 
@@ -30,7 +35,8 @@ class Dialler:
         Whatever is out of the ordinary takes the wire, as do all other commands.
         """
         server = self._site.kubelets.server_at(endpoint.host)
-        if server is None or server.frozen or not server.listening or endpoint.logins:
+        ordinary = server and server.listening and not server.frozen and not endpoint.logins
+        if not ordinary or server.config.find("security"):
             facts = await over_the_wire(endpoint, commands, timeout)
         else:
             self._look()
@@ -66,33 +72,36 @@ class Dialler:
             self._looked_at = now()
             self._site.oracle.look()
 
-    def _serve(self, server, commands):
-        """None if the connection breaks."""
+    def _serve(self, session, kind, body):
+        """Return the body of the reply, or None if the connection breaks."""
+        if kind != _INFO:
+            return session.answer_security(body)
+        server, commands = session.server, body.decode().splitlines()
         server.mesh.advance()
         # All are offered a recluster, in an order that varies. Only the principal's is a write.
         cluster = server.forming or server.cluster
         ignored = commands == ["recluster:"] and not (cluster and cluster.members[0] is server)
         if ignored or not commands[0].startswith(_CHANGES):
-            return {command: answer(server, command) for command in commands}
+            return session.answer_info(body)
         if (fate := self._link.fate_of_write()) == "refused":
             return None
-        replies = {command: answer(server, command) for command in commands}
+        reply = session.answer_info(body)
+        replies = dict(line.partition("\t")[::2] for line in reply.decode().splitlines())
         self._site.trace.note("operator", f"{server.node_id}: {replies}")
-        return replies if self._link.wrote(fate) else None
+        return reply if self._link.wrote(fate) else None
 
 
 class _Transport(asyncio.Transport):
     def __init__(self, protocol, serve):
-        super().__init__()
+        super().__init__({"sockname": (_OPERATOR_ADDRESS, 0)})
         self._protocol, self._serve = protocol, serve
         self._closed = False
 
     def write(self, data):
-        replies = self._serve(data[_HEADER_SIZE:].decode().splitlines())
-        if replies is None:
+        body = self._serve(data[1], data[_HEADER_SIZE:])
+        if body is None:
             self.close()
             return
-        body = "".join(f"{command}\t{reply}\n" for command, reply in replies.items()).encode()
         self._protocol.data_received(data[:2] + len(body).to_bytes(6, "big") + body)
 
     def is_closing(self):

@@ -5,9 +5,11 @@ A hold is no way around that: the user takes the way out that it names, and the 
 
 import asyncio
 import re
+from collections import Counter
 
 from msgspec import structs
 
+from controller.api.annotations import ALLOW_DATA_LOSS
 from controller.resources import contract
 from informers.resource import BUDGETS, CLAIMS, PODS, STATEFUL_SETS
 from tests.soak import copies
@@ -21,6 +23,7 @@ PATIENCE = 150
 # A hold that has stood for this long is more than a moment between two steps.
 HELD_FOR = 8
 QUIET_FOR = 35
+SEEN_WITHIN = 4  # by then the operator has seen an edit
 
 
 def mended(intent, first):
@@ -34,6 +37,13 @@ def mended(intent, first):
         unschedulable=False,
         paused=False,
     )
+
+
+def reunited(site):
+    """Return the intent with the segment of most servers, so that none stays cut off."""
+    segments = Counter(server.host.segment for server in site.data.servers)
+    segments[site.script.start.segment] += 0.5  # to break a tie
+    return structs.replace(site.intent, segment=segments.most_common(1)[0][0])
 
 
 async def converge(site):
@@ -70,7 +80,8 @@ def _restlessness(site):
         if found != seen or now() - last_write > 1:
             since, seen = now(), found
         if now() - since > HELD_FOR:
-            site.trace.fail("restless", f"the operator keeps writing: {site.status['phaseReason']}")
+            said = site.status.get("phaseReason")
+            site.trace.fail("restless", f"the operator keeps writing: {said}")
 
     return check
 
@@ -108,6 +119,14 @@ def _differences(site, running):
     test, container = server.stores["test"], running.pod["spec"]["containers"][0]
     balance, service = server.balance("test"), server.config["service"]
     room = {"memory": 1, "block": intent.volume_gib}.get(intent.storage, intent.volume_gib - 1)
+    factors = {name: s.config.number("replication-factor") for name, s in server.stores.items()}
+    wanted_factors = {"test": intent.factor, "cache": intent.cache_factor}
+    files, admin = test.engine.words("file"), server.metadata.get("user", "admin")
+    mounts = [
+        (mount["mountPath"], mount.get("subPath", ""))
+        for mount in container["volumeMounts"]
+        if mount["name"] == "data"
+    ]
     pairs = {
         "image": (server.host.image, intent.image_name),
         "resources": (container["resources"]["requests"]["cpu"], str(intent.cpu)),
@@ -116,8 +135,14 @@ def _differences(site, running):
         "static setting": (test.config.number("partition-tree-sprigs"), intent.sprigs),
         "live setting": (service.number("proto-fd-max"), intent.fd_max),
         "fill delay": (service.number("migrate-fill-delay"), intent.fill_delay),
-        "factor": (test.config.number("replication-factor"), intent.factor),
         "copies": (balance and balance.copies, min(intent.factor, intent.size)),
+        "factors": (factors, {name: wanted_factors[name] for name in intent.namespaces}),
+        "files": (files, [f"{intent.directory}/test.dat"] if intent.has_files else []),
+        "mount": (mounts, [(intent.mount, intent.sub_path)] if intent.has_files else []),
+        "cold start": (test.engine.flag("cold-start-empty"), intent.cold_start_empty),
+        "segment": (server.host.segment, intent.segment),
+        "security": (server.config.find("security") is not None, intent.secured),
+        "password": (bool(admin and admin.has_password(intent.password)), intent.secured),
         "quiesce": (server.pending_quiesce, False),
         "room": (min(test.total_bytes, room * GIB), room * GIB),  # a revert shrinks no device
     }
@@ -126,12 +151,12 @@ def _differences(site, running):
 
 def _leftover(site):
     api, intent = site.api, site.intent
-    served = site.oracle.written_off
+    served = site.oracle.written_off | site.oracle.left_behind
     for running in site.kubelets.pods.values():
         served |= copies.in_server(running.server)
     for name in intent.namespaces:
         written = copies.records_in(name, enumerate(site.data.ledgers[name].written))
-        if (missing := written & ~served) and not intent.allow_loss:
+        if missing := written & ~served:
             return f"{missing.bit_count()} records of {name}, which no fault lost, are not served"
     if any(not each["spec"]["replicas"] for each in api.all(STATEFUL_SETS)):
         return "an empty StatefulSet is left"
@@ -140,8 +165,7 @@ def _leftover(site):
         return f"the claims {left} are left"
     if live := [name for name in left if _has_live_records(site, name)]:
         return f"{live[0]} is left with old records, and not marked as stale"
-    volatile = not intent.has_claims or intent.cache or intent.rotates_local
-    safe_to_evict = not volatile or min(intent.size, intent.factor) > 1
+    safe_to_evict = all(intent.copies[name] > 1 for name in intent.volatile_namespaces)
     if safe_to_evict and not api.all(BUDGETS)[0]["status"]["disruptionsAllowed"]:
         return "the budget allows no eviction"
     return ""
@@ -182,26 +206,35 @@ def _restore_shape(site):
 
 
 def _allow_loss(site):
-    if site.intent.allow_loss:
+    """Set the annotation if status names it. One that is there already is removed first."""
+    said = [site.status["phaseReason"], *(c.get("message", "") for c in site.status["conditions"])]
+    if not any(ALLOW_DATA_LOSS in message for message in said):
         return False
-    site.want(structs.replace(site.intent, allow_loss=True))
+    if site.intent.allow_loss:
+        site.want(structs.replace(site.intent, allow_loss=False))
+        site.spawn(_allow_loss_again(site))
+    else:
+        site.want(structs.replace(site.intent, allow_loss=True))
     return True
+
+
+async def _allow_loss_again(site):
+    await asyncio.sleep(SEEN_WITHIN)
+    site.trace.note("user", "sets the annotation again")
+    site.want(structs.replace(site.intent, allow_loss=True))
 
 
 def _accept_hold(site):
     """Only one that has a cause: a single copy, a dropped namespace, or a fault."""
-    intents = (*site.earlier_intents, site.intent)
-    single = any(min(intent.size, intent.factor) < 2 for intent in intents)
-    dropped = any(intent.cache for intent in intents) and not site.intent.cache
-    return (single or dropped or site.oracle.faults) and _allow_loss(site)
+    return bool(site.oracle.consent.at_stake()) and _allow_loss(site)
 
 
 def _delete_left_claims(site):
     if not site.oracle.faults:
         return False
-    _allow_loss(site)
-    for name in _left_claims(site):
-        site.api.delete(CLAIMS, name)
+    with site.oracle.giving_up():
+        for name in _left_claims(site):
+            site.api.delete(CLAIMS, name)
     return True
 
 
@@ -235,12 +268,10 @@ def _free_stranded_pods(site):
     intent = site.intent
     if intent.storage_class != LOCAL or all(p["spec"].get("nodeName") for p in site.api.all(PODS)):
         return False
-    site.want(
-        structs.replace(
-            intent, recovers_local=True, allow_loss=intent.recovers_local or intent.allow_loss
-        )
-    )
-    return site.intent != intent
+    if intent.recovers_local:
+        return _allow_loss(site)
+    site.want(structs.replace(intent, recovers_local=True))
+    return True
 
 
 def _bring_back(site):

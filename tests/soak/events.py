@@ -48,7 +48,7 @@ class KillServer(Event, frozen=True):
 
     async def happen(self, site):
         if running := _chosen(site, self.pod):
-            site.oracle.excuse_evictions(_REPORTED)
+            site.oracle.blind_spots.open([running], _REPORTED)
             with site.oracle.fault():
                 running.stop_server(cleanly=False)
 
@@ -84,8 +84,24 @@ class DeletePod(Event, frozen=True):
 
     async def happen(self, site):
         if running := _chosen(site, self.pod):
-            site.oracle.excuse_evictions(_REPORTED)
+            site.oracle.blind_spots.open([running], _REPORTED)
             with site.oracle.fault():
+                site.api.delete(PODS, running.name)
+
+
+class LoseDisk(Event, frozen=True):
+    """A pod's disk fails, and the user deletes the claim and the pod to get a new one."""
+
+    pod: int
+
+    async def happen(self, site):
+        if running := _chosen(site, self.pod):
+            site.oracle.blind_spots.open([running], _REPORTED)
+            with site.oracle.fault():
+                running.stop_server(cleanly=False)
+                for volume, claim in running.claims.items():
+                    running.media[volume].destroy()
+                    site.api.delete(CLAIMS, claim)
                 site.api.delete(PODS, running.name)
 
 
@@ -113,7 +129,25 @@ class DeleteCluster(Event, frozen=True):
             with site.oracle.fault():
                 site.api.delete(site.clusters, NAME)
         await asyncio.sleep(self.seconds)
-        site.api.apply(site.clusters, site.intent.manifest())
+        site.apply_manifest()
+
+
+class LoseStatus(Event, frozen=True):
+    """Someone removes `status.progress` or `all` of the status, or leaves the former `garbled`."""
+
+    part: str = "progress"
+
+    async def happen(self, site):
+        if (cluster := site.api.find(site.clusters, NAME)) is None:
+            return
+        status = cluster["status"]
+        patches = {
+            "progress": {"progress": None},
+            "garbled": {"progress": dict.fromkeys(status.get("progress", ()), "?")},
+            "all": dict.fromkeys(status),
+        }
+        site.oracle.lose_status()
+        site.api.patch(site.clusters, NAME, {"status": patches[self.part]})
 
 
 class KillNode(Event, frozen=True):
@@ -125,7 +159,8 @@ class KillNode(Event, frozen=True):
         running, kubelets = _chosen(site, self.pod), site.kubelets
         if running is None or running.node in kubelets.dark:
             return
-        site.oracle.excuse_evictions(min(self.seconds, NODE_GRACE) + _REPORTED)
+        unknown_for = min(self.seconds, NODE_GRACE) + _REPORTED
+        site.oracle.blind_spots.open(kubelets.on(running.node), unknown_for)
         with site.oracle.fault():
             kubelets.power_off(running.node)
         await asyncio.sleep(self.seconds)
@@ -142,7 +177,7 @@ class Freeze(Event, frozen=True):
         running = _chosen(site, self.pod)
         if running is None or (server := running.server) is None:
             return
-        site.oracle.excuse_evictions(self.seconds + POLLED)
+        site.oracle.blind_spots.open([running], self.seconds + POLLED)
         with site.oracle.fault():
             server.freeze()
         await asyncio.sleep(self.seconds)
@@ -156,8 +191,8 @@ class Split(Event, frozen=True):
     seconds: float
 
     async def happen(self, site):
-        apart = filter(None, (_chosen(site, index) for index in self.pods))
-        site.oracle.excuse_evictions(self.seconds + POLLED)
+        apart = [running for index in self.pods if (running := _chosen(site, index))]
+        site.oracle.blind_spots.open(apart, self.seconds + POLLED)
         with site.oracle.fault():
             site.world.split([running.address for running in apart])
         await asyncio.sleep(self.seconds)

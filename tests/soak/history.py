@@ -107,7 +107,7 @@ async def _tell(site, script):
     await asyncio.sleep(script.last_pause)
     client.cancel()
     site.trace.note("user", "mends the manifest")
-    site.want(ending.mended(site.intent, script.start))
+    site.want(ending.mended(ending.reunited(site), script.start))
     if script.unhurried:
         site.spawn(_slow_down(site))
     await ending.converge(site)
@@ -125,6 +125,6 @@ async def _write_records(site):
     for _ in range(copies.MOST_RECORDS):
         pods = site.kubelets.pods.values()
         if not any(pod.server and copies.is_doomed(site, pod) for pod in pods):
-            for name in site.intent.namespaces:
+            for name in site.intent.filled_namespaces:
                 site.data.write(name, PARTITIONS)
         await asyncio.sleep(WRITE_INTERVAL)

@@ -1,13 +1,17 @@
 """What the user wants of a cluster, as a few flat fields, and the manifest that says so."""
 
+import base64
+
 from msgspec import Struct
 
 from controller.api.annotations import ALLOW_DATA_LOSS
-from controller.api.dialect import ACKO, DIALECTS, KIND
+from controller.api.dialect import ACKO, ASDB, DIALECTS, KIND
 from tests.soak.volumes import LOCAL
 
 NAME = "db"
+ADMIN_SECRET = "admin-login"
 GIB = 2**30
+SEGMENT = "example.com/segment"
 DEFAULT_FD_MAX = 15000
 UNSTARTABLE_FD_MAX = 2_000_000  # above the container's limit on open files
 
@@ -23,7 +27,13 @@ class Intent(Struct, frozen=True, kw_only=True, repr_omit_defaults=True):
     factor: int = 2
     racks: tuple[tuple[int, str], ...] = ((1, ""),)  # ids and revisions
     quorum: int = 1  # min-cluster-size
-    cache: bool = False  # a second namespace, in memory
+    cache: bool = False  # a second namespace
+    cache_factor: int = 2
+    cache_in_file: bool = False  # beside the first one's, if that has one; or else in memory
+    cache_empty: bool = False  # no client writes to it
+    segment: str = ""  # a label by which a NetworkPolicy keeps pods apart
+    secured: bool = False
+    password: str = "first"  # the admin's
 
     image: str = "8.1.1.1"  # with `missing` in it, it cannot be pulled; with `crashing`, not run
     cpu: int = 1
@@ -36,6 +46,10 @@ class Intent(Struct, frozen=True, kw_only=True, repr_omit_defaults=True):
     storage: str = "memory"  # or `scratch` (a file in an emptyDir), `file`, or `block`
     storage_class: str = "standard"
     volume_gib: int = 2
+    directory: str = "/data"  # of the data files
+    mount: str = "/data"  # that directory, or one above it
+    sub_path: str = ""
+    cold_start_empty: bool = False
     cascade: bool = False
     cleans: bool = False  # whether it has an init method and a wipe method
     rotates_local: bool = False
@@ -55,6 +69,31 @@ class Intent(Struct, frozen=True, kw_only=True, repr_omit_defaults=True):
     @property
     def namespaces(self):
         return ["test", "cache"] if self.cache else ["test"]
+
+    @property
+    def filled_namespaces(self):
+        return ["test"] if self.cache_empty else self.namespaces
+
+    @property
+    def copies(self):
+        """How many there are of each namespace, once the cluster is complete."""
+        factors = {"test": self.factor, "cache": self.cache_factor}
+        return {name: min(self.size, factors[name]) for name in self.namespaces}
+
+    @property
+    def has_files(self):
+        return self.storage in ("file", "scratch")
+
+    @property
+    def volatile_namespaces(self):
+        """Those of which a pod that moves to another node starts with no record."""
+        if not self.has_claims or self.rotates_local:
+            return self.namespaces
+        volatile = {
+            "test": self.cold_start_empty,
+            "cache": not (self.cache_in_file and self.has_files),
+        }
+        return [name for name in self.namespaces if volatile[name]]
 
     @property
     def has_claims(self):
@@ -85,6 +124,8 @@ class Intent(Struct, frozen=True, kw_only=True, repr_omit_defaults=True):
             "podManagementPolicy": "Parallel" if self.parallel else "OrderedReady",
             "nodeSelector": {"pool": "none"} if self.unschedulable else {},
         }
+        if self.segment:
+            pod["metadata"] = {"labels": {SEGMENT: self.segment}}
         spec = {
             "size": self.size,
             "image": self.image_name,
@@ -107,6 +148,10 @@ class Intent(Struct, frozen=True, kw_only=True, repr_omit_defaults=True):
             spec["monitoring"] = {"enabled": True, "serviceMonitor": {"enabled": True}}
         if self.operation:
             spec["operations"] = [dict(zip(("id", "kind"), self.operation, strict=True))]
+        if self.secured:
+            roles = ["sys-admin", "user-admin"]
+            admin = {"name": "admin", "secretName": ADMIN_SECRET, "roles": roles}
+            spec["aerospikeAccessControl"] = {"users": [admin]}
         annotations = {ALLOW_DATA_LOSS: "true"} if self.allow_loss else {}
         return {
             "apiVersion": DIALECTS[self.group].api_version,
@@ -115,13 +160,17 @@ class Intent(Struct, frozen=True, kw_only=True, repr_omit_defaults=True):
             "spec": spec,
         }
 
+    def secret(self):
+        password = base64.b64encode(self.password.encode()).decode()
+        return {"metadata": {"name": ADMIN_SECRET}, "data": {"password": password}}
+
     def _config(self):
         engines = {
             "memory": {"type": "memory", "data-size": GIB},
             "block": {"type": "device", "devices": ["/dev/data"]},
             "file": {
                 "type": "device",
-                "files": ["/data/test.dat"],
+                "files": [f"{self.directory}/test.dat"],
                 "filesize": (self.volume_gib - 1) * GIB,
             },
         }
@@ -132,22 +181,42 @@ class Intent(Struct, frozen=True, kw_only=True, repr_omit_defaults=True):
             "partition-tree-sprigs": self.sprigs,
             "storage-engine": engines[self.storage],
         }
+        if self.cold_start_empty and self.storage != "memory":
+            test["storage-engine"] = engines[self.storage] | {"cold-start-empty": True}
         if self.strong:
             test["strong-consistency"] = True
-        cache = {"name": "cache", "replication-factor": 2, "storage-engine": engines["memory"]}
+        cache = {
+            "name": "cache",
+            "replication-factor": self.cache_factor,
+            "storage-engine": engines["memory"],
+        }
+        if self.cache_in_file and self.has_files:
+            files = {"files": [f"{self.directory}/cache.dat"], "filesize": GIB // 4}
+            cache["storage-engine"] = engines["file"] | files
         service = {"proto-fd-max": self.fd_max}
         if self.quorum > 1:
             service["min-cluster-size"] = self.quorum
         if self.fill_delay:
             service["migrate-fill-delay"] = self.fill_delay
-        return {"service": service, "namespaces": [test, cache] if self.cache else [test]}
+        config = {"service": service, "namespaces": [test, cache] if self.cache else [test]}
+        if self.secured:
+            config["security"] = {}
+        return config
+
+    def _attachment(self):
+        if self.storage == "block":
+            return {"path": "/dev/data"}
+        options = {"subPath": self.sub_path} if self.sub_path else {}
+        if options and self.group == ASDB.group:
+            options = {"mountOptions": options}
+        return {"path": self.mount} | options
 
     def _storage(self):
         if self.storage == "memory":
             return {}
         if self.storage == "scratch":
-            source = {"emptyDir": {}}
-            return {"volumes": [{"name": "data", "source": source, "aerospike": {"path": "/data"}}]}
+            volume = {"name": "data", "source": {"emptyDir": {}}, "aerospike": self._attachment()}
+            return {"volumes": [volume]}
         block = self.storage == "block"
         claim = {
             "storageClass": self.storage_class,
@@ -157,7 +226,7 @@ class Intent(Struct, frozen=True, kw_only=True, repr_omit_defaults=True):
         volume = {
             "name": "data",
             "source": {"persistentVolume": claim},
-            "aerospike": {"path": "/dev/data" if block else "/data"},
+            "aerospike": self._attachment(),
             "cascadeDelete": self.cascade,
         }
         if self.cleans:

@@ -5,13 +5,13 @@ the records that would otherwise have stayed.
 """
 
 import contextlib
-import math
 
 from controller.resources import contract
-from informers.resource import CLAIMS, PODS, STATEFUL_SETS
+from informers.resource import BUDGETS, CLAIMS, PODS, STATEFUL_SETS
 from tests.soak import copies
 from tests.soak.api import annotations_of
-from tests.soak.clock import now
+from tests.soak.blind_spots import BlindSpots
+from tests.soak.consent import Consent
 from tests.soak.volumes import LOCAL, class_of
 
 
@@ -25,11 +25,9 @@ class Oracle:
         self._shaken = False  # by a fault, since the cluster was last whole
         self.faults = 0
         self.written_off = 0  # the records that faults have lost, or that the user has given up
-        self._unaware_until = -math.inf
-
-    def excuse_evictions(self, seconds):
-        """For so long the budget cannot know of a fault, so an eviction counts as one more."""
-        self._unaware_until = max(self._unaware_until, now() + seconds)
+        self.left_behind = 0  # those that stay, by the user's consent, on volumes that no pod has
+        self.blind_spots = BlindSpots(site)
+        self.consent = Consent(site)
 
     @contextlib.contextmanager
     def judging(self, verb, resource, name, body):
@@ -37,11 +35,17 @@ class Oracle:
         marks = resource is CLAIMS and contract.VOLUME_STATE in annotations_of(
             {"metadata": {}} | body
         )
+        phase = body.get("status", {}).get("phase")
+        opens = resource is BUDGETS and verb == "apply" and self._is_lowered(name, body)
         if not (resource is STATEFUL_SETS or verb == "delete" or marks):
             yield
+            if opens:
+                self.blind_spots.budget_opens()
+            if resource == self._site.clusters and phase == "Completed":
+                self._complete()
             return
         claim = self._site.api.find(CLAIMS, name) if resource is CLAIMS else None
-        with self._taking_nothing(f"{verb} {resource.kind} {name}"):
+        with self._taking_nothing(f"{verb} {resource.kind} {name}", self.consent.accept):
             yield
         if claim and verb == "delete":
             self._judge_claim(claim, name)
@@ -50,12 +54,17 @@ class Oracle:
 
     @contextlib.contextmanager
     def judging_eviction(self, name):
-        if now() < self._unaware_until:
-            with self.fault():
-                yield
-        else:
-            with self._taking_nothing(f"the eviction of {name}, which the budget granted,"):
-                yield
+        """Only the records of a fault that Kubernetes cannot know of yet may suffer from it."""
+        unseen = self.blind_spots.excused()
+
+        def accept(lost):
+            if lost & unseen:
+                self._site.trace.counts["eviction excused"] += 1
+            return lost & unseen
+
+        act = f"the eviction of {name}, which the budget granted,"
+        with self._taking_nothing(act, accept, unseen):
+            yield
 
     def judging_collection(self, resource, name):
         """What goes with a deleted cluster is the user's loss, if the manifest asks for it."""
@@ -66,7 +75,7 @@ class Oracle:
 
     @contextlib.contextmanager
     def judging_cleaning(self, running):
-        with self._taking_nothing(f"cleaning the volumes of {running.name}"):
+        with self._taking_nothing(f"cleaning the volumes of {running.name}", self.consent.accept):
             yield
 
     @contextlib.contextmanager
@@ -78,12 +87,24 @@ class Oracle:
         self.faults += 1
 
     @contextlib.contextmanager
+    def giving_up(self):
+        """Around the user's own deletion of claims, which takes effect later."""
+        before = copies.prospects(self._site, self._spent)
+        yield
+        self.written_off |= before.anywhere & ~copies.prospects(self._site, self._spent).anywhere
+
+    def lose_status(self):
+        """Note that the operator has lost its notes. That may need consent, but excuses no loss."""
+        self.faults += 1
+        self.consent.renew()
+
+    @contextlib.contextmanager
     def watching(self, what):
         """Around a late consequence of some act. With no fault to blame, it loses nothing."""
         before = self._existing()
         yield
         if lost := before & ~self._existing() & ~self.written_off:
-            if not self._shaken and not self._site.intent.allow_loss:
+            if not self._shaken and lost != self.consent.accept(lost):
                 self._site.trace.fail("lost", f"{lost.bit_count()} records go when {what}")
             self.written_off |= lost
 
@@ -110,11 +131,26 @@ class Oracle:
         if len(staying) == len(site.api.all(PODS)):
             self._shaken = False
 
+    def _complete(self):
+        """Spend the consent, which also lets a cluster do without an earlier one's volumes."""
+        _, placed, anywhere = copies.prospects(self._site, self._spent)
+        unused = anywhere & ~placed & ~self.written_off & ~self.left_behind
+        self.left_behind |= self.consent.accept(unused)
+        self.consent.cluster_completes()
+
+    def _is_lowered(self, name, budget):
+        old = self._site.api.find(BUDGETS, name)
+        return old is not None and budget["spec"]["minAvailable"] < old["spec"]["minAvailable"]
+
     def _existing(self):
         return copies.existing(self._site, self._spent)
 
     @contextlib.contextmanager
-    def _taking_nothing(self, act):
+    def _taking_nothing(self, act, accept, unseen=0):
+        """Fail if the act loses records that `accept` does not return, or stops all their copies.
+
+        The `unseen` records may be stopped: a fault has taken a copy that nobody misses yet.
+        """
         site = self._site
         site.data.mesh.advance()
         before = copies.prospects(site, self._spent)
@@ -124,11 +160,10 @@ class Oracle:
         running, placed, anywhere = (
             old & ~new & ~self.written_off for old, new in zip(before, after, strict=True)
         )
-        if site.intent.allow_loss:
-            self.written_off |= placed | anywhere
-        elif lost := placed | anywhere:
+        self.written_off |= accept(placed | anywhere)
+        if lost := (placed | anywhere) & ~self.written_off:
             site.trace.fail("lost", f"{act} takes the last copy of {lost.bit_count()} records")
-        elif down := running & replicated:
+        elif down := running & replicated & ~unseen & ~self.written_off:
             site.trace.fail("unavailable", f"{act} stops every copy of {down.bit_count()} records")
 
     def _replicated(self):

@@ -1,18 +1,20 @@
 """One pod as its kubelet runs it. The API server hears of each change a little late."""
 
 import asyncio
+import base64
 import contextlib
 
 from controller.resources import contract
-from informers.resource import CLAIMS, CONFIG_MAPS, PODS
+from informers.resource import CLAIMS, CONFIG_MAPS, PODS, SECRETS
 from tests.sandbox import scripts
 from tests.sandbox.asd.host import Fatal, Host
 from tests.sandbox.asd.storage import SharedMemory
 from tests.sandbox.mounts import Filesystem
 from tests.sandbox.ready_script import ReadyScript
-from tests.sandbox.storage import Medium
 from tests.soak.api import NAMESPACE, annotations_of, claims_of, is_deleting, name_of, uid_of
 from tests.soak.clock import now, timestamp
+from tests.soak.intent import SEGMENT
+from tests.soak.volumes import Files
 
 _HOST_ADDRESS = "127.253.0.1"
 _DONE = {"terminated": {"exitCode": 0}}
@@ -30,7 +32,7 @@ class RunningPod:
         self.pod, self.name, self.node = pod, name_of(pod), pod["spec"]["nodeName"]
         self._random = site.random(f"pod {self.name} {site.kubelets.starts[self.name]}")
         self._container = pod["spec"]["containers"][0]
-        self.scratch = Medium()  # the emptyDir that may hold data
+        self.scratch = Files()  # the emptyDir that may hold data
         self.files, self.media, self.claims = {}, {"data": self.scratch}, {}
         self._mounted = None
         self.address = ""
@@ -99,11 +101,24 @@ class RunningPod:
             if found and found is not self._mounted:
                 self._mounted = found
                 self.files[volume["name"]] = {k: v.encode() for k, v in found["data"].items()}
-        return self.files
+        return self._mounted is not None
+
+    def _mount_secrets(self):
+        """Return whether all of them exist."""
+        for volume in self.pod["spec"]["volumes"]:
+            if source := volume.get("secret"):
+                if (found := self._api.find(SECRETS, source["secretName"])) is None:
+                    return False
+                paths = {item["key"]: item["path"] for item in source.get("items", ())}
+                self.files[volume["name"]] = {
+                    paths.get(key, key): base64.b64decode(text)
+                    for key, text in found["data"].items()
+                }
+        return True
 
     async def _start(self):
         await self._pause(0.02, 0.3)
-        while not self._mount_config():
+        while not (self._mount_config() and self._mount_secrets()):
             await asyncio.sleep(0.5)
         self.claims = claims_of(self.pod)
         for volume, name in self.claims.items():
@@ -144,8 +159,10 @@ class RunningPod:
             address=self.address,
             image=self._container["image"],
             scope=NAMESPACE,
+            segment=self.pod["metadata"]["labels"].get(SEGMENT, ""),
             resolve=site.kubelets.resolve,
             disks=filesystem.disk,
+            read_file=filesystem.read,
             shared_memory=self.memory,
         )
         token = annotations_of(self.pod).get(contract.WARM_RESTART)
@@ -153,6 +170,8 @@ class RunningPod:
         try:
             with site.oracle.watching(f"{self.name} starts"):
                 self.server = site.world.start(config, host)
+                for volume in self.media.values():
+                    volume.serve(self.server)
         except Fatal as fatal:
             site.trace.note("kubelet", f"{self.name} cannot start: {fatal}")
             return False

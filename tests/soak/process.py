@@ -10,7 +10,8 @@ from unittest import mock
 import structlog
 
 from controller.api.dialect import DIALECTS
-from controller.database import sweep
+from controller.database import info, sweep
+from controller.database.admin_client import AdminClient
 from controller.plan.picture import Policy
 from controller.reconcile import reconciler
 from controller.reconcile.caches import Caches
@@ -20,6 +21,7 @@ from informers.errors import KubernetesError
 from informers.queue import WorkQueue
 from informers.workers import run_workers
 from metrics.clusters import ClusterCollector
+from tests.soak import security
 from tests.soak.clock import EPOCH, now
 from tests.soak.dial import Dialler
 from tests.soak.link import Link
@@ -53,9 +55,15 @@ class Operator:
         one_pass, logging = reconciler.Pass, structlog.get_config()
         dialler = Dialler(self._site, self.link)
         facts_of = functools.partial(dialler.facts_of, sweep._facts_of)
+
+        def connect(client, login):
+            return security.connect(self._site, client._endpoint.host, login)
+
         with (
             mock.patch.object(asyncio.get_running_loop(), "dial", dialler),
             mock.patch.object(sweep, "_facts_of", facts_of),
+            mock.patch.object(info, "_hash", security.hashed),
+            mock.patch.object(AdminClient, "_connect", connect),
             mock.patch.object(reconciler, "Pass", lambda *a: one_pass(*a, now=EPOCH + now())),
             mock.patch.object(reflector, "TIME_SLICE", math.inf),
         ):

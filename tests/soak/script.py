@@ -122,7 +122,6 @@ def _edit(random, intent, number, favourites):
         (2 * intent.has_claims, {"volume_gib": intent.volume_gib + 1}),
         (1.5, {"operation": operation}),
         (0.7, {"paused": not intent.paused}),
-        (0.1, {"allow_loss": True}),
     ]
     if number and random.random() < 0.2:
         return events.Revert()

@@ -2,11 +2,13 @@
 
 from random import Random
 
+from controller.api.annotations import ALLOW_DATA_LOSS
 from controller.api.dialect import DIALECTS
 from controller.reconcile.manifest import clusters_resource
+from informers.resource import SECRETS
 from tests.sandbox.asd.timings import Timings
 from tests.sandbox.asd.world import World
-from tests.soak.api import NAMESPACE, Api
+from tests.soak.api import NAMESPACE, Api, annotations_of
 from tests.soak.clock import now
 from tests.soak.controllers import Controllers
 from tests.soak.intent import NAME
@@ -42,7 +44,7 @@ class Site:
     def start(self):
         for _ in range(NODES):
             self.kubelets.add_node()
-        self.api.apply(self.clusters, self.intent.manifest())
+        self.apply_manifest()
         self.spawn(self.volumes.run())
         self.spawn(self.kubelets.run())
         self.spawn(self.controllers.run_stateful_sets())
@@ -54,7 +56,15 @@ class Site:
     def want(self, intent):
         self.earlier_intents.append(self.intent)
         self.intent = intent
-        self.api.apply(self.clusters, intent.manifest())
+        self.apply_manifest()
+
+    def apply_manifest(self):
+        stored = self.api.find(self.clusters, NAME)
+        if stored is None or ALLOW_DATA_LOSS not in annotations_of(stored):
+            self.oracle.consent.renew()
+        if self.intent.secured:
+            self.api.apply(SECRETS, self.intent.secret())
+        self.api.apply(self.clusters, self.intent.manifest())
 
     @property
     def status(self):

@@ -14,7 +14,17 @@ FIXED = "fixed"  # cannot be expanded
 OFFLINE = "offline"  # grows a file system only when it is mounted again
 
 
-class Volume(Medium):
+class Files(Medium):
+    def __init__(self, size=0, *, is_block=False):
+        super().__init__(size, is_block=is_block)
+        self.hidden = set()  # the disks that its last server did not open, which count as no copy
+
+    def serve(self, server):
+        opened = {disk for store in server.stores.values() for disk in store.disks}
+        self.hidden = set(self.disks.values()) - opened
+
+
+class Volume(Files):
     def __init__(self, claim, node):
         size = size_of(claim["spec"]["resources"]["requests"])
         super().__init__(size, is_block=claim["spec"]["volumeMode"] == "Block")

@@ -31,6 +31,7 @@ class Host:
     image: str = f"aerospike:ce-{RECORDED_BUILD}"
     # Whose records these are; the cluster name if empty. Scopes never hear each other.
     scope: str = ""
+    segment: str = ""  # it reaches only servers with the same one, as under a NetworkPolicy
     resolve: Callable[[str], str | None] = lambda name: None
     # The disk behind a `file` or `device` path. Without this, disks last as long as the process.
     disks: Callable[[str], Disk | None] | None = None

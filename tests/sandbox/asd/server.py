@@ -180,7 +180,10 @@ class Server:
     def reaches(self, other: Server) -> bool:
         sides = self.mesh.sides
         return (
-            self.beating and other.beating and sides.get(self.address) == sides.get(other.address)
+            self.beating
+            and other.beating
+            and sides.get(self.address) == sides.get(other.address)
+            and self.host.segment == other.host.segment
         )
 
     def refuses(self, setting: str) -> bool:

@@ -142,8 +142,9 @@ class Store:
 
     def load(self) -> None:
         """Take the disks over. Nothing is changed before this, so a refused start is harmless."""
+        starts_empty = self.engine.flag("cold-start-empty") and not self._previous
         for disk in self.disks:
-            if disk.ledger is not self.ledger or self.engine.flag("cold-start-empty"):
+            if disk.ledger is not self.ledger or starts_empty:
                 disk.records, disk.complete, disk.buried = {}, set(), {}
             for partition, records in disk.records.items():
                 self.records[partition] |= records
