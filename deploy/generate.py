@@ -18,10 +18,11 @@ from tests.sandbox.tools import program
 DEPLOY = Path(__file__).parent
 CHART = DEPLOY / "chart"
 NAME = "aerospike-operator"
-# For an administrator, where the operator lacks the rights. It must stay out of the kustomization.
+# For the time before an operator runs, or if it lacks the rights. No kustomization may list it.
 KEEP_FILE = DEPLOY / "manifests" / "keep.yaml"
 
 _HEADER = "# Written by `make generate`. Do not edit.\n"
+_KEEP_WARNING = "# Never delete this in an uninstall: it keeps the CRDs, and so every database.\n"
 _HELM_LABELS = ("helm.sh/chart", "app.kubernetes.io/managed-by")
 
 
@@ -30,7 +31,7 @@ def generated_files() -> Iterator[tuple[Path, str]]:
         yield CHART / "files" / "crds" / f"{crd['metadata']['name']}.yaml", _text([crd])
     yield DEPLOY / "manifests" / "namespace.yaml", _text([_namespace()])
     yield DEPLOY / "manifests" / "operator.yaml", _text(_operator())
-    yield KEEP_FILE, _text(build_deletion_guard().values())
+    yield KEEP_FILE, _text(build_deletion_guard().values(), _KEEP_WARNING)
 
 
 def _namespace() -> dict[str, Any]:
@@ -51,10 +52,10 @@ def _operator() -> Iterator[dict[str, Any]]:
         yield document
 
 
-def _text(documents: Iterable[dict[str, Any]]) -> str:
+def _text(documents: Iterable[dict[str, Any]], comment: str = "") -> str:
     with contextlib.redirect_stdout(io.StringIO()) as output:
         print_yaml(documents)
-    return _HEADER + output.getvalue()
+    return _HEADER + comment + output.getvalue()
 
 
 if __name__ == "__main__":

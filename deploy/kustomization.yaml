@@ -1,4 +1,5 @@
-# Install or upgrade with `kubectl apply -k deploy`.
+# Install or upgrade with `kubectl apply -k deploy`, after `kubectl apply -f deploy/manifests/keep.yaml`.
+# That file is not listed here, since it must outlive an uninstall.
 #
 # Uninstall with `kubectl delete -f deploy/manifests/operator.yaml`. `kubectl delete -k deploy` does
 # the same, and reports that it is refused the CRDs and the namespace, which may hold databases.

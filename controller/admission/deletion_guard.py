@@ -16,6 +16,7 @@ from informers.resource import Resource
 
 NAME = "keep.acko.io"
 RETRY_SECONDS = 5
+RETRY_REFUSED_SECONDS = 60
 
 _GROUP = "admissionregistration.k8s.io"
 POLICIES = Resource(
@@ -72,23 +73,29 @@ def build_deletion_guard() -> dict[Resource, dict[str, Any]]:
     }
 
 
-async def install_deletion_guard(client: Client) -> None:
-    """Apply the policy, trying again until the API server takes it or refuses it for good.
+async def install_deletion_guard(client: Client, tried: asyncio.Event) -> None:
+    """Apply the policy until the API server takes it, and set `tried` after the first attempt.
 
-    An operator with no cluster-scoped rights is refused, and goes on without it.
+    A refusal is retried slowly: rights may arrive late, and a starting server says 403 and 404. An
+    operator with no cluster-scoped rights is always refused, so that is logged only once.
     """
+    refused_before = False
     while True:
         try:
             for resource, body in build_deletion_guard().items():
                 await client.apply(resource, "", NAME, body)
             return
         except KubernetesError as error:
-            if isinstance(error, ApiError) and error.status in (403, 404, 422):
+            refused = isinstance(error, ApiError) and error.status in (403, 404, 422)
+            if not refused:
+                log.warning("cannot guard the CRDs against deletion yet", error=str(error))
+            elif not refused_before:
                 log.warning(
                     "cannot guard the CRDs against deletion; unless that is done, have an "
                     "administrator apply deploy/manifests/keep.yaml",
                     error=str(error),
                 )
-                return
-            log.warning("cannot guard the CRDs against deletion yet", error=str(error))
-        await asyncio.sleep(RETRY_SECONDS)
+            refused_before |= refused
+        finally:
+            tried.set()
+        await asyncio.sleep(RETRY_REFUSED_SECONDS if refused else RETRY_SECONDS)

@@ -87,9 +87,14 @@ async def _run(args: argparse.Namespace) -> None:
                 args.metrics_bind_address,
                 lambda host, port: serve(host, port, why_unready, lambda: why_restart(watches)),
             )
+            tasks = await stack.enter_async_context(asyncio.TaskGroup())
+            # First of all, since an operator that fails to start is the likeliest to be removed.
+            tried = asyncio.Event()
+            guarding = install_deletion_guard(client.side_channel(deadline=LOOKUP_DEADLINE), tried)
+            stack.callback(tasks.create_task(guarding).cancel)
+            await tried.wait()
             groups = args.api_groups or await _installed_groups(client, args.namespace)
             caches = Caches(client, [DIALECTS[g] for g in groups], args.namespace, args.selector)
-            tasks = await stack.enter_async_context(asyncio.TaskGroup())
             stack.callback(tasks.create_task(caches.run()).cancel)
             await caches.wait_synced()
             watches += caches.watches
@@ -102,7 +107,6 @@ async def _run(args: argparse.Namespace) -> None:
                     args.webhook_bind_address,
                     lambda host, port: webhook.serve(host, port, keeper.tls, judge.findings),
                 )
-            stack.callback(tasks.create_task(install_deletion_guard(client.side_channel())).cancel)
             synced.set()
             log.info("caches synced", server=client.server, groups=list(groups))
             await lead(

@@ -1,4 +1,5 @@
 # Written by `make generate`. Do not edit.
+# Never delete this in an uninstall: it keeps the CRDs, and so every database.
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy

@@ -1,13 +1,15 @@
 """Undoing a documented install deletes no database. These tests have a sandbox of their own."""
 
+import shlex
 import subprocess
+import time
 
 import pytest
 
 from controller.admission import deletion_guard
 from controller.api.crd import KEEP
 from controller.api.dialect import ACKO, ASDB
-from deploy.generate import CHART, DEPLOY, KEEP_FILE, NAME
+from deploy.generate import DEPLOY, KEEP_FILE, NAME
 from tests.integration.release import Release
 from tests.sandbox.clusters import Clusters
 from tests.sandbox.manifests import cluster_manifest
@@ -18,7 +20,6 @@ from tests.sandbox.waiting import wait_until
 pytestmark = pytest.mark.slow
 
 CRD = "CustomResourceDefinition"
-CRD_FILES = CHART / "files" / "crds"
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +81,7 @@ def test_deleting_the_kustomization_even_twice(sandbox):
     assert [policy["metadata"]["name"] for policy in policies] == [deletion_guard.NAME]
 
     sandbox.kubectl("label", "namespaces", NAME, f"{KEEP}-")
-    sandbox.api.delete("Namespace", NAME)
+    sandbox.kubectl("delete", "namespace", NAME, "--dry-run=server")
 
 
 def test_deleting_what_the_crds_command_prints(sandbox):
@@ -92,12 +93,22 @@ def test_deleting_what_the_crds_command_prints(sandbox):
     assert_kept(sandbox, clusters)
 
 
-def test_deleting_the_crds_that_an_administrator_applied(sandbox):
-    sandbox.kubectl("apply", "-f", CRD_FILES, "-f", KEEP_FILE)
-    wait_until(lambda: is_guarded(sandbox))
+@pytest.mark.parametrize("install", ["apply -f deploy/chart/files/crds", "apply -k deploy"])
+def test_undoing_the_documented_lines_twice_though_no_operator_ever_ran(
+    sandbox, monkeypatch, install
+):
+    monkeypatch.chdir(DEPLOY.parent)
+    blocks = (DEPLOY.parent / "docs/install.md").read_text().split("```")[1::2]
+    [block] = [each for each in blocks if f"kubectl {install}" in each]
+    lines = [line for line in block.splitlines() if line.startswith("kubectl apply")]
+    for line in lines:
+        sandbox.kubectl(*shlex.split(line, comments=True)[1:])
+    wait_until(lambda: is_guarded(sandbox), timeout=10)
     clusters = databases(sandbox, sandbox.create_namespace())
-    sandbox.kubectl("delete", "-f", CRD_FILES, check=False)
-    assert_kept(sandbox, clusters)
+    for line in 2 * [line for line in lines if "never undo" not in line]:
+        sandbox.kubectl("delete", *shlex.split(line)[2:], "--timeout=20s", check=False)
+        assert_kept(sandbox, clusters)
+        time.sleep(2)  # a deleted policy goes on working for a moment
 
 
 def test_dropping_an_api_group_and_uninstalling_the_chart(sandbox):
@@ -108,3 +119,14 @@ def test_dropping_an_api_group_and_uninstalling_the_chart(sandbox):
         assert_kept(sandbox, clusters)
         release.uninstall()
         assert_kept(sandbox, clusters)
+
+
+def test_an_operator_that_cannot_start_guards_them_all_the_same(sandbox):
+    sandbox.kubectl("apply", "-k", DEPLOY)
+    rule = {"apiGroups": ["admissionregistration.k8s.io"], "resources": ["*"], "verbs": ["*"]}
+    sandbox.api.patch("ClusterRole", NAME, {"rules": [rule]})
+    account = sandbox.service_account_kubeconfig(NAME, NAME)
+    command = [*OPERATOR_COMMAND, "run", f"--kubeconfig={account}"]
+    command.append("--metrics-bind-address=127.0.0.1:0")
+    assert "forbidden" in subprocess.run(command, capture_output=True, text=True, timeout=30).stderr
+    wait_until(lambda: is_guarded(sandbox), timeout=10)
