@@ -271,6 +271,8 @@ class Cluster(Value, frozen=True, kw_only=True):
     monitoring: Monitoring | None = None
     access_control: AccessControl | None = None
     client_cert: ClientCert | None = None
+    # It runs on the default account's public password, and no other can be stored for it.
+    on_public_password: bool = False
 
 
 def rack_sizes(size: int, racks: int) -> tuple[int, ...]:

@@ -16,7 +16,7 @@ from msgspec import Struct
 from controller.api.model import Cluster
 from controller.database.info import Login
 from controller.plan.objects import Meta
-from controller.resources.contract import CLUSTER
+from controller.reconcile.ownership import is_ours, name_conflict
 from controller.resources.labels import owner_reference
 from controller.resources.logins import (
     ADMIN_KEY,
@@ -29,6 +29,7 @@ from informers.client import ApiError, Client
 from informers.resource import CONFIG_MAPS, SECRETS, Resource
 
 _KEYS = (ADMIN_KEY, EXPORTER_KEY, SEAL_KEY)
+_REMEDY = "Delete or rename it, or give the cluster another name"
 
 
 class Unusable(Exception):
@@ -70,18 +71,19 @@ async def generated_passwords(
             }
             found = await client.create(SECRETS, cluster.namespace, body)
     except ApiError as error:
-        if error.status not in (403, 422):
+        if error.status not in (400, 403, 422):
             raise
         message = (
-            f"the operator may not read or create the Secret {cluster.namespace}/{name}, which a "
-            f"secured cluster needs (the chart's rbac.secrets allows it): {error}"
+            f"the operator cannot read or create the Secret {cluster.namespace}/{name}: {error}"
         )
+        if 'resource "secrets"' in error.message:  # as RBAC words its refusals
+            message += "; the chart's rbac.secrets allows it"
         raise Unusable("AccessFailed", message) from None
     if found is None:
         return dict(known)
     secret = msgspec.json.decode(found, type=Secret)
-    if not _is_ours(secret.metadata, cluster):
-        raise Unusable("NameConflict", _conflict("Secret", name))
+    if not _holds_logins_of(secret.metadata, cluster):
+        raise Unusable("NameConflict", name_conflict("Secret", name, _REMEDY).message)
     values = {key: secret.data.get(key, b"").decode(errors="replace") for key in _KEYS}
     # The server and the exporter drop a file's last newline too.
     values = {key: value.rstrip("\r\n") for key, value in values.items()}
@@ -94,8 +96,10 @@ async def remember_login(client: Client, cluster: Cluster, seal: str, login: Log
     """Store the login that works: after a rotation, the old password is needed to set the new."""
     name = _login_name(cluster)
     found = await _read(client, CONFIG_MAPS, cluster, name)
-    if found and not _is_ours(msgspec.json.decode(found, type=_ConfigMap).metadata, cluster):
-        raise ApiError(422, "NameConflict", _conflict("ConfigMap", name))
+    if found and not _holds_logins_of(
+        msgspec.json.decode(found, type=_ConfigMap).metadata, cluster
+    ):
+        raise name_conflict("ConfigMap", name, _REMEDY)
     metadata = {
         "name": name,
         "labels": {LOGINS_OF: cluster.name},
@@ -122,7 +126,7 @@ async def last_login(client: Client, cluster: Cluster, seal: str) -> Login | Non
             raise
         return None
     secret = msgspec.json.decode(found, type=Secret) if found else None
-    if secret is None or not _is_ours(secret.metadata, cluster) or "user" not in secret.data:
+    if secret is None or not is_ours(secret.metadata, cluster) or "user" not in secret.data:
         return None
     values = {key: value.decode(errors="replace") for key, value in secret.data.items()}
     return Login(values["user"], values.get("password"))
@@ -136,17 +140,9 @@ def _cipher(seal: str) -> Fernet:
     return Fernet(base64.urlsafe_b64encode(hashlib.sha256(seal.encode()).digest()))
 
 
-def _is_ours(metadata: Meta, cluster: Cluster) -> bool:
-    if controller := metadata.controller:
-        return controller.uid == cluster.uid
-    return cluster.name in (metadata.labels.get(LOGINS_OF), metadata.labels.get(CLUSTER))
-
-
-def _conflict(kind: str, name: str) -> str:
-    return (
-        f"the {kind} {name} exists and is not this cluster's, so it is neither used nor changed. "
-        "Delete or rename it, or give the cluster another name"
-    )
+def _holds_logins_of(metadata: Meta, cluster: Cluster) -> bool:
+    labelled = metadata.labels.get(LOGINS_OF) == cluster.name
+    return labelled and (metadata.controller is None or is_ours(metadata, cluster))
 
 
 async def _read(client: Client, resource: Resource, cluster: Cluster, name: str) -> bytes | None:

@@ -54,7 +54,7 @@ def observe(
         ledger = structs.replace(ledger, access=memory.synced_access)
     picture = Picture(
         cluster=cluster,
-        refusal=refusal or memory.credentials.hold,
+        refusal=refusal or (None if cluster.on_public_password else memory.credentials.hold),
         ledger=ledger,
         accepted_size=accepted_size,
         sets=caches.of(kinds.STATEFUL_SETS, name),

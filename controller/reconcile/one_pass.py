@@ -84,6 +84,8 @@ class Pass:
             return await self._seed_size(cluster)
 
         await self._refresh_credentials(cluster)
+        if memory.credentials.hold and self._never_had_passwords(cluster):
+            cluster = structs.replace(cluster, on_public_password=True)
         picture = observe(
             around.caches,
             memory,
@@ -185,6 +187,18 @@ class Pass:
                 self.around.client, cluster, memory.credentials
             )
             memory.credentials_read_at = self.now
+
+    def _never_had_passwords(self, cluster: Cluster) -> bool:
+        """Whether it runs secured with no listed users, and none of its pods mounts our Secret.
+
+        New pods that do not mount it either leave it no more open than it is.
+        """
+        caches, control = self.around.caches, cluster.access_control
+        if control is None or control.listed or not runs_secured(caches, self.name):
+            return False
+        marks = [live.template for live in caches.of(STATEFUL_SETS, self.name).values()]
+        marks += (pod.metadata.annotations for pod in caches.of(PODS, self.name).values())
+        return bool(marks) and not any(mark.generated_logins for mark in marks)
 
     async def _seed_size(self, cluster: Cluster) -> float | None:
         """Through /scale, so that the size counts as the autoscaler's and not as the user's."""

@@ -57,7 +57,7 @@ def _server(cluster: Cluster, rack: Rack) -> Object:
         "readinessProbe": {**_readiness_check(rack), "periodSeconds": 2, "timeoutSeconds": 2},
         "terminationMessagePolicy": "FallbackToLogsOnError",
         **_settings(rack.pod.server),
-        **server_mounts(rack),
+        **server_mounts(cluster, rack),
     }
     if pause := min(_PRE_STOP_SECONDS, rack.pod.termination_grace_seconds // 2):
         container["lifecycle"] = {"preStop": {"exec": {"command": ["sleep", str(pause)]}}}

@@ -14,6 +14,7 @@ from controller.resources.logins import EXPORTER_KEY
 METRICS_PORT_NAME = "metrics"
 
 _SECRETS_DIRECTORY = "/etc/acko/exporter"
+_DEFAULT_ACCOUNT = "admin"  # both the name and the public password
 # What Pod Security asks of every container. The exporter writes its config file as it starts, so
 # it cannot take the server's `readOnlyRootFilesystem`.
 _INHERITED_SECURITY = (
@@ -30,6 +31,7 @@ class ExporterLogin(Value, frozen=True, kw_only=True):
 
     tls_name: str = ""  # empty for clear text
     password: SecretFile | None = None  # of the user that the operator makes for it
+    public: bool = False  # it uses the default account, as there can be no such user
     authorities: SecretFile | None = None
     certificate: SecretFile | None = None
     key: SecretFile | None = None
@@ -65,11 +67,12 @@ def exporter_login(cluster: Cluster, rack: Rack) -> ExporterLogin:
     passwords = (
         SecretFile(namespace=cluster.namespace, name=user.secret_name, key=user.generated)
         for user in (control.users if control else ())
-        if user.generated == EXPORTER_KEY
+        if user.generated == EXPORTER_KEY and not cluster.on_public_password
     )
     return ExporterLogin(
         tls_name=tls_name_of(rack.config) if over_tls else "",
         password=next(passwords, None),
+        public=cluster.on_public_password and not has_own_login(variables),
         authorities=mountable(cluster, identity.authorities),
         certificate=mountable(cluster, identity.certificate),
         key=mountable(cluster, identity.key),
@@ -164,6 +167,9 @@ def _variables(rack: Rack, monitoring: Monitoring, login: ExporterLogin) -> dict
         variables["AS_AUTH_USER"] = EXPORTER_USER
         variables["AS_AUTH_MODE"] = "internal"
         variables["AS_AUTH_PASSWORD"] = f"file:{paths['login']}"
+    elif login.public:
+        variables["AS_AUTH_USER"] = variables["AS_AUTH_PASSWORD"] = _DEFAULT_ACCOUNT
+        variables["AS_AUTH_MODE"] = "internal"
     return {name: value for name, value in variables.items() if value}
 
 

@@ -21,8 +21,8 @@ def generated_secret_name(cluster_name: str) -> str:
     return f"{cluster_name}-generated-passwords"
 
 
-def login_annotations(rack: Rack) -> dict[str, str]:
-    return {GENERATED_LOGINS: "true"} if is_secured(rack.config) else {}
+def login_annotations(cluster: Cluster, rack: Rack) -> dict[str, str]:
+    return {GENERATED_LOGINS: "true"} if _is_mounted(cluster, rack) else {}
 
 
 def login_volumes(cluster: Cluster, rack: Rack) -> list[Object]:
@@ -31,9 +31,13 @@ def login_volumes(cluster: Cluster, rack: Rack) -> list[Object]:
         "secretName": generated_secret_name(cluster.name),
         "items": [{"key": ADMIN_KEY, "path": "password"}],
     }
-    return [{"name": _VOLUME, "secret": source}] if is_secured(rack.config) else []
+    return [{"name": _VOLUME, "secret": source}] if _is_mounted(cluster, rack) else []
 
 
-def login_mounts(rack: Rack) -> list[Object]:
+def login_mounts(cluster: Cluster, rack: Rack) -> list[Object]:
     mount = {"name": _VOLUME, "mountPath": _DIRECTORY, "readOnly": True}
-    return [mount] if is_secured(rack.config) else []
+    return [mount] if _is_mounted(cluster, rack) else []
+
+
+def _is_mounted(cluster: Cluster, rack: Rack) -> bool:
+    return is_secured(rack.config) and not cluster.on_public_password

@@ -81,7 +81,7 @@ def _pod_annotations(cluster: Cluster, rack: Rack, unprepared: Sequence[str]) ->
         contract.POD_HASH: pod_hash(cluster, rack),
         contract.BLOCKED_NODES_HASH: blocked_nodes_hash(cluster),
         contract.UNPREPARED: " ".join(sorted(unprepared)),
-        **login_annotations(rack),
+        **login_annotations(cluster, rack),
     }
     return annotations | {key: value for key, value in ours.items() if value}
 

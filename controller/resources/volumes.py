@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from posixpath import normpath
 
-from controller.api.model import Mount, Rack, Volume
+from controller.api.model import Cluster, Mount, Rack, Volume
 from controller.database.config import work_directory_of
 from controller.resources import contract
 from controller.resources.canonical import canonical
@@ -39,13 +39,13 @@ def pod_volumes(rack: Rack, config_map: str) -> list[Object]:
     ]
 
 
-def server_mounts(rack: Rack) -> Object:
+def server_mounts(cluster: Cluster, rack: Rack) -> Object:
     """The server container's volumeMounts and volumeDevices."""
     scratch = [
         {"name": name, "mountPath": path} for name, path in _scratch_directories(rack).items()
     ]
     attachments = [(volume, volume.server) for volume in rack.storage.volumes if volume.server]
-    own = [*_script_mounts(), *login_mounts(rack), *scratch]
+    own = [*_script_mounts(), *login_mounts(cluster, rack), *scratch]
     return _attach({"volumeMounts": own}, attachments)
 
 

@@ -761,9 +761,7 @@ spec:
   - name: isPasswords
     expression: object.type == 'Opaque' && object.metadata.?labels[?'acko.io/logins-of'].hasValue() &&
       object.metadata.name == object.metadata.labels['acko.io/logins-of'] + '-generated-passwords' &&
-      size(object.metadata.labels) == 1 && !has(object.metadata.annotations) && !has(object.metadata.finalizers)
-      && !has(object.metadata.ownerReferences) && has(object.data) && object.data.all(key, key in ['admin',
-      'exporter', 'seal'])
+      has(object.data) && object.data.all(key, key in ['admin', 'exporter', 'seal'])
   validations:
   - expression: variables.isCertificate || variables.isPasswords
     reason: Forbidden

@@ -207,3 +207,28 @@ def kubectl(sandbox, namespace, verb, manifest):
         text=True,
         check=True,
     )
+
+
+def test_a_cluster_that_never_had_the_generated_secret_goes_on_without_it(
+    sandbox, namespace, start_operator, clusters
+):
+    operator = start_operator()
+    cluster = clusters.create(monitored(enterprise_manifest(config=SECURITY)))
+    cluster.wait_completed()
+    operator.kill()
+    older = {"metadata": {"annotations": {"acko.io/generated-logins": None}}}
+    for pod in cluster.pod_uids():
+        sandbox.api.patch("Pod", pod, older, namespace)
+    sandbox.api.patch("StatefulSet", "db-0", {"spec": {"template": older}}, namespace)
+    give_password(cluster, "admin", "admin")
+    sandbox.api.delete("Secret", GENERATED, namespace)
+    sandbox.kubectl("create", "quota", "none", "--hard=secrets=0", "--namespace", namespace)
+    operator.start()
+
+    size = len(cluster.pods()) + 1
+    cluster.edit({"spec": {"size": size}})
+    cluster.wait_until(lambda: len(cluster.data.servers) == size, 25)
+    assert "quota" in cluster.wait_reason("AccessFailed")["status"]["phaseReason"]
+    [added] = [pod for pod in cluster.pods() if pod["metadata"]["name"] == f"db-0-{size - 1}"]
+    assert GENERATED not in str(added["spec"])
+    assert {"name": "AS_AUTH_PASSWORD", "value": "admin"} in added["spec"]["containers"][1]["env"]

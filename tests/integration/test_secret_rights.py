@@ -27,7 +27,6 @@ NOT_OURS = {
     "another type": {"type": "helm.sh/release.v1"},
     "another name": {"metadata": OURS | {"name": "admin-login"}},
     "no label": {"metadata": {"name": OURS["name"]}},
-    "a label for others": {"metadata": OURS | {"labels": OURS["labels"] | {"other": "tool"}}},
     "another key": {"data": encoded({"password": "a"})},
 }
 
@@ -66,6 +65,13 @@ def test_it_can_create_only_its_own(release, namespace):
     for name, changes in {**NOT_OURS, "its certificate's name": certificate}.items():
         assert "may create no Secret but" in refusal(changes), name
     assert refusal({}) == ""
+    # Policies see the object as mutating webhooks have left it.
+    added = {
+        "labels": OURS["labels"] | {"team": "data"},
+        "annotations": {"policies.example.com/patched": "true"},
+        "finalizers": ["example.com/backup"],
+    }
+    assert refusal({"metadata": OURS | added}) == ""
 
 
 def test_that_is_enough_to_rotate_a_password(sandbox, release, namespace):

@@ -1,5 +1,6 @@
 {{- /* RBAC cannot confine `create` to a name or a type, and creating a Secret of the right type is
-enough to be given any service account's token. */ -}}
+enough to be given any service account's token. Other metadata is not checked, as mutating webhooks
+add their own first. */ -}}
 {{- if and .Values.rbac.create .Values.rbac.secrets (include "aerospike-operator.guards" .) }}
 {{- $name := include "aerospike-operator.globalName" . }}
 {{- $user := printf "system:serviceaccount:%s:%s" .Release.Namespace (include "aerospike-operator.serviceAccountName" .) }}
@@ -31,9 +32,6 @@ spec:
         object.type == 'Opaque' &&
         object.metadata.?labels[?'acko.io/logins-of'].hasValue() &&
         object.metadata.name == object.metadata.labels['acko.io/logins-of'] + '-generated-passwords' &&
-        size(object.metadata.labels) == 1 &&
-        !has(object.metadata.annotations) && !has(object.metadata.finalizers) &&
-        !has(object.metadata.ownerReferences) &&
         has(object.data) && object.data.all(key, key in ['admin', 'exporter', 'seal'])
   validations:
     - expression: variables.isCertificate || variables.isPasswords

@@ -1,13 +1,14 @@
 """What a manifest can have the operator read."""
 
 import json
+from unittest import mock
 
 import pytest
 
 from controller.database.info import Login
 from controller.database.tls import as_file
 from controller.reconcile.credentials import Credentials, load_credentials
-from controller.resources.labels import owned_metadata
+from controller.resources.labels import object_labels, owned_metadata
 from informers.client import ApiError
 from tests.integration.enterprise import encoded
 from tests.sandbox.asd.certificates import Authority
@@ -79,3 +80,25 @@ async def test_a_path_does_not_reach_the_key_of_another_cluster(tmp_path):
     (tmp_path / "data").write_bytes(certificate + key)
     (tmp_path / "link").symlink_to("data")
     assert (await load(Api(), naming(tmp_path / "link", tmp_path / "link"))).tls.key
+
+
+async def test_generated_passwords_need_their_own_label():
+    api = Api()
+    labels = object_labels(cluster_of().dialect, "db")
+    api.put({"name": GENERATED, "labels": labels}, admin="a", exporter="e", seal="s")
+    assert (await load(api, cluster_of())).hold.reason == "NameConflict"
+
+
+REFUSALS = {
+    "by RBAC": (403, 'User "operator" cannot create resource "secrets"', True),
+    "by a quota": (403, "exceeded quota: few-secrets", False),
+    "by a webhook": (400, 'admission webhook "rules" denied the request', False),
+}
+
+
+@pytest.mark.parametrize(("status", "words", "rbac"), REFUSALS.values(), ids=REFUSALS)
+async def test_a_refusal_is_quoted_and_blamed_on_rbac_only_if_it_is(status, words, rbac):
+    api = Api()
+    api.create = mock.AsyncMock(side_effect=ApiError(status, "", words))
+    message = (await load(api, cluster_of())).hold.message
+    assert (words in message, "rbac.secrets" in message) == (True, rbac)
