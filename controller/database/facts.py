@@ -42,7 +42,7 @@ class NodeFacts(Struct, frozen=True, kw_only=True, gc=False):
     tls_alternate_endpoints: tuple[str, ...] = ()
     seeds: tuple[str, ...] = ()  # `host:port`, tipped ones included
     departed: tuple[str, ...] = ()  # node ids among the alumni that are no longer peers
-    lacks_users: bool = False  # it refused our own login, and took a new server's default one
+    lacks_users: bool = False  # it has only a new server's default account
     is_public: bool = False  # it took the default account's public password
     namespaces: tuple[NamespaceFacts, ...] = ()
 

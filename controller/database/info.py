@@ -118,6 +118,16 @@ async def log_in(endpoint: Endpoint, *, timeout: float = 2.0) -> tuple[Login | N
         return connection.login, connection.writer.get_extra_info("sockname")[0]
 
 
+async def own_roles(endpoint: Endpoint, *, timeout: float) -> list[str] | None:
+    """Return the roles of the user whose login the node takes, or None if it does not tell."""
+    async with _session(endpoint, timeout, resume=True) as connection:
+        if connection.login is None:
+            return None
+        request = wire.admin_request(wire.QUERY_USERS, {wire.USER: connection.login.user.encode()})
+        result, fields = wire.admin_reply(await connection.exchange(request, wire.ADMIN))
+        return wire.names_in(fields.get(wire.ROLES, b"")) if result == 0 else None
+
+
 @asynccontextmanager
 async def _session(
     endpoint: Endpoint, timeout: float, *, resume: bool

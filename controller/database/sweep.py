@@ -6,7 +6,14 @@ from collections.abc import Callable, Mapping, Sequence
 from msgspec import structs
 
 from controller.database.facts import NodeFacts, Silence
-from controller.database.info import DEFAULT_LOGIN, Endpoint, InfoError, ask, ask_as_someone
+from controller.database.info import (
+    DEFAULT_LOGIN,
+    Endpoint,
+    InfoError,
+    ask,
+    ask_as_someone,
+    own_roles,
+)
 from controller.database.replies import (
     excerpt,
     is_key,
@@ -85,9 +92,23 @@ async def _facts_of(
     except InfoError as error:
         return Silence(str(error))
     facts = read_facts(replies)
-    if isinstance(facts, NodeFacts) and login in endpoint.defaults and login != endpoint.logins[0]:
+    if not isinstance(facts, NodeFacts) or login not in endpoint.defaults:
+        return facts
+    if login != endpoint.logins[0] or await _has_default_roles(endpoint, timeout):
         return structs.replace(facts, lacks_users=True, is_public=login == DEFAULT_LOGIN)
     return facts
+
+
+async def _has_default_roles(endpoint: Endpoint, timeout: float) -> bool:
+    """Whether our user lacks `sys-admin`, which every sync grants and a new server does not.
+
+    That alone tells them apart where our own login is also a new server's default one.
+    """
+    try:
+        roles = await own_roles(endpoint, timeout=timeout)
+    except InfoError:
+        return False  # the next sweep asks again
+    return roles is not None and "sys-admin" not in roles
 
 
 async def _shared_key(

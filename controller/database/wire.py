@@ -12,8 +12,8 @@ FRAME_HEADER_SIZE = 8
 MAX_REPLY_SIZE = 8 * 2**20
 
 INFO, ADMIN = 1, 2
-AUTHENTICATE, LOGIN = 0, 20
-USER, CREDENTIAL, SESSION_TOKEN = 0, 3, 5
+AUTHENTICATE, QUERY_USERS, LOGIN = 0, 9, 20
+USER, CREDENTIAL, SESSION_TOKEN, ROLES = 0, 3, 5, 10
 
 _VERSION = 2
 _ADMIN_HEADER = struct.Struct("!xBBB12x")  # result, command, number of fields
@@ -55,6 +55,17 @@ def admin_reply(body: bytes) -> tuple[int, dict[int, bytes]]:
     except struct.error:
         raise WireError("the login reply is cut short") from None
     return result, fields
+
+
+def names_in(field: bytes) -> list[str]:
+    """Read a list of names: a byte that counts them, and then each after a byte for its length."""
+    names, position = [], 1
+    for _ in range(field[0] if field else 0):
+        if position >= len(field) or (end := position + 1 + field[position]) > len(field):
+            raise WireError("a list of names is cut short")
+        names.append(field[position + 1 : end].decode(errors="replace"))
+        position = end
+    return names
 
 
 def body_size(header: bytes, expected_type: int) -> int:

@@ -41,7 +41,7 @@ def undo_quiesce(situation: Situation, stopping: Collection[str]) -> Iterator[Un
 
 
 def may_quiesce(situation: Situation) -> bool:
-    """The server's default account, which is all we have without access control, may not."""
+    """Whether the servers will take a quiesce. A secured one needs the roles that a sync grants."""
     cluster = situation.cluster
     privileged = cluster.access_control is not None and situation.ledger.access != ""
     return cluster.edition.quiesce and (privileged or not any_secured(situation))

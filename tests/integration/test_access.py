@@ -105,6 +105,16 @@ async def test_logins_are_tried_in_order(start):
     assert isinstance((await sweep({"a": node.endpoint()}))["a"], Silence)
 
 
+async def test_a_blank_server_is_noticed_though_it_takes_our_own_login(start):
+    node = await start()
+    endpoint = node.endpoint(DEFAULT_LOGIN)
+    assert (await sweep({"a": endpoint}))["a"].lacks_users
+    admin = User(name="admin", roles=("sys-admin", "user-admin"), secret_name="generated")
+    control = AccessControl(users=(admin,), admin=admin, listed=False)
+    await sync_access(endpoint, control, {"admin": "admin"}, tls_files=None)
+    assert not (await sweep({"a": endpoint}))["a"].lacks_users
+
+
 @pytest.mark.parametrize("image", [ENTERPRISE_IMAGE, "aerospike:ce-8.1.1.1"])
 async def test_a_server_without_security_ignores_logins(start, image):
     node = await start(security="", image=image)
