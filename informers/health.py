@@ -60,9 +60,15 @@ class WatchHealth:
         return f"the watch of {self._resource} has been dead for {self.lag:.0f} s: {cause}"
 
 
-def why_stale(watches: Iterable[WatchHealth]) -> str:
-    """Name a watch that is dead for any reason, or return ""."""
-    return next((str(watch) for watch in watches if watch.lag >= DEAD_AFTER), "")
+def why_stale(watches: Iterable[WatchHealth], main: Iterable[WatchHealth]) -> str:
+    """Name a dead watch that makes this replica unfit to serve, or return "".
+
+    A refusal, as in a deleted namespace, hits every replica alike. So it counts only when all the
+    `main` watches are dead, and nothing is left to serve.
+    """
+    serving = any(watch.lag < DEAD_AFTER for watch in main)
+    dead = (watch for watch in watches if watch.lag >= DEAD_AFTER)
+    return next((str(watch) for watch in dead if not (watch.refused and serving)), "")
 
 
 def why_restart(watches: Sequence[WatchHealth]) -> str:

@@ -72,7 +72,7 @@ async def _run(args: argparse.Namespace) -> None:
             return "the caches have not synced"
         if keeper and not keeper.ready:
             return "the API server cannot verify the webhook's certificate"
-        return why_stale(watches)
+        return why_stale(watches, [w for each in caches.clusters.values() for w in each.watches])
 
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, on_signal)

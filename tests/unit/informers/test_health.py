@@ -39,13 +39,15 @@ def start(spawn):
     return start
 
 
-# How the watch of pods fails, how the other one does, whether pods are optional; then whether the
+# How the watch of pods fails, how the main one does, whether pods are optional; then whether the
 # process is unready, and whether it should be restarted.
 CASES = {
     "quiet watches are alive": (None, None, False, False, False),
     "one dead watch beside a live one": (Unreachable("not a list"), None, False, True, True),
     "an outage is no reason to restart": (DOWN, DOWN, False, True, False),
-    "nor is a lost permission": (ApiError(403), None, False, True, False),
+    "nor is the loss of every permission": (ApiError(403), ApiError(403), False, True, False),
+    "one lost permission leaves the rest served": (ApiError(403), None, False, False, False),
+    "and so does one removed CRD": (ApiError(404), None, False, False, False),
     "an optional CRD may be removed": (ApiError(404), None, True, False, False),
 }
 
@@ -62,14 +64,23 @@ async def test_probes(start, failure, other_failure, optional, unready, restart)
         if error:
             break_down(api, error)
     await asyncio.sleep(60)
-    assert (why_stale(watches), why_restart(watches)) == ("", "")
+    assert (why_stale(watches, more), why_restart(watches)) == ("", "")
     await asyncio.sleep(600)
-    assert (bool(why_stale(watches)), bool(why_restart(watches))) == (unready, restart)
+    assert (bool(why_stale(watches, more)), bool(why_restart(watches))) == (unready, restart)
     if unready:
-        assert why_stale(watches) == f"the watch of pods has been dead for 660 s: {failure}"
+        assert why_stale(watches, more) == f"the watch of pods has been dead for 660 s: {failure}"
 
     mend(pods), mend(other)
     for _ in range(70):  # they come back one by one
         await asyncio.sleep(1)
         assert restart or not why_restart(watches)
-    assert (why_stale(watches), why_restart(watches)) == ("", "")
+    assert (why_stale(watches, more), why_restart(watches)) == ("", "")
+
+
+async def test_one_main_watch_is_enough(start):
+    (first, watches), (second, more) = await start(PODS), await start(PODS)
+    watches += more
+    for api, unready in ((first, False), (second, True)):
+        break_down(api, ApiError(403))
+        await asyncio.sleep(600)
+        assert bool(why_stale(watches, watches)) == unready
