@@ -44,12 +44,13 @@ def has_own_login(variables: Iterable[Json]) -> bool:
     )
 
 
-def certificate_is_a_login(cluster: Cluster) -> bool:
-    """Whether the operator's certificate names a user, as whom its holder could log in."""
+def certificate_may_be_a_login(cluster: Cluster) -> bool:
+    """Whether the operator's certificate may name a user, as whom its holder could log in."""
     control, cert = cluster.access_control, cluster.client_cert
     if control is None or cert is None:
         return False
-    return not control.admin.secret_name or any(user.name == cert.name for user in control.users)
+    users = {_DEFAULT_ACCOUNT, *(user.name for user in control.users)}
+    return not control.admin.secret_name or not cert.name or cert.name in users
 
 
 def exporter_login(cluster: Cluster, rack: Rack) -> ExporterLogin:
@@ -62,7 +63,7 @@ def exporter_login(cluster: Cluster, rack: Rack) -> ExporterLogin:
     by_certificate = "tls-service" in ports and any(map(_is_pki_mode, variables))
     over_tls = by_certificate or "service" not in ports
     identity = cluster.client_cert if over_tls and cluster.client_cert else ClientCert()
-    if certificate_is_a_login(cluster):
+    if certificate_may_be_a_login(cluster):
         identity = ClientCert(authorities=identity.authorities)
     passwords = (
         SecretFile(namespace=cluster.namespace, name=user.secret_name, key=user.generated)

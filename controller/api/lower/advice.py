@@ -7,7 +7,7 @@ from controller.api.model import Cluster
 from controller.api.quantity import parse_quantity
 from controller.api.report import Report, closest, suggest
 from controller.database.config import Namespace, min_cluster_size_of, namespaces_of
-from controller.resources.exporter import certificate_is_a_login, exporter_login, has_own_login
+from controller.resources.exporter import certificate_may_be_a_login, exporter_login, has_own_login
 
 
 def check_racks_and_size(spec: ClusterSpec, cluster: Cluster, context: Context) -> None:
@@ -61,8 +61,13 @@ def check_exporter_identity(cluster: Cluster, report: Report) -> None:
     ]
     if not missing:
         return
-    if certificate_is_a_login(cluster) and "AS_KEY_FILE" in missing:
-        cause = "is not given the operator's certificate, which would log it in as a user;"
+    if certificate_may_be_a_login(cluster) and "AS_KEY_FILE" in missing:
+        cause = "is not given the operator's certificate, which " + (
+            "would log it in as a user;"
+            if cert.name
+            or not (cluster.access_control and cluster.access_control.admin.secret_name)
+            else "might name a user; state its name in spec.operatorClientCert.tlsClientName, or"
+        )
     else:
         cause = (
             "cannot use the certPathInOperator or caCertsSource of spec.operatorClientCert; name "

@@ -62,6 +62,11 @@ CASES = {
         OWN_PASSWORD | AUTHORITY,
         "5efa65d39e38828986656c8c232c84b6",
     ),
+    "nor one that might": (
+        over_tls(name=""),
+        OWN_PASSWORD | AUTHORITY,
+        "5efa65d39e38828986656c8c232c84b6",
+    ),
     "nor that of a PKIOnly operator": (
         over_tls(BY_CERTIFICATE),
         OWN_PASSWORD | AUTHORITY,
