@@ -6,8 +6,10 @@ from typing import Any
 from msgspec import Struct
 
 from controller.api.annotations import RESYNC_TEMPLATE
+from controller.api.doors import check_template_doors
 from controller.api.model import Cluster
 from controller.api.parse import applied_status, parse_applied, parse_cluster
+from controller.api.report import Report
 from controller.api.update import check_update
 from controller.plan.ledger import Ledger
 from controller.plan.refusals import refusal
@@ -44,9 +46,9 @@ def take_in(manifest: Manifest, template: Manifest | None, ledger: Ledger, now: 
 
     if manifest.fault:
         return refused(manifest.fault)
-    if template and template.fault:
+    if template and (fault := template.fault or _open_doors(template)):
         if resync or not stored or stored.get("name") != manifest.template_name:
-            return refused(f"in the template {manifest.template_name}, {template.fault}")
+            return refused(f"in the template {manifest.template_name}, {fault}")
         template = None  # the cluster goes on with its copy
     snapshot = _snapshot(manifest.template_name, stored, template, resync=resync, now=now)
     if manifest.template_name and snapshot is None:
@@ -83,6 +85,13 @@ def as_applied(manifest: Manifest, intake: Intake, size: int) -> dict[str, Any]:
     document = manifest.document()
     document["status"]["templateSnapshot"] = intake.snapshot
     return applied_status(document, size)
+
+
+def _open_doors(template: Manifest) -> str:
+    """Check the template as a whole, since the copy of its spec lacks what kubectl dropped."""
+    report = Report()
+    check_template_doors(template.document(), report)
+    return "; ".join(map(str, report.findings))
 
 
 def _was_edited(document: Mapping[str, Any], resync: bool) -> bool:

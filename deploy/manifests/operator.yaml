@@ -564,6 +564,9 @@ webhooks:
   - name: changes-what-is-checked
     expression: |-
       oldObject == null || object.spec != oldObject.spec ||
+      ['kubectl.kubernetes.io/last-applied-configuration'].exists(key,
+        object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key] &&
+        object.metadata.?annotations[?key].orValue('').matches('"(security|ldap)":null')) ||
       ['acko.io/allow-data-loss', 'acko.io/autoscaler-min-size',
        'acko.io/autoscaler-max-size', 'acko.io/resync-template'].exists(key,
         object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]) ||
@@ -620,7 +623,11 @@ webhooks:
   - name: not-being-deleted
     expression: '!has(object.metadata.deletionTimestamp)'
   - name: changes-what-is-checked
-    expression: oldObject == null || object.spec != oldObject.spec
+    expression: |-
+      oldObject == null || object.spec != oldObject.spec ||
+      ['kubectl.kubernetes.io/last-applied-configuration'].exists(key,
+        object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key] &&
+        object.metadata.?annotations[?key].orValue('').matches('"(security|ldap)":null'))
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy

@@ -132,6 +132,21 @@ def test_a_missing_template_only_warns_and_one_just_made_is_used(sandbox, apply,
         sandbox.api.delete("AerospikeClusterTemplate", served)
 
 
+def test_a_null_that_only_kubectls_annotation_shows_is_refused(sandbox, apply, served):
+    template = {
+        "apiVersion": "acko.io/v1alpha1",
+        "kind": "AerospikeClusterTemplate",
+        "metadata": {"name": f"{served}-blank"},
+        "spec": {"image": IMAGE, "aerospikeConfig": {"service": {"proto-fd-max": 15000}}},
+    }
+    for document in (manifest("blank"), template):
+        assert apply(document).returncode == 0
+        document["spec"]["aerospikeConfig"]["security"] = None
+        result = apply(document)
+        sandbox.kubectl("delete", "-n", served, "-f", "-", input=json.dumps(document))
+        assert "security: has no value" in result.stderr
+
+
 def test_names_that_would_collide_are_refused(sandbox, fleet, served):
     first = fleet.create(
         manifest("twin", size=2, rackConfig={"racks": [{"id": 1, "revision": "2"}]})

@@ -17,6 +17,13 @@ namespaceSelector:
 {{- end }}
 {{- end }}
 
+{{- /* A client-side apply drops nulls, so adding one changes nothing but kubectl's annotation. */}}
+{{- define "aerospike-operator.appliesBlankSwitch" -}}
+['kubectl.kubernetes.io/last-applied-configuration'].exists(key,
+  object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key] &&
+  object.metadata.?annotations[?key].orValue('').matches('"(security|ldap)":null'))
+{{- end }}
+
 {{- if .Values.webhook.enabled }}
 {{- $policy := .Values.webhook.failurePolicy }}
 {{- $selects := not (empty (include "aerospike-operator.selector" .)) }}
@@ -48,6 +55,7 @@ webhooks:
       - name: changes-what-is-checked
         expression: |-
           oldObject == null || object.spec != oldObject.spec ||
+          {{- include "aerospike-operator.appliesBlankSwitch" . | nindent 10 }} ||
           ['acko.io/allow-data-loss', 'acko.io/autoscaler-min-size',
            'acko.io/autoscaler-max-size', 'acko.io/resync-template'].exists(key,
             object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]) ||
@@ -83,6 +91,8 @@ webhooks:
       - name: not-being-deleted
         expression: "!has(object.metadata.deletionTimestamp)"
       - name: changes-what-is-checked
-        expression: oldObject == null || object.spec != oldObject.spec
+        expression: |-
+          oldObject == null || object.spec != oldObject.spec ||
+          {{- include "aerospike-operator.appliesBlankSwitch" . | nindent 10 }}
   {{- end }}
 {{- end }}

@@ -21,6 +21,7 @@ from tests.unit.api.builders import (
     template,
     volumes,
 )
+from tests.unit.api.test_doors import by_client_side_apply
 
 GOOD_TEMPLATE = {"image": COMMUNITY, "size": 3}
 TEMPLATED = {"image": None, "size": None, "templateRef": {"name": "shared"}}
@@ -144,3 +145,16 @@ def test_a_bad_template_reaches_no_cluster(fault):
         intake = reconciled(document, bad)
         assert intake.snapshot["spec"] == GOOD_TEMPLATE
         assert intake.cluster.racks == reconciled(user, GOOD_TEMPLATE).cluster.racks
+
+
+@pytest.mark.parametrize("path", [dict, by_client_side_apply], ids=["as written", "nulls dropped"])
+def test_nor_does_one_whose_security_has_no_value(path):
+    bad = path(template(**GOOD_TEMPLATE, aerospikeConfig={"security": None}))
+    [expected] = [error for error in errors(parse_template(bad)) if "has no value" in error]
+
+    def intake(document):
+        cached = (decode_manifest(msgspec.json.encode(each)) for each in (document, bad))
+        return take_in(*cached, Ledger(), 0)
+
+    assert expected in intake(manifest(**TEMPLATED)).refusal.message
+    assert intake(rolled_out(manifest(**TEMPLATED))).refusal is None
