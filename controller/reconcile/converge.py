@@ -73,6 +73,16 @@ class Convergence(Struct, frozen=True):
     # Of objects without which the servers run as well. None while the manifest stands still.
     optional: tuple[Write, ...] | None = ()
     unserved: tuple[str, ...] = ()  # wanted kinds whose CRD is missing
+    # What was found to need no write, and need not be rendered again. None if that is no news.
+    racks: dict[str, object] | None = None
+    inputs: object = None
+
+    def remember(self, memory: Memory) -> None:
+        """Store what needs no write. `pending_writes` cannot, as its thread may outlive a pass."""
+        if self.racks is not None:
+            memory.racks = self.racks
+        if self.inputs is not None:
+            memory.converged_inputs = self.inputs
 
 
 def pending_writes(
@@ -110,7 +120,7 @@ def pending_writes(
         elif write := _write_for(memory, resource, cached[resource].get(object_name), wanted):
             writes.append(write)
     written = {write.name for write in writes}
-    memory.racks = {
+    racks = {
         rack.name: sources[rack.name]
         for rack in (objects.rack for objects in plan.racks)
         if written.isdisjoint((rack.name, config_map_name(cluster, rack)))
@@ -126,12 +136,12 @@ def pending_writes(
                 and not live.metadata.deletion_timestamp
             ):
                 writes.append(Write(resource, object_name, live, None))
-    if len(writes) == budget_writes and not unserved:
-        memory.converged_inputs = inputs
     return Convergence(
         tuple(write for write in writes if not _is_optional(write, cluster)),
         tuple(write for write in writes if _is_optional(write, cluster)),
         tuple(unserved),
+        racks,
+        inputs if len(writes) == budget_writes and not unserved else None,
     )
 
 

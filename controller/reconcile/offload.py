@@ -17,10 +17,13 @@ R = TypeVar("R")
 # Below this weight a stage takes some tens of milliseconds at most, and mostly less than the
 # handover to a thread would add.
 HEAVY = 2**18
+# Three racks of eight pods can be heavy. They must not queue behind stages that take seconds.
+GIANT = 2**20
 _PODS_PER_RACK = 8  # so many pods cost about as much as one more rack
 
 # A cluster has one pass at a time, so it cannot take both. More would leave the loop fewer turns.
-_THREADS = ThreadPoolExecutor(max_workers=2, thread_name_prefix="large-cluster")
+_FOR_GIANTS = ThreadPoolExecutor(max_workers=2, thread_name_prefix="giant-cluster")
+_FOR_THE_REST = ThreadPoolExecutor(max_workers=1, thread_name_prefix="large-cluster")
 
 
 def weight_of(manifest: Manifest, template: Manifest | None, *, sets: int, pods: int) -> int:
@@ -34,4 +37,5 @@ async def compute(weight: int, work: Callable[P, R], *args: P.args, **kwargs: P.
     """Call `work`, in a thread if the cluster is heavy. It must read nothing that others change."""
     if weight < HEAVY:
         return work(*args, **kwargs)
-    return await asyncio.wrap_future(_THREADS.submit(work, *args, **kwargs))
+    threads = _FOR_THE_REST if weight < GIANT else _FOR_GIANTS
+    return await asyncio.wrap_future(threads.submit(work, *args, **kwargs))

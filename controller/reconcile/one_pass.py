@@ -108,6 +108,7 @@ class Pass:
         convergence = await compute(
             memory.weight, pending_writes, owned, memory, situation, plan, around.operator_namespace
         )
+        convergence.remember(memory)
         chores = due_chores(memory, plan.chores, self.now)
         optional = due_writes(memory, convergence, self.now)
         has_work = bool(convergence.writes or chores or optional)

@@ -1,5 +1,7 @@
 """A cluster of many racks repeats no work, and does what remains off the event loop."""
 
+import asyncio
+import copy
 import json
 import threading
 from unittest import mock
@@ -12,7 +14,7 @@ from controller.database import normalise
 from controller.plan.picture import Picture
 from controller.plan.planner import assess, plan_for
 from controller.plan.situation import Situation
-from controller.reconcile import converge, one_pass, report
+from controller.reconcile import converge, offload, one_pass, report
 from controller.reconcile.caches import DECODERS, Caches, Snapshot
 from controller.reconcile.manifest import decode_manifest
 from controller.reconcile.memory import Memory
@@ -49,10 +51,11 @@ def test_a_change_in_one_rack_renders_no_other():
     owned = Snapshot({resource: {} for resource in DECODERS}, frozenset(DECODERS))
 
     def converged():
-        writes = converge.pending_writes(
-            owned, memory, Situation(situation.picture), plan, ""
-        ).writes
-        writes = [write for write in writes if write.resource.kind != "PodDisruptionBudget"]
+        before = copy.copy(memory)
+        found = converge.pending_writes(owned, memory, Situation(situation.picture), plan, "")
+        assert memory == before  # its thread may outlive the pass
+        found.remember(memory)
+        writes = [write for write in found.writes if write.resource.kind != "PodDisruptionBudget"]
         for write in writes:
             stored = DECODERS[write.resource](msgspec.json.encode(write.wanted))
             owned.objects[write.resource][write.name] = stored
@@ -101,3 +104,20 @@ async def test_where_each_stage_of_a_pass_runs(monkeypatch, count, on_the_loop):
     with pytest.raises(Enough):  # at the status write
         await one_pass.Pass(around, name, stored, memory, ClusterSeries(), mock.Mock()).run()
     assert found == {name: on_the_loop for _, name in STAGES}
+
+
+async def test_an_ordinary_cluster_does_not_wait_for_giants():
+    def weight(document, pods):
+        stored = decode_manifest(json.dumps(document).encode())
+        return offload.weight_of(stored, None, sets=0, pods=pods)
+
+    ordinary = with_racks(3) | {"status": {"phaseReason": "x" * 60_000}}  # 24 pods fill as much
+    released = threading.Event()
+    giant = weight(with_racks(128), 128)
+    giants = [asyncio.create_task(offload.compute(giant, released.wait)) for _ in range(4)]
+    await asyncio.sleep(0)
+    try:
+        assert await asyncio.wait_for(offload.compute(weight(ordinary, 24), str, "done"), 5)
+    finally:
+        released.set()
+        await asyncio.gather(*giants)
