@@ -15,8 +15,8 @@ import structlog
 from informers.client import Client
 from informers.errors import ApiError, KubernetesError, Unreachable
 from informers.resource import EVENTS
-from informers.text import printable
 from metrics import runtime
+from metrics.text import printable
 
 BUFFER = 4096
 REMEMBERED = 1024  # written events whose repeats still raise their count

@@ -8,8 +8,8 @@ import asyncio
 import itertools
 import re
 
-# Far below anything that is read. An object that was cut is still nested about this deep, so
-# whoever depends on all of it can tell by applying a lower limit.
+# Lists and maps nested deeper than this become null. No field that we read lies so deep. A reader
+# that needs the whole object must refuse a smaller depth, and so refuses every object that was cut.
 DEEPEST = 128
 
 _STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")

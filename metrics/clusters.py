@@ -11,7 +11,7 @@ from typing import NamedTuple
 from prometheus_client import REGISTRY, Histogram, Metric
 from prometheus_client.registry import Collector
 
-from informers.text import printable
+from metrics.text import printable
 
 INFO_LATENCY = Histogram(
     "acko_info_request_duration_seconds",

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Callable
 from aiohttp import web
 from prometheus_client import REGISTRY, CollectorRegistry, generate_latest
 
-from informers.text import printable
+from metrics.text import printable
 
 _TEXT_FORMAT = "text/plain; version=0.0.4; charset=utf-8"
 

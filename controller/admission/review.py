@@ -7,7 +7,7 @@ import msgspec
 
 from controller.database.findings import Finding
 from informers.nesting import shallow
-from informers.text import printable
+from metrics.text import printable
 
 API_VERSION = "admission.k8s.io/v1"
 

@@ -6,7 +6,7 @@ import sys
 import structlog
 from structlog.typing import EventDict, Processor, WrappedLogger
 
-from informers.text import printable, printable_lines
+from metrics.text import printable, printable_lines
 
 
 def configure_logging(*, as_json: bool, level: str) -> None:

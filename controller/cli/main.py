@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from controller.cli.errors import CommandError
 from controller.cli.output import complain
-from informers.text import printable
+from metrics.text import printable
 
 COMMANDS = {
     "run": "run the operator",

@@ -5,7 +5,7 @@ import sys
 
 import msgspec
 
-from informers.text import printable
+from metrics.text import printable
 
 
 def say(*lines: str) -> None:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from controller.api.annotations import RESYNC_TEMPLATE
 from controller.api.dialect import Dialect
 from controller.api.spelling import spelling_of
-from informers.text import printable
+from metrics.text import printable
 
 Json = Mapping[str, Any]
 

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from informers.text import printable
+from metrics.text import printable
 
 # In a pipe no line is wrapped, so that grep finds whole messages.
 _UNLIMITED = 10_000

@@ -17,7 +17,7 @@ from controller.reconcile.memory import Failure, Memory
 from controller.reconcile.pod_status import pod_statuses
 from controller.reconcile.progress import Progress
 from controller.resources.labels import selector_text
-from informers.text import printable
+from metrics.text import printable
 
 Status = dict[str, Any]
 

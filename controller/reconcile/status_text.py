@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from informers.text import printable
+from metrics.text import printable
 
 # These quote users, pods and servers. The ledger and the copies of the spec are read back by the
 # operator, and must stay exact.
