@@ -33,6 +33,7 @@ class Namespace(Struct, frozen=True):
     data_size: int = 0
     index_mounts: tuple[str, ...] = ()
     stop_writes_used_pct: int = 70
+    cold_start_empty: bool = False
     rack_id: int = 0  # also 0 while it is a placeholder
 
 
@@ -151,5 +152,6 @@ def _namespace(entry: Config) -> Namespace:
             *section_of(entry, "sindex-type").get("mounts", ()),
         ),
         stop_writes_used_pct=engine.get("stop-writes-used-pct", 70),
+        cold_start_empty=engine.get("cold-start-empty", False),
         rack_id=rack_id if isinstance(rack_id, int) else 0,
     )

@@ -3,6 +3,15 @@
 from msgspec import Struct
 
 
+class Limit(Struct, frozen=True, gc=False):
+    """A point at which the server refuses writes, or evicts records, and how near to it it is."""
+
+    setting: str
+    used: int  # of whatever it measures, and grows with the node's share
+    bytes: int
+    evicts: bool = False
+
+
 class NamespaceFacts(Struct, frozen=True, kw_only=True, gc=False):
     name: str
     replication_factor: int = 2  # as configured on this node
@@ -11,6 +20,7 @@ class NamespaceFacts(Struct, frozen=True, kw_only=True, gc=False):
     data_used_bytes: int = 0
     data_total_bytes: int = 0
     stop_writes_used_pct: int = 70
+    limits: tuple[Limit, ...] = ()  # all others that are switched on
     stop_writes: bool = False
     rack_id: int = 0
     pending_quiesce: bool = False
@@ -51,3 +61,8 @@ class Silence(Struct, frozen=True, gc=False):
     """A node gave no usable answer. It may still hold the only copy of a record."""
 
     cause: str
+
+
+def node_of_entry(entry: str) -> str:
+    """Return the node id in an entry of a roster."""
+    return entry.partition("@")[0].upper()

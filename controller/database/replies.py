@@ -6,9 +6,11 @@ One that a safety rule rests on must be there and well formed: a missing count i
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from controller.database.edition import ENTERPRISE
-from controller.database.facts import NamespaceFacts, NodeFacts, Silence
+from controller.database.facts import Limit, NamespaceFacts, NodeFacts, Silence
+from controller.database.limits import limits_of
 
 Replies = Mapping[str, str]
 
@@ -106,6 +108,12 @@ def _node(replies: Replies) -> NodeFacts:
         field_of(entry, "ns", ":"): entry for entry in _optional(replies, "roster:").split(";")
     }
     peers, alumni = _node_ids(replies, "peers"), _node_ids(replies, "alumni")
+    namespaces = {n: _required(replies, f"namespace/{n}") for n in _namespace_names(replies)}
+    in_memory = {
+        n for n, reply in namespaces.items() if field_of(reply, "storage-engine") == "memory"
+    }
+    numbers = {name: partial(_count, reply, default=0) for name, reply in namespaces.items()}
+    limits = limits_of(numbers, in_memory, partial(_count, statistics, default=0))
     return NodeFacts(
         node_id=node_id,
         edition=_edition(_optional(replies, "edition")),
@@ -124,13 +132,15 @@ def _node(replies: Replies) -> NodeFacts:
         seeds=tuple(map(_text, _SEED.findall(_optional(replies, _NETWORK_CONFIG))[:_MOST_ITEMS])),
         departed=tuple(sorted(alumni - peers))[:_MOST_ITEMS],
         namespaces=tuple(
-            _namespace(name, _required(replies, f"namespace/{name}"), rosters.get(name))
-            for name in _namespace_names(replies)
+            _namespace(name, reply, rosters.get(name), limits[name])
+            for name, reply in namespaces.items()
         ),
     )
 
 
-def _namespace(name: str, reply: str, roster: str | None) -> NamespaceFacts:
+def _namespace(
+    name: str, reply: str, roster: str | None, limits: tuple[Limit, ...]
+) -> NamespaceFacts:
     consistent = _flag(reply, "strong-consistency", False)
     if consistent and roster is None:
         raise _GarbledError(f"it gave no roster for namespace {name}")
@@ -142,6 +152,7 @@ def _namespace(name: str, reply: str, roster: str | None) -> NamespaceFacts:
         data_used_bytes=_count(reply, "data_used_bytes"),
         data_total_bytes=_count(reply, "data_total_bytes"),
         stop_writes_used_pct=_count(reply, "storage-engine.stop-writes-used-pct", 70),
+        limits=limits,
         stop_writes=_flag(reply, "stop_writes"),
         rack_id=_count(reply, "rack-id", 0),
         pending_quiesce=_flag(reply, "pending_quiesce", False),

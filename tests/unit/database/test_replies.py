@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from controller.database import wire
-from controller.database.facts import NamespaceFacts, NodeFacts, Silence
+from controller.database.facts import Limit, NamespaceFacts, NodeFacts, Silence
 from controller.database.replies import read_facts
 from tests.unit.database.builders import FIXTURES, recorded
 
@@ -65,6 +65,8 @@ def test_every_fact_of_a_stable_node():
                 objects=39385,
                 data_used_bytes=6301600,
                 data_total_bytes=536870912,
+                # Its index and its data, and the eight ninths of the free memory that it may use.
+                limits=(Limit("stop-writes-sys-memory-pct", 8822240, 20395790248),),
             ),
         ),
     )
