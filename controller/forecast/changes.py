@@ -9,7 +9,7 @@ from controller.database.live import LiveChange
 from controller.forecast.result import Change, Setting
 from controller.plan import steps
 from controller.plan.picture import Picture
-from controller.plan.steps import Chore, Ref, Step
+from controller.plan.steps import Doable, Ref
 from controller.resources import contract
 from controller.resources.budget import budget_name
 from controller.resources.claims import claim_name
@@ -27,7 +27,7 @@ _RESTART_CAUSES = {
 }
 
 
-def changes_of(act: Chore | Step, picture: Picture) -> Iterator[Change]:
+def changes_of(act: Doable, picture: Picture) -> Iterator[Change]:
     """`picture` is the one that the act was planned on."""
     match act:
         case steps.Grow():

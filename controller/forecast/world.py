@@ -17,9 +17,9 @@ from controller.plan.ledger import Ledger
 from controller.plan.objects import Claim
 from controller.plan.picture import Picture
 from controller.plan.pods import MENDED_AT, Owner
-from controller.plan.steps import Chore, Plan, Step
+from controller.plan.steps import Cleared, Doable, Plan, Step, act_of
 from controller.resources.claims import build_claim
-from controller.resources.contract import CONFIG_HASH, SIZE_FILE, VOLUME_ORDERS
+from controller.resources.contract import BUDGETED, CONFIG_HASH, SIZE_FILE, VOLUME_ORDERS
 
 
 class World:
@@ -44,18 +44,18 @@ class World:
             access=msgspec.json.encode(control).decode() if control else "",
         )
 
-    def carry_out(self, picture: Picture, plan: Plan) -> list[Chore | Step]:
+    def carry_out(self, picture: Picture, plan: Plan) -> list[Doable]:
         """Returns what was done. A step rests on the picture, so it waits out any other write."""
         cluster, outcome = picture.cluster, plan.outcome
         self.ledger, self.accepted_size = plan.ledger, plan.size
         self._converge(cluster, plan)
-        acts: list[Chore | Step] = [*plan.chores]
-        for chore in plan.chores:
-            self._do(cluster, chore)
+        acts: list[Doable] = [*map(act_of, plan.chores)]
+        for chore in acts:
+            self._do(picture, chore)
         quiet = not acts and not any(self._rewritten(picture))
-        if isinstance(outcome, steps.Grow) or (isinstance(outcome, Step) and quiet):
-            self._take(picture, outcome)
-            acts.append(outcome)
+        if isinstance(outcome, steps.Grow) or (isinstance(outcome, Step | Cleared) and quiet):
+            acts.append(act_of(outcome))
+            self._do(picture, acts[-1])
         self.kubernetes.follow_sets()
         self.servers.follow_pods(self.kubernetes, cluster.dialect)
         return acts
@@ -74,74 +74,70 @@ class World:
         for objects in plan.racks or ():
             self.kubernetes.apply_rack(cluster, objects)
 
-    def _do(self, cluster: Cluster, chore: Chore) -> None:
-        kubernetes, servers = self.kubernetes, self.servers.running
-        match chore:
+    def _do(self, picture: Picture, act: Doable) -> None:
+        cluster, kubernetes, servers = picture.cluster, self.kubernetes, self.servers.running
+        match act:
             case steps.PatchPod():
-                kubernetes.patch_pod(chore.pod.name, chore.annotations, chore.labels)
+                kubernetes.patch_pod(act.pod.name, act.annotations, act.labels)
+            case steps.LeaveBudget():
+                kubernetes.patch_pod(act.pod.name, {}, {BUDGETED: None})
             case steps.SetGate():
-                kubernetes.set_gate(chore.pod.name, is_open=chore.open, message=chore.message)
+                kubernetes.set_gate(act.pod.name, is_open=act.open, message=act.message)
             case steps.OrderCleaning():
-                kubernetes.patch_pod(chore.pod.name, {VOLUME_ORDERS: " ".join(chore.orders)})
+                kubernetes.patch_pod(act.pod.name, {VOLUME_ORDERS: " ".join(act.orders)})
             case steps.CreateClaim():
-                built = build_claim(cluster, chore.rack, chore.volume, chore.pod)
+                built = build_claim(cluster, act.rack, act.volume, act.pod)
                 kubernetes.create_claim(built["metadata"]["name"], msgspec.convert(built, Claim))
             case steps.PatchClaim():
-                kubernetes.annotate_claim(chore.claim.name, chore.annotations)
-                if chore.owned is not None:
+                kubernetes.annotate_claim(act.claim.name, act.annotations)
+                if act.owned is not None:
                     owner = Owner(kind=KIND, name=cluster.name, uid=cluster.uid)
-                    kubernetes.set_claim_owners(chore.claim.name, (owner,) if chore.owned else ())
+                    kubernetes.set_claim_owners(act.claim.name, (owner,) if act.owned else ())
             case steps.ExpandClaim():
-                kubernetes.annotate_claim(chore.claim.name, {RESIZE: REQUESTED})
-                kubernetes.expand_claim(chore.claim.name, chore.size)
+                kubernetes.annotate_claim(act.claim.name, {RESIZE: REQUESTED})
+                kubernetes.expand_claim(act.claim.name, act.size)
             case steps.DeleteUnboundClaim():
-                del kubernetes.claims[chore.claim.name]
+                del kubernetes.claims[act.claim.name]
             case steps.DeleteSet():
-                del kubernetes.sets[chore.set.name]
+                del kubernetes.sets[act.set.name]
             case steps.DeleteConfigMap():
-                del kubernetes.config_maps[chore.config_map.name]
+                del kubernetes.config_maps[act.config_map.name]
             case steps.UpdateScripts(config_map=steps.Ref(name=name), data=data):
                 found = kubernetes.config_maps[name]
                 kubernetes.config_maps[name] = replace(
                     found, has_scripts=True, size=data[SIZE_FILE]
                 )
             case steps.SetFillDelay():
-                servers[chore.pod].fill_delay = chore.seconds
+                servers[act.pod].fill_delay = act.seconds
             case steps.UndoQuiesce():
-                for pod in chore.pods:
+                for pod in act.pods:
                     servers[pod].quiesced = False
             case steps.Tip() | steps.ForgetDeparted():
                 pass  # ideal nodes find and forget each other by themselves
-            case _:
-                assert_never(chore)
-
-    def _take(self, picture: Picture, step: Step) -> None:
-        kubernetes, servers = self.kubernetes, self.servers.running
-        match step:
             case steps.Shrink():
-                kubernetes.scale(step.set.name, step.replicas)
+                kubernetes.scale(act.set.name, act.replicas)
             case steps.Restart():
-                self._restart(step)
+                self._restart(act)
             case steps.ReleaseClaims():
-                for claim in step.keep:
+                for claim in act.keep:
                     notes = released_annotations(picture.claims[claim.name])
                     kubernetes.annotate_claim(claim.name, notes)
-                for claim in step.delete:
+                for claim in act.delete:
                     del kubernetes.claims[claim.name]
             case steps.Reconfigure(pod=steps.Ref(name=pod)):
-                kubernetes.patch_pod(pod, {CONFIG_HASH: step.config_hash})
-                if step.while_down:
+                kubernetes.patch_pod(pod, {CONFIG_HASH: act.config_hash})
+                if act.while_down:
                     kubernetes.patch_pod(pod, {MENDED_AT: str(int(picture.now))})
                 else:
                     servers[pod].take(settings_of(kubernetes, picture.cluster.dialect, pod))
             case steps.SetFactors():
-                for pod in step.changes:
+                for pod in act.changes:
                     servers[pod].factors.update(self.ledger.factors)
             case steps.Quiesce():
-                for pod in step.pods:
+                for pod in act.pods:
                     servers[pod].quiesced = True
             case steps.SetRoster():
-                self.servers.rosters.update(step.rosters)
+                self.servers.rosters.update(act.rosters)
             case steps.SyncAccess():
                 self.ledger = replace(self.ledger, access=picture.access)
             case steps.Grow():
@@ -149,7 +145,7 @@ class World:
             case steps.Recluster() | steps.ResetHeartbeat():
                 pass  # ideal nodes form anew by themselves
             case _:
-                assert_never(step)
+                assert_never(act)
 
     def _restart(self, step: steps.Restart) -> None:
         for claim in step.claims:

@@ -23,7 +23,7 @@ def cascade_chores(situation: Situation, *, follow: bool) -> Iterator[PatchClaim
             continue
         # A StatefulSet makes claims with no owner, and their pod may go before we have seen it.
         ours = pod in situation.picture.pods or _is_unused(claim)
-        if not asked or (follow and ours):
+        if not asked or (ours and (follow or _follows_siblings(situation, claim))):
             yield PatchClaim(claim=ref_of(claim), annotations={}, owned=asked)
 
 
@@ -40,6 +40,13 @@ def _asked(situation: Situation, claim: Claim, pod: str) -> bool | None:
         if volume.name == name
     }
     return said.pop() if len(said) == 1 else None
+
+
+def _follows_siblings(situation: Situation, claim: Claim) -> bool:
+    """Whether it is new, and its rack's other claims show that `cascadeDelete` is in force."""
+    prefix = claim.metadata.name.rpartition("-")[0]
+    siblings = (c for n, c in situation.picture.claims.items() if n.rpartition("-")[0] == prefix)
+    return _is_unused(claim) and any(is_owned(situation, sibling) for sibling in siblings)
 
 
 def _is_unused(claim: Claim) -> bool:

@@ -16,13 +16,13 @@ from controller.plan.contents import (
     encode_contents,
     recorded_contents,
 )
-from controller.plan.durability import local_claims
-from controller.plan.holders import dispensable, may_hold_last_copy
-from controller.plan.local_volumes import is_driven_off, node_of
+from controller.plan.local_volumes import is_driven_off, local_claims, node_of
 from controller.plan.members import Member, pod_name_of
 from controller.plan.objects import Claim, ref_of
+from controller.plan.safety.guard import guard
+from controller.plan.safety.losses import is_spare
 from controller.plan.situation import Situation
-from controller.plan.steps import PatchClaim, Ref, ReleaseClaims
+from controller.plan.steps import Decision, PatchClaim, Ref, ReleaseClaims
 from controller.resources import contract
 from controller.resources.claims import ARGO_SYNC_OPTIONS, kept_from_argo
 
@@ -97,21 +97,22 @@ def abandoned_claims(situation: Situation) -> Iterator[tuple[str, Claim]]:
             yield pod, claim
 
 
-def release_claims(situation: Situation) -> ReleaseClaims | None:
-    """Delete those marked `cascadeDelete`; mark the rest, so they are wiped before any reuse."""
+def release_claims(situation: Situation) -> Decision | None:
+    """Delete abandoned claims with `cascadeDelete`, and mark the rest for a wipe before reuse.
+
+    One that may have a last copy stays as it is, so that its pod can return with its data.
+    """
     if situation.agreement is None:
         return None
     delete: list[Ref] = []
     keep: list[Ref] = []
     for pod, claim in abandoned_claims(situation):
-        wanted = pod in situation.wanted_pods
-        # Even where a loss is allowed, none is needed if the pod can return with its data.
-        if dispensable(situation, pod) and not (wanted and may_hold_last_copy(situation, pod)):
-            doomed = is_owned(situation, claim) and not wanted
+        if is_spare(situation, pod):
+            doomed = is_owned(situation, claim) and pod not in situation.wanted_pods
             (delete if doomed else keep).append(ref_of(claim))
     if not delete and not keep:
         return None
-    return ReleaseClaims(delete=tuple(delete), keep=tuple(keep), check=situation.agreement)
+    return Decision(outcome=guard(situation, ReleaseClaims(delete=tuple(delete), keep=tuple(keep))))
 
 
 def released_annotations(claim: Claim) -> dict[str, str | None]:

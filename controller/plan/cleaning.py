@@ -36,7 +36,8 @@ def cleaning_due(member: Member, settings: Config) -> tuple[str, ...]:
     )
 
 
-def cleaning_chores(member: Member) -> Iterator[Chore]:
+def cleaning_chores(member: Member) -> Iterator[Chore | OrderCleaning]:
+    """Take a pod through the cleaning of its volumes. An order has yet to pass the guard."""
     pod = member.pod
     if pod is None or member.departing or member.lacks_rack:
         return
@@ -51,15 +52,30 @@ def cleaning_chores(member: Member) -> Iterator[Chore]:
         yield from _acknowledge(member)
 
 
-def _give_orders(member: Member) -> Iterator[Chore]:
+def _give_orders(member: Member) -> Iterator[Chore | OrderCleaning]:
     expected = len(member.set.claim_templates) if member.set else 0
     if len(member.claims) < expected or any(c.terminating for c in member.claims.values()):
         return
     if orders := cleaning_due(member, member.next_settings):
         versions = {c.metadata.name: c.metadata.resource_version for c in member.claims.values()}
-        yield OrderCleaning(pod=member.ref, orders=orders, claim_versions=versions)
+        yield OrderCleaning(
+            pod=member.ref, orders=orders, namespaces=_wiped(member), claim_versions=versions
+        )
     else:
         yield PatchPod(pod=member.ref, annotations={contract.VOLUME_ORDERS: contract.DONE})
+
+
+def _wiped(member: Member) -> tuple[str, ...]:
+    """Name the namespaces whose live records make way for another namespace's."""
+    assert member.target is not None
+    wanted = configured_contents(member.next_settings, member.target.rack.storage)
+    return tuple(
+        content.namespace
+        for volume, claim in member.claims.items()
+        for key, content in recorded_contents(claim).items()
+        if (taker := wanted.get(volume, {}).get(key)) and taker.namespace != content.namespace
+        if not (claim.state or content.dirty)
+    )
 
 
 def _acknowledge(member: Member) -> Iterator[Chore]:

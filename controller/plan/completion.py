@@ -6,7 +6,7 @@ from controller.plan.claims import abandoned_claims
 from controller.plan.expansion import expansion_wait
 from controller.plan.members import split_pod_name
 from controller.plan.needs import Need
-from controller.plan.settlement import settled
+from controller.plan.safety.settlement import settled
 from controller.plan.sidecars import sidecar_wait
 from controller.plan.situation import Situation, names
 from controller.plan.steps import PATIENT, Done, Wait

@@ -9,7 +9,7 @@ from controller.plan.claims import fits
 from controller.plan.contents import ADOPTED, USED_BY
 from controller.plan.members import Member, member_at, rack_id_of
 from controller.plan.objects import Claim, ref_of
-from controller.plan.settlement import excused_pods, settled
+from controller.plan.safety.settlement import excused_pods, settled
 from controller.plan.situation import Situation, names
 from controller.plan.steps import (
     PATIENT,
@@ -115,7 +115,7 @@ def _has_kept_data(place: Member) -> bool:
 def _ordered_wait(situation: Situation, outdated: Collection[str]) -> Wait | None:
     present = [member for member in situation.members if not member.departing]
     quorum = max(min_cluster_size_of(target.settings) for target in situation.targets.values())
-    if len(present) < quorum:
+    if sum(not (member.surplus and member.stuck) for member in present) < quorum:
         return None  # below min-cluster-size no node forms a cluster, or turns ready
     if any(n.strong_consistency and not n.roster for m in present for n in m.namespaces):
         return None  # nor is any stable before the roster, which is to have them all

@@ -5,6 +5,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from controller.plan.stores import Custody
+
 
 class Record(Struct, frozen=True, kw_only=True, rename="camel", omit_defaults=True):
     pass
@@ -33,22 +35,36 @@ class Restarted(Record, frozen=True, kw_only=True):
     unready: tuple[str, ...] = ()  # the sidecars that were so before
 
 
+class Consent(Record, frozen=True, kw_only=True):
+    """The loss that the user has accepted. With no stakes, the annotation is spent."""
+
+    generation: int = 0
+    stakes: tuple[str, ...] = ()
+    cause: str = ""
+
+
+class Format1(Record, frozen=True, kw_only=True):
+    """What format 1 has in place of the custody."""
+
+    holders: Mapping[str, str] = {}  # by pod, a digest of its claims' UIDs or of its server's run
+    copies: int = 0
+    spares: Mapping[str, str] = {}  # the UIDs of other pods that have served
+    alone: tuple[str, ...] = ()
+
+
 class Ledger(Record, frozen=True, kw_only=True):
     # The status fields that will record the newest valid spec as applied, until it is. They keep
     # gates and the budget working if the next edit is invalid.
     accepted_spec: Mapping[str, Any] | None = None
-    # The pods that may hold a partition, each with a name for its storage, and how many copies
-    # every partition had when they last settled.
-    holders: Mapping[str, str] = {}
-    copies: int = 0
-    # Other pods that have served, and would keep old records through a crash. By name, the UID.
-    spares: Mapping[str, str] = {}
+    custody: Mapping[str, Custody] = {}  # by namespace
+    # When each namespace was last found to have lost a cohort, and so perhaps records.
+    losses: Mapping[str, int] = {}
+    consent: Consent | None = None  # None until the annotation that accepts a loss is used
+    format_1: Format1 | None = None  # only between reading such a ledger and the first plan
     # Pods that were added, and have not been seen in the cluster yet.
     newcomers: tuple[str, ...] = ()
     # Pods that their StatefulSet has yet to create, and since when. Nothing else has that time.
     absent: Mapping[str, int] = {}
-    # Pods that have taken writes with no second copy, since the cluster last settled.
-    alone: tuple[str, ...] = ()
     # The server processes that were members at the last look. They vouch for the time since.
     runs: tuple[str, ...] = ()
     # The replication factor in force, by namespace. Templates and nodes follow this, not the spec.

@@ -1,10 +1,25 @@
 """The Kubernetes node that a local claim ties its pod to, and whether the pod can stay on it."""
 
 from controller.plan.contents import DRAINED, NODE
-from controller.plan.durability import local_claims
 from controller.plan.members import Member
 from controller.plan.objects import Claim, Node
 from controller.plan.situation import Situation
+
+
+def local_claims(member: Member) -> dict[str, Claim]:
+    """Return, by volume, the claims that the manifest calls local, and so lets us replace."""
+    classes = member.target.rack.storage.local_classes if member.target else ()
+    return {v: c for v, c in member.claims.items() if c.spec.storage_class_name in classes}
+
+
+def is_tied_to_node(situation: Situation, member: Member) -> bool:
+    """Whether a volume that we may not replace is on the pod's node. An unknown one may be."""
+    listed = local_claims(member)
+    if listed and member.target and not member.target.rack.storage.delete_local_on_restart:
+        return True
+    names = (claim.spec.volume_name for v, claim in member.claims.items() if v not in listed)
+    volumes = (situation.picture.volumes.get(name) for name in names if name)
+    return any(volume is None or volume.is_local for volume in volumes)
 
 
 def node_of(situation: Situation, claim: Claim) -> Node | None:

@@ -7,9 +7,8 @@ from msgspec import Struct
 
 from controller.database.live import LiveChange, compare
 from controller.plan.cleaning import cleaning_due
-from controller.plan.durability import local_claims
 from controller.plan.expansion import resize_needs_restart
-from controller.plan.local_volumes import is_blocked, stranded_volumes
+from controller.plan.local_volumes import is_blocked, local_claims, stranded_volumes
 from controller.plan.members import Member
 from controller.plan.operation import operation_due
 from controller.plan.overrides import wanted_rack_id
@@ -17,9 +16,6 @@ from controller.plan.pods import Pod
 from controller.plan.situation import Situation
 from controller.plan.supply import advertises_lost_port
 from controller.resources.contract import SUPPLIED_RACK_ID
-
-# Until a patch of a pod has reached the annotations that its start script reads.
-_MOUNT_SECONDS = 3
 
 # Failed left the node as it was; Degraded could not.
 LiveState = Literal["Pending", "Applied", "Failed", "Degraded"]
@@ -66,11 +62,6 @@ def live_attempt_of(pod: Pod) -> LiveAttempt | None:
         return None
 
 
-def may_miss_mend(pod: Pod) -> bool:
-    at = pod.metadata.annotations.mended_at
-    return pod.running and at.isdecimal() and pod.server_started < int(at) + _MOUNT_SECONDS
-
-
 def _need_of(situation: Situation, member: Member, pod: Pod) -> Need | None:
     assert member.target is not None
     target, annotations = member.target, pod.metadata.annotations
@@ -108,7 +99,7 @@ def _need_of(situation: Situation, member: Member, pod: Pod) -> Need | None:
 
 def _started_too_soon(situation: Situation, member: Member, pod: Pod) -> bool:
     """Its pod has what the manifest wants, but the server may have started without."""
-    return may_miss_mend(pod) or _in_wrong_rack(situation, member) or advertises_lost_port(member)
+    return pod.may_miss_mend or _in_wrong_rack(situation, member) or advertises_lost_port(member)
 
 
 def _in_wrong_rack(situation: Situation, member: Member) -> bool:

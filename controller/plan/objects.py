@@ -206,7 +206,7 @@ class AutoscalerSpec(Slim, frozen=True, kw_only=True):
     scale_target_ref: ScaleTarget = ScaleTarget()
 
 
-class AutoscalerMeta(Slim, frozen=True, kw_only=True):
+class BareMeta(Slim, frozen=True, kw_only=True):
     name: str
     namespace: str = ""
     uid: str = ""
@@ -214,7 +214,7 @@ class AutoscalerMeta(Slim, frozen=True, kw_only=True):
 
 
 class Autoscaler(Slim, frozen=True, kw_only=True):
-    metadata: AutoscalerMeta
+    metadata: BareMeta
     spec: AutoscalerSpec = AutoscalerSpec()
 
 
@@ -310,3 +310,42 @@ def decode_config_map(raw: bytes | Raw) -> ConfigMap:
         has_scripts=SCRIPTS.items() <= data.items(),
         size=data.get(contract.SIZE_FILE, ""),
     )
+
+
+class _Requirement(Slim, frozen=True, kw_only=True):
+    key: str = ""
+
+
+class _Term(Slim, frozen=True, kw_only=True):
+    match_expressions: tuple[_Requirement, ...] = ()
+    match_fields: tuple[_Requirement, ...] = ()
+
+
+class _Terms(Slim, frozen=True, kw_only=True):
+    node_selector_terms: tuple[_Term, ...] = ()
+
+
+class _VolumeAffinity(Slim, frozen=True, kw_only=True):
+    required: _Terms = _Terms()
+
+
+class _VolumeSpec(Slim, frozen=True, kw_only=True):
+    local: Slim | None = None
+    host_path: Slim | None = None
+    node_affinity: _VolumeAffinity = _VolumeAffinity()
+
+
+class PersistentVolume(Slim, frozen=True, kw_only=True):
+    metadata: BareMeta
+    spec: _VolumeSpec = _VolumeSpec()
+
+    @property
+    def is_local(self) -> bool:
+        """Whether it is on one node's own disk. Drivers name that node by a label of their own."""
+        keys = (
+            requirement.key.rpartition("/")[2].lower()
+            for term in self.spec.node_affinity.required.node_selector_terms
+            for requirement in (*term.match_expressions, *term.match_fields)
+        )
+        on_host = self.spec.local is not None or self.spec.host_path is not None
+        return on_host or any(key.startswith(("host", "node", "metadata.name")) for key in keys)

@@ -7,7 +7,15 @@ from msgspec import Struct
 from controller.api.model import Cluster
 from controller.database.facts import NodeFacts, Silence
 from controller.plan.ledger import Ledger
-from controller.plan.objects import Budget, Claim, ConfigMap, Node, Service, StatefulSet
+from controller.plan.objects import (
+    Budget,
+    Claim,
+    ConfigMap,
+    Node,
+    PersistentVolume,
+    Service,
+    StatefulSet,
+)
 from controller.plan.pods import Pod
 from controller.plan.steps import Wait
 
@@ -38,6 +46,7 @@ class Picture(Struct, frozen=True, kw_only=True):
     config_maps: Mapping[str, ConfigMap] = {}
     services: Mapping[str, Service] = {}
     budget: Budget | None = None
+    volumes: Mapping[str, PersistentVolume] = {}  # those of the claims, as far as we may look
     # All Kubernetes nodes, or None if we may not look.
     nodes: Mapping[str, Node] | None = None
 

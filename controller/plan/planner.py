@@ -1,6 +1,6 @@
 """From a picture to a plan. This module only orders the rules; each lives in its own."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import structs
 
@@ -10,14 +10,12 @@ from controller.plan.cascade import cascade_chores
 from controller.plan.claims import note_claims, pruning_chores, release_claims
 from controller.plan.cleaning import cleaning_chores
 from controller.plan.completion import finish
-from controller.plan.disruption import allowance, protection_chores
+from controller.plan.edits import judge_edit
 from controller.plan.expansion import expansion_chores
 from controller.plan.fill_delay import fill_delays
 from controller.plan.gates import gate_chores, gates_pending
 from controller.plan.growth import grow
-from controller.plan.holders import track_holders
-from controller.plan.holds import hold_on_edit
-from controller.plan.ledger import Ledger, Restarted
+from controller.plan.ledger import Consent, Ledger, Restarted
 from controller.plan.mesh import departures, forget_alumni, tips
 from controller.plan.needs import Need, list_needs
 from controller.plan.operation import track_operation
@@ -32,18 +30,26 @@ from controller.plan.repair import repair, replace_local_claims
 from controller.plan.replication import adopt_factors, enforce_factors, track_factors, track_jam
 from controller.plan.restart import restart, restart_queue
 from controller.plan.roster import set_roster
+from controller.plan.safety.consent import spent, track_consent
+from controller.plan.safety.custody import track_custody
+from controller.plan.safety.evictions import allowance, protection_chores
+from controller.plan.safety.guard import guard
+from controller.plan.safety.settlement import settled
 from controller.plan.situation import Situation
 from controller.plan.steps import (
     Chore,
+    Cleared,
     Decision,
     Done,
     Grow,
+    OrderCleaning,
     Outcome,
     Plan,
     Quiesce,
     Restart,
     Undecided,
     Wait,
+    act_of,
 )
 from controller.plan.supply import supply_chores
 from controller.plan.unsettled import track_absent
@@ -55,8 +61,6 @@ PAUSED = Wait(
     poll=60,
 )
 _AWAITS_CLAIMS = ("ExpandingVolumes", "ExpansionRefused")
-# A restart that waits for such a pod must not hide the hold that says what to do about it.
-_POD_STUCK = ("PodFailing", "PodNotCreated", "SidecarNotReady", "WaitingForCapacity")
 
 
 def plan(picture: Picture) -> Plan:
@@ -78,7 +82,12 @@ def plan_for(situation: Situation, delayed: Wait | None) -> Plan:
     needs = list_needs(situation) if picture.refusal is None else {}
     standstill: Outcome | None = picture.refusal or (PAUSED if situation.cluster.paused else None)
     if standstill is None:
-        standstill = hold_on_edit(situation, needs) if picture.replies_current else Undecided()
+        verdict = judge_edit(situation, needs) if picture.replies_current else Undecided()
+        if not isinstance(verdict, Consent):
+            standstill = verdict
+        elif verdict != situation.ledger.consent:
+            ledger = structs.replace(situation.ledger, consent=verdict)
+            situation = Situation(structs.replace(picture, ledger=ledger))
     follow = standstill is None
 
     if standstill is None:
@@ -89,7 +98,10 @@ def plan_for(situation: Situation, delayed: Wait | None) -> Plan:
         decision = urgent or Decision(outcome=standstill)
     else:
         decision = Decision(outcome=standstill)
+    cleaning, cleaning_hold = _cleaning(situation)
     outcome = decision.outcome
+    if cleaning_hold and isinstance(outcome, Wait) and not (outcome.held or standstill):
+        outcome = cleaning_hold
 
     changing = outcome.changing if isinstance(outcome, Wait) else not isinstance(outcome, Done)
     if isinstance(outcome, Undecided):
@@ -98,7 +110,12 @@ def plan_for(situation: Situation, delayed: Wait | None) -> Plan:
         allowed = allowed if allowed and allowed.reason == "NotSettled" else None
     else:
         allowed = allowance(situation, changing=changing)
-    chores = [*_upkeep(situation, standstill), *permit_chores(situation, allowed), *decision.chores]
+    chores = [
+        *_upkeep(situation, standstill),
+        *cleaning,
+        *permit_chores(situation, allowed),
+        *decision.chores,
+    ]
     if allowed is not None:
         chores += protection_chores(situation, allowed)
     if picture.replies_current:
@@ -106,7 +123,7 @@ def plan_for(situation: Situation, delayed: Wait | None) -> Plan:
 
     raised = outcome.replicas if isinstance(outcome, Grow) else {}
     return Plan(
-        ledger=_record(situation, decision),
+        ledger=_record(situation, decision, chores),
         allowance=allowed,
         racks=rack_objects(situation, raised, decision.unprepared) if follow else None,
         chores=tuple(chores),
@@ -126,7 +143,7 @@ def _decide(situation: Situation, needs: Mapping[str, Need]) -> Decision | None:
         return decision
     # Before growing, or a pod could rejoin on a volume that has missed deletes.
     if release := release_claims(situation):
-        return Decision(outcome=release)
+        return release
     growth = grow(situation, needs.keys())
     if growth and not isinstance(growth.outcome, Wait):
         return growth
@@ -149,11 +166,24 @@ def _decide(situation: Situation, needs: Mapping[str, Need]) -> Decision | None:
         return removal
     # The restart may bring the room that the removal is held for.
     rolling = restart(situation, needs)
-    awaited = rolling.outcome if rolling else None
-    if removal and rolling and isinstance(awaited, Wait) and awaited.reason in _POD_STUCK:
-        # The template stays as the restart wants it, or the two would take turns at it.
-        return structs.replace(removal, unprepared=rolling.unprepared)
+    if (
+        removal
+        and rolling
+        and isinstance(removal.outcome, Wait)
+        and _is_stalled(situation, rolling)
+    ):
+        # Its wait must not hide the hold, which says what to do. All else stays as it wants it.
+        return structs.replace(rolling, outcome=removal.outcome)
     return rolling or removal
+
+
+def _is_stalled(situation: Situation, rolling: Decision) -> bool:
+    """Whether a restart waits for something that may never come, unlike the end of migrations."""
+    wait, all_run = rolling.outcome, len(situation.running) == len(situation.members)
+    if not isinstance(wait, Wait):
+        return False
+    unsettled = isinstance(settled(situation), Wait) and not (all_run and situation.formed)
+    return unsettled or not wait.changing
 
 
 def _is_held(decision: Decision) -> bool:
@@ -161,11 +191,12 @@ def _is_held(decision: Decision) -> bool:
 
 
 def _tracked(situation: Situation) -> Ledger:
-    ledger, present = track_holders(situation), {member.name for member in situation.members}
+    ledger, present = situation.ledger, {member.name for member in situation.members}
     ledger = structs.replace(
         ledger,
         absent=track_absent(situation),
         access=track_access(situation),
+        consent=track_consent(situation),
         factors=track_factors(situation),
         jam=track_jam(situation),
         quiesced=still_quiesced(situation),
@@ -173,13 +204,23 @@ def _tracked(situation: Situation) -> Ledger:
         rack_overrides=track_overrides(situation),
         restarts={name: last for name, last in ledger.restarts.items() if name in present},
     )
+    ledger = track_custody(situation, ledger)
     if situation.picture.refusal or situation.cluster.paused:
         return ledger
     return track_operation(situation, ledger)
 
 
-def _record(situation: Situation, decision: Decision) -> Ledger:
-    ledger, step = decision.ledger or situation.ledger, decision.outcome
+def _record(situation: Situation, decision: Decision, chores: Sequence[Chore | Cleared]) -> Ledger:
+    """Return the ledger that must be stored before these acts."""
+    ledger, step = decision.ledger or situation.ledger, act_of(decision.outcome)
+    for cleared in (*chores, decision.outcome):
+        if isinstance(cleared, Cleared):
+            custody = {**ledger.custody, **cleared.custody}
+            ledger = structs.replace(
+                ledger, custody=custody, consent=cleared.consent or ledger.consent
+            )
+    if isinstance(step, Done):
+        return structs.replace(ledger, consent=spent(situation))
     if isinstance(step, Grow):
         return structs.replace(ledger, newcomers=tuple(sorted({*ledger.newcomers, *step.pods})))
     if isinstance(step, Quiesce):
@@ -203,7 +244,6 @@ def _upkeep(situation: Situation, standstill: Outcome | None) -> Iterator[Chore]
     yield from cascade_chores(situation, follow=follow)
     yield from pruning_chores(situation)
     for member in situation.members:
-        yield from cleaning_chores(member)
         yield from note_claims(situation, member, follow=follow)
     # An edit may stand still for nothing but its own larger claims.
     if follow or (isinstance(standstill, Wait) and standstill.reason in _AWAITS_CLAIMS):
@@ -214,6 +254,19 @@ def _upkeep(situation: Situation, standstill: Outcome | None) -> Iterator[Chore]
         yield from stand_in_chores(situation)
     elif isinstance(standstill, Wait):
         yield from script_chores(situation)
+
+
+def _cleaning(situation: Situation) -> tuple[list[Chore | Cleared], Wait | None]:
+    """Return the chores that prepare volumes, and the hold on a wipe that the guard refuses."""
+    chores: list[Chore | Cleared] = []
+    hold = None
+    for chore in (chore for member in situation.members for chore in cleaning_chores(member)):
+        verdict = guard(situation, chore) if isinstance(chore, OrderCleaning) else chore
+        if isinstance(verdict, Chore | Cleared):
+            chores.append(verdict)
+        elif isinstance(verdict, Wait) and verdict.held:
+            hold = hold or verdict
+    return chores, hold
 
 
 def _node_chores(situation: Situation, decision: Decision, *, changing: bool) -> Iterator[Chore]:

@@ -1,6 +1,5 @@
 """A pod as the API serves it, cut down to what we read, so other changes compare as equal."""
 
-from collections.abc import Iterator
 from datetime import datetime
 
 from msgspec import Struct, field
@@ -20,6 +19,8 @@ MENDED_AT = "acko.io/config-mended-at"
 RESIZE_NUDGE = "acko.io/resize-nudge"
 # Set once a pod has its rack override, so that a removal differs from a pod that is just new.
 RACK_RESTORED = "acko.io/override-rack-id-seen"
+# Until a patch of a pod has reached the annotations that its start script reads.
+_MOUNT_SECONDS = 3
 
 
 class Slim(Struct, frozen=True, kw_only=True, rename="camel", gc=False):
@@ -92,9 +93,23 @@ class PodMeta(Slim, frozen=True, kw_only=True):
     owner_references: tuple[Owner, ...] = ()
 
 
+class VolumeMount(Slim, frozen=True, kw_only=True):
+    name: str
+    mount_path: str
+    sub_path: str = ""
+    sub_path_expr: str = ""
+
+
+class VolumeDevice(Slim, frozen=True, kw_only=True):
+    name: str
+    device_path: str
+
+
 class Container(Slim, frozen=True, kw_only=True):
     name: str
     image: str = ""
+    volume_mounts: tuple[VolumeMount, ...] = ()
+    volume_devices: tuple[VolumeDevice, ...] = ()
 
 
 class InitContainer(Slim, frozen=True, kw_only=True):
@@ -183,9 +198,12 @@ class Pod(Slim, frozen=True, kw_only=True):
         return None
 
     @property
+    def server_spec(self) -> Container | None:
+        return next((c for c in self.spec.containers if c.name == contract.SERVER_CONTAINER), None)
+
+    @property
     def image(self) -> str:
-        images = (c.image for c in self.spec.containers if c.name == contract.SERVER_CONTAINER)
-        return next(images, "")
+        return server.image if (server := self.server_spec) else ""
 
     @property
     def address(self) -> str:
@@ -239,16 +257,28 @@ class Pod(Slim, frozen=True, kw_only=True):
         return running.started_at.timestamp() if running and running.started_at else 0.0
 
     @property
-    def instance(self) -> str:
-        """Names one run of the server's process."""
-        server = self.server
-        return f"{self.metadata.uid}/{server.restart_count if server else 0}"
+    def restarts(self) -> int:
+        return server.restart_count if (server := self.server) else 0
 
     @property
-    def instances(self) -> Iterator[str]:
-        """Each run so far."""
-        restarts = self.server.restart_count if self.server else 0
-        return (f"{self.metadata.uid}/{run}" for run in range(restarts + 1))
+    def has_started(self) -> bool:
+        """Whether the server's container has ever run."""
+        server = self.server
+        if server is None:
+            return False
+        state, backing_off = server.state, server.failure.endswith("CrashLoopBackOff")
+        return bool(server.restart_count or state.running or state.terminated or backing_off)
+
+    @property
+    def instance(self) -> str:
+        """Names one run of the server's process."""
+        return f"{self.metadata.uid}/{self.restarts}"
+
+    @property
+    def may_miss_mend(self) -> bool:
+        """Whether its server started just as its config was corrected, and may have the old one."""
+        at = self.metadata.annotations.mended_at
+        return self.running and at.isdecimal() and self.server_started < int(at) + _MOUNT_SECONDS
 
     @property
     def told_to_restart(self) -> bool:

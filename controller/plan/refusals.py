@@ -24,7 +24,7 @@ def claim_templates_fit(stateful_set: StatefulSet, target: Target) -> bool:
 def never_started(situation: Situation, set_name: str) -> bool:
     """Its pods are all unscheduled, as when a storage class is misspelt, so it can be made anew."""
     return not any(m.pod and m.pod.spec.node_name for m in situation.of_set(set_name)) and not any(
-        member.name in situation.ledger.holders for member in situation.of_set(set_name)
+        member.name in situation.has_served for member in situation.of_set(set_name)
     )
 
 

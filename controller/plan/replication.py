@@ -12,10 +12,12 @@ from controller.database.config import Config, namespaces_of
 from controller.database.live import LiveChange, compare, with_replication_factors
 from controller.plan.ledger import Jam, Ledger
 from controller.plan.members import Member
-from controller.plan.repair import is_no_member
-from controller.plan.settlement import settled
+from controller.plan.safety.guard import guard
+from controller.plan.safety.membership import is_member
+from controller.plan.safety.settlement import budget_wait, settled
 from controller.plan.situation import Situation
 from controller.plan.steps import (
+    Cleared,
     Decision,
     Recluster,
     ResetHeartbeat,
@@ -23,7 +25,6 @@ from controller.plan.steps import (
     SetFactors,
     Wait,
 )
-from controller.plan.stopping import budget_wait
 from controller.plan.targets import differs_in_factors, wanted_factors
 
 RESETS_BEFORE_RESTART = 2
@@ -37,6 +38,11 @@ def track_factors(situation: Situation) -> dict[str, int]:
         for namespace in namespaces_of(member.settings or {})
     }
     recorded = situation.ledger.factors
+    # A pod whose config is lost may have any namespace that its server does not deny.
+    for member in situation.members:
+        if member.pod and member.settings is None:
+            reported = {facts.name: facts.replication_factor for facts in member.namespaces}
+            running = {**(reported or recorded), **running}
     return {
         name: recorded.get(name, running.get(name, wanted))
         for name, wanted in {**running, **wanted_factors(situation.cluster)}.items()
@@ -136,9 +142,10 @@ def _free(situation: Situation, ledger: Ledger, jam: Jam) -> Decision | None:
         return None
     ledger = structs.replace(ledger, jam=Jam(pod=jam.pod, since=int(now), resets=jam.resets + 1))
     odd = next((member for member in answering if member.name == jam.pod), None)
-    if jam.resets == RESETS_BEFORE_RESTART and odd and is_no_member(odd):
-        restart = Restart(pods=(odd.ref,), reason="ConfigChanged", check=None)
-        return Decision(outcome=restart, ledger=ledger)
+    if jam.resets == RESETS_BEFORE_RESTART and odd and not is_member(situation, odd):
+        verdict = guard(situation, Restart(pods=(odd.ref,), reason="ConfigChanged"))
+        if isinstance(verdict, Cleared):
+            return Decision(outcome=verdict, ledger=ledger)
     # This stops no process, so it is safe for in-memory data. On the principal, which has the
     # highest id, it does nothing.
     lowest = min(

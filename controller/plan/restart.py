@@ -4,17 +4,17 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import structs
 
-from controller.plan.batches import next_batch
-from controller.plan.durability import only_copies_lost
-from controller.plan.holds import only_copy_hold
 from controller.plan.members import Member
 from controller.plan.needs import Need, NeedsRestart
 from controller.plan.objects import ref_of
-from controller.plan.settlement import settled
+from controller.plan.safety.batches import next_batch
+from controller.plan.safety.effects import effect_of
+from controller.plan.safety.guard import guard
+from controller.plan.safety.membership import is_member
+from controller.plan.safety.settlement import settled
 from controller.plan.sidecars import broken_by_rollout
 from controller.plan.situation import Situation
-from controller.plan.steps import Decision, Restart, SafeCheck, Wait
-from controller.plan.stopping import clear_to_stop
+from controller.plan.steps import Cleared, Decision, Restart, SafeCheck, Wait
 from controller.plan.templates import needs_initialising, template_wait
 from controller.resources import contract
 
@@ -22,7 +22,7 @@ BY_OPERATION = ("ManualRestart", "WarmRestart")
 
 
 def restart_queue(situation: Situation, needs: Mapping[str, Need]) -> list[Member]:
-    """Pods on nodes that are about to go come first: their deadline is not ours to set."""
+    """List the pods to restart. Those on draining nodes come first, as their deadline is set."""
     rank = {name: index for index, name in enumerate(situation.targets)}
     due = [m for m in situation.members if isinstance(needs.get(m.name), NeedsRestart)]
     return sorted(
@@ -31,42 +31,51 @@ def restart_queue(situation: Situation, needs: Mapping[str, Need]) -> list[Membe
 
 
 def restart(situation: Situation, all_needs: Mapping[str, Need]) -> Decision | None:
+    """Restart the next batch of running pods. `repair` has those that are no members."""
     needs = {name: need for name, need in all_needs.items() if isinstance(need, NeedsRestart)}
     queue = [member for member in restart_queue(situation, needs) if member.running]
     if not queue:
         return None
     batch, note = _head_of(situation, queue, needs)
-    need, target = needs[batch[0].name], batch[0].target
+    target, check = batch[0].target, settled(situation)
     assert target is not None
-    # Not sooner: while a pod is on its way back, the rest have fewer copies than they will have.
-    is_settled = isinstance(settled(situation), SafeCheck)
-    if is_settled and (hold := _loses_only_copy(situation, batch, needs)):
-        return Decision(outcome=hold)
-    if is_settled and need.edited and (wait := broken_by_rollout(situation, queue)):
+    note = note or _outage_note(situation, batch, needs)
+    verdict = guard(situation, structs.replace(restart_of(batch, needs), note=note))
+    if isinstance(check, Wait) and not all(is_member(situation, member) for member in batch):
+        verdict = structs.replace(check, changing=True)
+    if isinstance(verdict, Wait) and verdict.held:
+        return Decision(outcome=verdict)
+    rolling_out = isinstance(check, SafeCheck) and needs[batch[0].name].edited
+    if rolling_out and (wait := broken_by_rollout(situation, queue)):
         return Decision(outcome=wait)
 
     unprepared = tuple(m.name for m in batch if needs_initialising(m, needs[m.name].replaced))
-    check = template_wait(situation, batch, unprepared) or clear_to_stop(situation, batch)
-    stopping = tuple(member.name for member in batch)
-    if not isinstance(check, SafeCheck):
-        return Decision(outcome=check, stopping=stopping, unprepared=unprepared)
+    outcome = template_wait(situation, batch, unprepared) or verdict
+    tried = {**situation.ledger.tried, target.rack.name: target.fingerprint}
+    return Decision(
+        outcome=outcome,
+        stopping=tuple(member.name for member in batch),
+        unprepared=unprepared,
+        ledger=structs.replace(situation.ledger, tried=tried)
+        if isinstance(outcome, Cleared)
+        else None,
+    )
 
+
+def restart_of(batch: Sequence[Member], needs: Mapping[str, NeedsRestart]) -> Restart:
+    """Build the act that restarts these pods, which are all warm or all cold."""
+    need, target = needs[batch[0].name], batch[0].target
     warm = None
-    if need.warm:
+    if need.warm and target:
         # It names the processes that are to stop, so that none is taken for its successor.
         token = " ".join(member.pod.instance for member in batch if member.pod)
         warm = {contract.CONFIG_HASH: target.config_hash, contract.WARM_RESTART: token}
-    step = Restart(
+    return Restart(
         pods=tuple(member.ref for member in batch),
         reason=need.reason,
-        check=check,
         claims=tuple(ref_of(m.claims[v]) for m in batch for v in needs[m.name].replaced),
         warm=warm,
-        note=note or _outage_note(situation, batch, needs),
     )
-    tried = {**situation.ledger.tried, target.rack.name: target.fingerprint}
-    ledger = structs.replace(situation.ledger, tried=tried)
-    return Decision(outcome=step, stopping=stopping, unprepared=unprepared, ledger=ledger)
 
 
 def _head_of(
@@ -74,7 +83,7 @@ def _head_of(
 ) -> tuple[Sequence[Member], str]:
     quiesced = situation.ledger.quiesced
     # An only copy goes last: the others may return with its namespace, and so give it a second.
-    spare = [m for m in queue if m.name in quiesced or not _lost(situation, m, needs[m.name])]
+    spare = [m for m in queue if m.name in quiesced or not _lost(situation, m, needs)]
     queue = sorted(spare or queue, key=lambda member: member.name not in quiesced)
     first, cluster = queue[0], situation.cluster
     assert first.target is not None
@@ -85,29 +94,19 @@ def _head_of(
     return next_batch(situation, wanted, leaving=False)
 
 
-def _loses_only_copy(
-    situation: Situation, batch: Sequence[Member], needs: Mapping[str, NeedsRestart]
-) -> Wait | None:
-    """By the copies that exist now, which are fewer than the manifest's while pods are away."""
-    if situation.cluster.allow_data_loss:
-        return None
-    for member in batch:
-        need = needs[member.name]
-        if lost := _lost(situation, member, need):
-            return only_copy_hold(member, lost[0], edited=need.edited)
-    return None
-
-
 def _outage_note(
     situation: Situation, batch: Sequence[Member], needs: Mapping[str, NeedsRestart]
 ) -> str:
     for member in batch:
         if only := situation.only_copies(member):
-            lost = _lost(situation, member, needs[member.name])
+            lost = _lost(situation, member, needs)
             name, fate = (lost[0], "lost") if lost else (only[0], "unavailable meanwhile")
             return f"Namespace {name} has one copy, so some of its records are {fate}."
     return ""
 
 
-def _lost(situation: Situation, member: Member, need: NeedsRestart) -> list[str]:
-    return [] if need.warm else only_copies_lost(situation, member, need.replaced)
+def _lost(situation: Situation, member: Member, needs: Mapping[str, NeedsRestart]) -> list[str]:
+    """Name the namespaces of which the member has the only copy, and which its restart destroys."""
+    only = situation.only_copies(member)
+    destroyed = effect_of(situation, restart_of([member], needs)).destroyed if only else {}
+    return [name for name in only if name in destroyed]

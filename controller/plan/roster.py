@@ -1,9 +1,11 @@
 """The roster of each strong-consistency namespace follows the settled cluster."""
 
-from controller.database.facts import NamespaceFacts
+from controller.database.facts import NamespaceFacts, node_of_entry
 from controller.plan.access import all_secured, any_secured
-from controller.plan.holds import data_loss_hold, no_room_hold
-from controller.plan.settlement import excused_pods, settled
+from controller.plan.members import node_id_of
+from controller.plan.safety.consent import Objection
+from controller.plan.safety.guard import guard
+from controller.plan.safety.settlement import excused_pods, settled
 from controller.plan.situation import Situation
 from controller.plan.steps import PATIENT, Decision, SafeCheck, SetRoster, Wait
 from controller.resources.contract import node_id
@@ -18,7 +20,7 @@ def set_roster(situation: Situation) -> Decision | None:
     # Without a roster, or with a lost rack on it, the cluster cannot settle first.
     excused, forced = excused_pods(situation), _forced_ids(situation)
     all_there = all(m.joined or m.name in excused for m in situation.members)
-    rosters = {}
+    rosters, dropped = {}, {}
     for facts in consistent:
         wanted = _next_roster(situation, facts, forced)
         urgent = (
@@ -29,26 +31,37 @@ def set_roster(situation: Situation) -> Decision | None:
         differs = wanted != set(facts.roster) or wanted != set(facts.pending_roster)
         if not differs or not (isinstance(check, SafeCheck) or (urgent and all_there)):
             continue
-        if hold := _block_hold(situation, facts, wanted):
-            return Decision(outcome=hold)
+        if objection := _too_short(facts, wanted):
+            return Decision(outcome=objection.hold(situation))
         if len(wanted) >= facts.replication_factor:  # a shorter one serves no partition
             rosters[facts.name] = tuple(sorted(wanted, reverse=True))
+            dropped[facts.name] = _dropped_pods(situation, facts, wanted | forced)
     if not rosters:
         return None
     if _lacks_permission(situation):
         return _await_permission(situation, min(rosters))
-    step = SetRoster(rosters=rosters, check=check if isinstance(check, SafeCheck) else None)
-    return Decision(outcome=step)
+    act = SetRoster(rosters=rosters, dropped=dropped, urgent=isinstance(check, Wait))
+    return Decision(outcome=guard(situation, act))
+
+
+def _dropped_pods(situation: Situation, facts: NamespaceFacts, kept: set[str]) -> tuple[str, ...]:
+    """Name the pods whose nodes come off the roster. An unknown node is any pod that has left."""
+    nodes = set(map(node_of_entry, facts.roster)) - set(map(node_of_entry, kept))
+    members = {
+        node_id_of(situation.cluster, member.set, member.ordinal): member.name
+        for member in situation.members
+        if member.set
+    }
+    left = situation.has_served - set(members.values()) if nodes - members.keys() else set()
+    return tuple(sorted({*left, *(members[node] for node in nodes & members.keys())}))
 
 
 def _awaits_removed_node(situation: Situation, facts: NamespaceFacts) -> bool:
-    """The rest have a copy of what it held, or it was removed as empty or by the user's leave."""
-    missing, factor = len(facts.roster) - len(_serving(facts)), facts.replication_factor
+    """Whether partitions are unavailable for want of a node that is no longer a pod."""
     return (
         facts.unavailable_partitions > 0
-        and (missing < factor or factor < 2 or situation.cluster.allow_data_loss)
+        and len(_serving(facts)) < len(facts.roster)
         and all(member.joined and not member.departing for member in situation.members)
-        and missing > 0
     )
 
 
@@ -61,21 +74,16 @@ def _next_roster(situation: Situation, facts: NamespaceFacts, forced: set[str]) 
     }
 
 
-def _block_hold(situation: Situation, facts: NamespaceFacts, wanted: set[str]) -> Wait | None:
+def _too_short(facts: NamespaceFacts, wanted: set[str]) -> Objection | None:
     dropped = _serving(facts) - {node_of_entry(entry) for entry in wanted}
-    if not dropped:
+    if not dropped or len(wanted) >= facts.replication_factor:
         return None
-    if len(wanted) < facts.replication_factor:
-        return no_room_hold(
-            f"without node {min(dropped)}, the roster of namespace {facts.name} would be shorter "
-            "than its replication-factor",
-            "Block fewer nodes, or raise the size",
-        )
-    only_copy = facts.replication_factor < 2 and situation.records(facts.name)
-    if only_copy and not situation.cluster.allow_data_loss:
-        cause = f"node {min(dropped)} has the only copy of its records in namespace {facts.name}"
-        return data_loss_hold(cause, "Leave it on the roster")
-    return None
+    return Objection(
+        f"without node {min(dropped)}, the roster of namespace {facts.name} would be shorter than "
+        "its replication-factor",
+        "Block fewer nodes, or raise the size",
+        "NoRoomHeld",
+    )
 
 
 def _lacks_permission(situation: Situation) -> bool:
@@ -100,10 +108,6 @@ def _await_permission(situation: Situation, namespace: str) -> Decision | None:
 
 def _serving(facts: NamespaceFacts) -> set[str]:
     return set(map(node_of_entry, facts.roster)) & set(map(node_of_entry, facts.observed_nodes))
-
-
-def node_of_entry(entry: str) -> str:
-    return entry.partition("@")[0].upper()
 
 
 def _forced_ids(situation: Situation) -> set[str]:

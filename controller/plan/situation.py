@@ -7,9 +7,11 @@ from functools import cached_property
 from controller.api.model import Cluster
 from controller.database.facts import NamespaceFacts
 from controller.plan.ledger import Ledger
+from controller.plan.locate import stores_of
 from controller.plan.members import Member, list_members
 from controller.plan.picture import Picture
 from controller.plan.steps import SafeCheck
+from controller.plan.stores import Store
 from controller.plan.targets import Target, targets_of
 
 
@@ -53,22 +55,8 @@ class Situation:
 
     @cached_property
     def agreement(self) -> SafeCheck | None:
-        """Set if the running servers form one cluster that has finished migrating.
-
-        Migration counts read zero for seconds after a node leaves or joins, so they prove nothing.
-        Only one stable key, from every running server and at exactly their number, does. A pod
-        that is being deleted passes until its process stops, so none may be.
-        """
-        voters = self.voters
-        keys = {
-            member.facts.stable_key
-            if member.facts and member.facts.cluster_size == len(voters)
-            else ""
-            for member in voters
-        }
-        if len(keys) != 1 or "" in keys or any(member.departing for member in voters):
-            return None
-        return SafeCheck(pods=tuple(member.name for member in voters), key=keys.pop())
+        """Set if the running servers form one cluster that has finished migrating."""
+        return agreement_among(self.voters)
 
     @cached_property
     def formed(self) -> bool:
@@ -94,6 +82,31 @@ class Situation:
         blocked = member.target is not None and member.target.rack.blocked_from_roster
         return blocked and not member.joined
 
+    def named(self, pods: Iterable[str]) -> list[Member]:
+        return [self._by_name[pod] for pod in pods]
+
+    def stores_of(self, member: Member) -> Mapping[str, Store]:
+        """Return the stores of a member's pod, by namespace."""
+        return self._stores.get(member.name, {})
+
+    def stores(self, namespace: str) -> Mapping[str, Store]:
+        """Return the store that each pod has for a namespace, whether or not its server runs."""
+        return self._stores_by_namespace.get(namespace, {})
+
+    def in_use(self, namespace: str) -> frozenset[Store]:
+        """Return the stores that a server runs on."""
+        return self._in_use.get(namespace, frozenset())
+
+    def serving(self, namespace: str) -> frozenset[Store]:
+        """Return the stores whose servers have joined a cluster, and are not about to stop."""
+        return self._serving.get(namespace, frozenset())
+
+    @cached_property
+    def has_served(self) -> frozenset[str]:
+        """The pods that are in a cohort."""
+        cohorts = (cohort for held in self.ledger.custody.values() for cohort in held.cohorts)
+        return frozenset(store.pod for cohort in cohorts for store in cohort.stores)
+
     def of_set(self, name: str) -> list[Member]:
         return [member for member in self.members if member.set_name == name]
 
@@ -112,9 +125,6 @@ class Situation:
         """The namespaces in which it has records that no other running node has."""
         return [n.name for n in member.namespaces if n.objects and self.copies(n.name) < 2]
 
-    def records(self, namespace: str) -> int:
-        return sum(facts.objects for facts in self.served.get(namespace, ()))
-
     @cached_property
     def served(self) -> Mapping[str, Sequence[NamespaceFacts]]:
         """What the running nodes say of each namespace."""
@@ -125,8 +135,55 @@ class Situation:
         return found
 
     @cached_property
+    def _by_name(self) -> Mapping[str, Member]:
+        return {member.name: member for member in self.members}
+
+    @cached_property
+    def _stores(self) -> Mapping[str, Mapping[str, Store]]:
+        return {m.name: stores_of(self.picture, m) for m in self.members if m.pod}
+
+    @cached_property
+    def _stores_by_namespace(self) -> Mapping[str, Mapping[str, Store]]:
+        found: dict[str, dict[str, Store]] = {}
+        for pod, stores in self._stores.items():
+            for name, store in stores.items():
+                found.setdefault(name, {})[pod] = store
+        return found
+
+    @cached_property
+    def _in_use(self) -> Mapping[str, frozenset[Store]]:
+        return {
+            name: frozenset(stores[m.name] for m in self.running if m.name in stores)
+            for name, stores in self._stores_by_namespace.items()
+        }
+
+    @cached_property
+    def _serving(self) -> Mapping[str, frozenset[Store]]:
+        found: dict[str, set[Store]] = {}
+        for member in self.running:
+            for facts in member.namespaces if member.joined and not member.departing else ():
+                found.setdefault(facts.name, set()).add(self._stores[member.name][facts.name])
+        return {name: frozenset(stores) for name, stores in found.items()}
+
+    @cached_property
     def _copies(self) -> Mapping[str, int]:
         return {name: _copies_among(found) for name, found in self.served.items()}
+
+
+def agreement_among(voters: Sequence[Member]) -> SafeCheck | None:
+    """Return the safe check if exactly these servers form a cluster that has finished migrating.
+
+    Migration counts read zero for seconds after a node leaves or joins, so they prove nothing.
+    Only one stable key, from every one of them and at exactly their number, does. A pod that is
+    being deleted passes until its process stops, so none may be.
+    """
+    keys = {
+        member.facts.stable_key if member.facts and member.facts.cluster_size == len(voters) else ""
+        for member in voters
+    }
+    if len(keys) != 1 or "" in keys or any(member.departing for member in voters):
+        return None
+    return SafeCheck(pods=tuple(member.name for member in voters), key=keys.pop())
 
 
 def _copies_among(found: Sequence[NamespaceFacts]) -> int:

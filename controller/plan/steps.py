@@ -1,13 +1,15 @@
 """What a plan can ask for. These are plain values: `reconcile` carries them out."""
 
 from collections.abc import Mapping
+from typing import TypeVar
 
 from msgspec import Struct
 
 from controller.api.model import Rack, Volume
 from controller.database.config import Config
 from controller.database.live import LiveChange
-from controller.plan.ledger import Ledger
+from controller.plan.ledger import Consent, Ledger
+from controller.plan.stores import Custody
 
 # Seconds between looks at the nodes. Migrations send no event, so waits on them poll.
 EAGER = 0.25
@@ -37,21 +39,12 @@ class PatchPod(Act, frozen=True, kw_only=True):
     pod: Ref
     labels: Mapping[str, str | None] = {}
     annotations: Mapping[str, str | None] = {}
-    guarded: bool = False  # it lets a pod with records be evicted, so no cache is trusted
 
 
 class SetGate(Act, frozen=True, kw_only=True):
     pod: Ref
     open: bool
     message: str
-
-
-class OrderCleaning(Act, frozen=True, kw_only=True):
-    """Wipes data, so the claims must still have these resource versions."""
-
-    pod: Ref
-    orders: tuple[str, ...]
-    claim_versions: Mapping[str, str]
 
 
 class CreateClaim(Act, frozen=True, kw_only=True):
@@ -115,7 +108,6 @@ class UndoQuiesce(Act, frozen=True, kw_only=True):
 Chore = (
     PatchPod
     | SetGate
-    | OrderCleaning
     | CreateClaim
     | PatchClaim
     | ExpandClaim
@@ -136,32 +128,6 @@ Chore = (
 class Grow(Act, frozen=True, kw_only=True):
     replicas: Mapping[str, int]  # by StatefulSet
     pods: tuple[str, ...]
-
-
-class Shrink(Act, frozen=True, kw_only=True):
-    set: Ref
-    resource_version: str
-    replicas: int
-    pods: tuple[str, ...]
-    check: SafeCheck | None  # None if no server is stopped
-    note: str = ""
-
-
-class Restart(Act, frozen=True, kw_only=True):
-    pods: tuple[Ref, ...]
-    reason: str  # as `lastRestartReason` spells it
-    check: SafeCheck | None  # None if the pods are no members
-    claims: tuple[Ref, ...] = ()  # local claims to replace
-    warm: Mapping[str, str] | None = None  # annotations that restart the server inside its pod
-    note: str = ""
-
-
-class ReleaseClaims(Act, frozen=True, kw_only=True):
-    """Of pods that have left for good, now that their data is elsewhere."""
-
-    delete: tuple[Ref, ...]
-    keep: tuple[Ref, ...]  # marked as stale
-    check: SafeCheck
 
 
 class Reconfigure(Act, frozen=True, kw_only=True):
@@ -187,29 +153,82 @@ class Quiesce(Act, frozen=True, kw_only=True):
     pods: tuple[str, ...]
 
 
-class SetRoster(Act, frozen=True, kw_only=True):
-    rosters: Mapping[str, tuple[str, ...]]  # by namespace
-    check: SafeCheck | None  # None for a first roster, or one that the user forces
-
-
 class SyncAccess(Act, frozen=True, kw_only=True):
     pod: str
     known_passwords_only: bool = False  # replace those that anyone knows, and change nothing else
 
 
-Step = (
-    Grow
-    | Shrink
-    | Restart
-    | ReleaseClaims
-    | Reconfigure
-    | SetFactors
-    | Recluster
-    | ResetHeartbeat
-    | Quiesce
-    | SetRoster
-    | SyncAccess
-)
+Step = Grow | Reconfigure | SetFactors | Recluster | ResetHeartbeat | Quiesce | SyncAccess
+
+
+# These can cost records. They are no chores and no steps, so a plan takes them only as `Cleared`.
+
+
+class Shrink(Act, frozen=True, kw_only=True):
+    set: Ref
+    resource_version: str
+    replicas: int
+    pods: tuple[str, ...]
+    note: str = ""
+
+
+class Restart(Act, frozen=True, kw_only=True):
+    pods: tuple[Ref, ...]
+    reason: str  # as `lastRestartReason` spells it
+    claims: tuple[Ref, ...] = ()  # local claims to replace
+    warm: Mapping[str, str] | None = None  # annotations that restart the server inside its pod
+    note: str = ""
+
+
+class ReleaseClaims(Act, frozen=True, kw_only=True):
+    """Gives up the claims of pods that have left for good."""
+
+    delete: tuple[Ref, ...]
+    keep: tuple[Ref, ...]  # marked as stale
+
+
+class SetRoster(Act, frozen=True, kw_only=True):
+    rosters: Mapping[str, tuple[str, ...]]  # these two by namespace
+    dropped: Mapping[str, tuple[str, ...]]  # the pods that come off, unless the user forces it
+    urgent: bool  # the cluster cannot settle before it
+
+
+class OrderCleaning(Act, frozen=True, kw_only=True):
+    """Has a pod initialise or wipe volumes. The claims must still have these resource versions."""
+
+    pod: Ref
+    orders: tuple[str, ...]
+    namespaces: tuple[str, ...]  # whose records are wiped
+    claim_versions: Mapping[str, str]
+
+
+class LeaveBudget(Act, frozen=True, kw_only=True):
+    """Takes a pod out of the disruption budget, so that it can be evicted at any time."""
+
+    pod: Ref
+
+
+Risky = Shrink | Restart | ReleaseClaims | SetRoster | OrderCleaning | LeaveBudget
+
+
+class Cleared(Act, frozen=True, kw_only=True):
+    """An act that the guard has let through. Only `safety.guard` makes one."""
+
+    act: Risky
+    check: SafeCheck | None  # None if it does not rest on the nodes having settled
+    needs_live_read: bool
+    # For the ledger, which is stored before the act.
+    custody: Mapping[str, Custody]  # of the namespaces for which it changes
+    consent: Consent | None  # if the act goes ahead only by that
+
+
+Doable = Chore | Step | Risky
+_Unguarded = TypeVar("_Unguarded")
+
+
+def act_of(planned: Cleared | _Unguarded) -> Risky | _Unguarded:
+    """Return what is planned, without its clearance."""
+    return planned.act if isinstance(planned, Cleared) else planned
 
 
 class Wait(Act, frozen=True, kw_only=True):
@@ -229,7 +248,7 @@ class Done(Act, frozen=True, kw_only=True):
     pass
 
 
-Outcome = Step | Wait | Undecided | Done
+Outcome = Step | Cleared | Wait | Undecided | Done
 
 
 class RackObjects(Act, frozen=True, kw_only=True):
@@ -260,7 +279,7 @@ class Plan(Act, frozen=True, kw_only=True):
     allowance: Allowance | None  # None leaves the budget as it is
     # None while the manifest is paused, refused or held: it then reaches no object.
     racks: tuple[RackObjects, ...] | None
-    chores: tuple[Chore, ...]
+    chores: tuple[Chore | Cleared, ...]
     outcome: Outcome
     size: int  # the size that is being worked towards
     gates_pending: bool = False  # a gate waits on the nodes, whatever the outcome does

@@ -3,13 +3,13 @@
 import errno
 import os
 
-from controller.api.annotations import ALLOW_DATA_LOSS
 from controller.database.facts import Silence
-from controller.plan.batches import below_quorum
-from controller.plan.holders import left_in_pod
 from controller.plan.local_volumes import stranded_volumes, vanished_volumes
 from controller.plan.members import Member
 from controller.plan.pods import Condition
+from controller.plan.safety.batches import below_quorum
+from controller.plan.safety.consent import how_to_accept
+from controller.plan.safety.losses import left_in_pod
 from controller.plan.situation import Situation, names
 from controller.plan.steps import PATIENT, Wait
 
@@ -143,7 +143,8 @@ def partitions_wait(situation: Situation) -> Wait | None:
 
 def _missed_wait(situation: Situation) -> Wait | None:
     """Work could go on without an excused pod, but the rest may be too few without it."""
-    return down_wait(situation, situation.away) if situation.away else None
+    missed = situation.away or [member for member in situation.members if member.stuck]
+    return down_wait(situation, missed) if missed else None
 
 
 def _failing_message(situation: Situation, first: Member, cause: str, down: list[Member]) -> str:
@@ -151,7 +152,7 @@ def _failing_message(situation: Situation, first: Member, cause: str, down: list
     message = f"{first.name} cannot start ({cause})"
     message += f", nor can {names(others)}" if others else ""
     message += f". See `kubectl describe pod {first.name}` and its log"
-    keepers = [member for member in down if left_in_pod(situation, member)]
+    keepers = [member for member in down if member.pod and left_in_pod(situation, member)]
     if first.target is None:
         message += f"; {_RESTORE}"
     elif first not in keepers:
@@ -168,7 +169,7 @@ def _pending_message(situation: Situation, member: Member, condition: Condition)
             f"{member.name} is left Pending, as its claim "
             f"{member.claims[stranded[0]].metadata.name} is on a blocked or drained node. That is "
             "replaced once the other pods settle with all its records. If they cannot, let the "
-            f'pod back on its node, or go ahead with the annotation {ALLOW_DATA_LOSS}: "true".'
+            f"pod back on its node, or {how_to_accept(situation)}."
         )
     recovers = member.target and member.target.rack.storage.delete_local_on_recovery
     if recovers and (vanished := vanished_volumes(situation, member)):
@@ -176,7 +177,7 @@ def _pending_message(situation: Situation, member: Member, condition: Condition)
             f"{member.name} is left Pending, as the node of its claim "
             f"{member.claims[vanished[0]].metadata.name} is gone. That is replaced after the "
             "unschedulable timeout, if the other pods settle with all its records. If they "
-            f'cannot, go ahead with the annotation {ALLOW_DATA_LOSS}: "true".'
+            f"cannot, {how_to_accept(situation)}."
         )
     cause = condition.message.rstrip(". ")
     if condition.reason == "SchedulerError":
@@ -209,7 +210,7 @@ def _silence(situation: Situation, members: list[Member]) -> Wait:
         ready = member.pod.condition("ContainersReady") if member.pod else None
         was_up = ready and ready.status == "True" and situation.picture.now - ready.since > 3
         age = situation.picture.now - member.pod.server_started if member.pod else 0
-        is_new = member.name not in situation.ledger.holders and age <= _STARTING_SECONDS
+        is_new = member.name not in situation.has_served and age <= _STARTING_SECONDS
         if not isinstance(member.reply, Silence):
             continue
         if was_up or not (is_new or _REFUSED in member.reply.cause):

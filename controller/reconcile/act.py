@@ -15,7 +15,7 @@ from controller.plan.claims import released_annotations
 from controller.plan.needs import LiveAttempt, LiveState
 from controller.plan.picture import Picture
 from controller.plan.pods import LIVE_CONFIG, MENDED_AT
-from controller.reconcile.confirm import Guarded, confirmed
+from controller.reconcile.confirm import confirmed
 from controller.reconcile.kept_logins import remember_login
 from controller.reconcile.observe import doubtful_images
 from controller.reconcile.work import Work
@@ -26,11 +26,11 @@ from informers import resource as kinds
 ACCESS_RETRY_SECONDS = 10
 
 
-async def take_step(work: Work, picture: Picture, step: steps.Step) -> bool:
-    """False if the last look stopped it."""
-    if isinstance(step, Guarded) and not await confirmed(work, picture, step):
+async def take_step(work: Work, picture: Picture, planned: steps.Step | steps.Cleared) -> bool:
+    """Take a step, and return False if the last look stopped it."""
+    if isinstance(planned, steps.Cleared) and not await confirmed(work, picture, planned):
         return False
-    probe = work.memory.probe
+    probe, step = work.memory.probe, steps.act_of(planned)
     try:
         match step:
             case steps.Grow(pods=pods):  # the StatefulSets have been applied by now

@@ -68,6 +68,7 @@ def announce_changes(
         event("ACLSyncError", new["message"], warning=True)
     if new.get("reason") == "PublicPassword" != old.get("reason"):
         event("PublicPassword", new["message"], warning=True)
+    _announce_losses(event, before.get("progress", {}), after.get("progress", {}))
     _announce_restarts(event, before, after)
     _announce_pause(event, series, before, after, now)
     _announce_template(
@@ -113,6 +114,21 @@ def standing_notices(situation: Situation) -> Iterator[Notice]:
                 "Put `enterprise` in the name of an Enterprise image, and of no other."
             )
             yield "EditionMismatch", message
+
+
+def _announce_losses(event: Reporter, old: Mapping[str, Any], new: Mapping[str, Any]) -> None:
+    """Say when the user's consent is used, and when a fault may have cost records."""
+    if new == old:
+        return
+    if (consent := new.get("consent")) and consent != old.get("consent"):
+        event("DataLossAccepted", f"Going ahead, although {consent['cause']}.", warning=True)
+    for name, at in new.get("losses", {}).items():
+        if at != old.get("losses", {}).get(name):
+            message = (
+                f"Namespace {name} may have lost records: as many pods lost their data as it had "
+                "copies, before the others could take over."
+            )
+            event("RecordsMayBeLost", message, warning=True)
 
 
 def _announce_restarts(event: Reporter, before: Status, after: Status) -> None:

@@ -14,6 +14,7 @@ from controller.plan.objects import (
     Claim,
     Node,
     NodeMeta,
+    PersistentVolume,
     decode_budget,
     decode_built,
     decode_config_map,
@@ -106,8 +107,12 @@ class Caches:
             )
             for resource, decode in _TOLERANT.items()
         }
-        # An operator that is confined to some namespaces may not be allowed to read these two.
+        # An operator that is confined to some namespaces may not be allowed to read these three.
         self._nodes = Informer(client, kinds.NODES, _decode_node, same=_same, optional=True)
+        decode_volume = or_stand_in(
+            kinds.VOLUMES.kind, msgspec.json.Decoder(PersistentVolume).decode
+        )
+        self._volumes = Informer(client, kinds.VOLUMES, decode_volume, same=_same, optional=True)
         self.templates = None
         if ACKO in dialects:
             self.templates = Informer(client, TEMPLATES, decode_manifest, optional=True)
@@ -159,6 +164,11 @@ class Caches:
         needed = (each for resource, each in self.owned.items() if resource not in _OPTIONAL)
         found = (obj for informer in needed for obj in informer.by_index("owner", cluster))
         return next((obj for obj in found if isinstance(obj, Unreadable)), None)
+
+    def volumes_of(self, claims: Iterable[Claim]) -> dict[str, PersistentVolume]:
+        """Return the volumes that these claims are bound to, but for any that cannot be read."""
+        found = (self._volumes.get(("", claim.spec.volume_name)) for claim in claims)
+        return {v.metadata.name: v for v in found if isinstance(v, PersistentVolume)}
 
     def keep(self, resource: Resource, response: bytes) -> Any:
         """Decode the answer to our own write, and show it in the cache at once."""
@@ -264,7 +274,7 @@ class Caches:
         self._nodes_by_name = nodes
 
     def _all(self) -> list[Informer[Any]]:
-        rest = (self._nodes, self.autoscalers, *filter(None, [self.templates]))
+        rest = (self._nodes, self._volumes, self.autoscalers, *filter(None, [self.templates]))
         return [*self.clusters.values(), *self.owned.values(), *rest]
 
 

@@ -10,7 +10,7 @@ from controller.database.info import InfoError
 from controller.plan import steps
 from controller.plan.contents import ADOPTED
 from controller.plan.expansion import REQUESTED, RESIZE, RESIZE_REFUSED
-from controller.plan.steps import Chore
+from controller.plan.steps import Chore, Cleared
 from controller.reconcile.caches import decode_claim
 from controller.reconcile.clock import timestamp
 from controller.reconcile.memory import Memory
@@ -34,7 +34,9 @@ _REPEAT_AFTER: dict[type, float] = {
 }
 
 
-def due_chores(memory: Memory, chores: Iterable[Chore], now: float) -> list[Chore]:
+def due_chores(
+    memory: Memory, chores: Iterable[Chore | Cleared], now: float
+) -> list[Chore | Cleared]:
     memory.commands_sent_at = sent = {
         chore: at
         for chore, at in memory.commands_sent_at.items()
@@ -43,8 +45,10 @@ def due_chores(memory: Memory, chores: Iterable[Chore], now: float) -> list[Chor
     return [chore for chore in chores if not (isinstance(chore, NodeChore) and chore in sent)]
 
 
-async def do_chore(work: Work, chore: Chore) -> None:
-    match chore:
+async def do_chore(work: Work, planned: Chore | Cleared) -> None:
+    match chore := steps.act_of(planned):
+        case steps.LeaveBudget(pod=pod):
+            await work.patch(kinds.PODS, pod, {"labels": {contract.BUDGETED: None}})
         case steps.PatchPod(pod=pod, labels=labels, annotations=annotations):
             await work.patch(kinds.PODS, pod, {"labels": labels, "annotations": annotations})
         case steps.SetGate():
@@ -69,6 +73,7 @@ async def do_chore(work: Work, chore: Chore) -> None:
         case steps.UpdateScripts(config_map=ref, data=data):
             await work.patch(kinds.CONFIG_MAPS, ref, {}, data=data)
         case _:
+            assert isinstance(chore, NodeChore)
             await _command(work, chore)
 
 

@@ -3,16 +3,17 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from controller.api.annotations import ALLOW_DATA_LOSS, AUTOSCALER_MAX, AUTOSCALER_MIN
+from controller.api.annotations import AUTOSCALER_MAX, AUTOSCALER_MIN
 from controller.api.model import Json
 from controller.api.size import dig, size_managers
 from controller.plan.access import pods_on_public_password
-from controller.plan.holders import dispensable
 from controller.plan.local_volumes import vanished_volumes
 from controller.plan.members import Member
 from controller.plan.needs import live_attempt_of
 from controller.plan.placement import placement_shortfalls
 from controller.plan.repair import unschedulable_too_long
+from controller.plan.safety.consent import how_to_accept
+from controller.plan.safety.losses import is_spare
 from controller.plan.situation import Situation, names
 from controller.plan.steps import Plan
 from controller.reconcile.clock import timestamp
@@ -176,11 +177,10 @@ def _recovery_advice(situation: Situation, lost: Sequence[Member]) -> str:
         return (
             "No server is left to refill it. Bring the node back, or delete the claim and its pod."
         )
-    if situation.agreement and not all(dispensable(situation, member.name) for member in lost):
+    if situation.agreement and not all(is_spare(situation, member.name) for member in lost):
         return (
             "It may have held the only copy of some records, so its claim is kept. Bring the node "
-            "back, or accept the loss with storage.deleteLocalStorageOnPodRecovery and the "
-            f'annotation {ALLOW_DATA_LOSS}: "true".'
+            f"back, or set storage.deleteLocalStorageOnPodRecovery and {how_to_accept(situation)}."
         )
     return (
         "With storage.deleteLocalStorageOnPodRecovery it is replaced, once the other nodes hold "

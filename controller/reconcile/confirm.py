@@ -11,7 +11,7 @@ from controller.plan.objects import Budget, decode_budget
 from controller.plan.picture import Picture
 from controller.plan.planner import plan
 from controller.plan.pods import Pod
-from controller.plan.steps import Chore, PatchPod, ReleaseClaims, Restart, SetRoster, Shrink
+from controller.plan.steps import Chore, Cleared, Plan, Restart, SafeCheck
 from controller.reconcile.caches import decode_pod
 from controller.reconcile.manifest import clusters_resource, decode_manifest
 from controller.reconcile.observe import with_replies
@@ -24,38 +24,48 @@ from informers.resource import BUDGETS, PODS
 
 log = structlog.get_logger(__name__)
 
-Guarded = Restart | Shrink | ReleaseClaims | SetRoster
 
-
-async def confirmed(work: Work, picture: Picture, step: Guarded) -> bool:
+async def confirmed(work: Work, picture: Picture, cleared: Cleared) -> bool:
     """Whether a live read leads to the very same step, and the safe check then passes."""
-    probe = work.memory.probe
     if (live := await _live_picture(work, picture)) is None:
         return False
-    if isinstance(step, Restart) and step.check is None:
-        # No safe check follows, and one that was no member a moment ago may have joined.
-        await probe.ask_now({pod.name for pod in step.pods} & {*probe.answering()})
-    if (await compute(work.memory.weight, plan, with_replies(live, work.memory))).outcome != step:
+    probe = work.memory.probe
+    if isinstance(cleared.act, Restart):
+        # One that was no member a moment ago may have joined, and no safe check would show it.
+        checked = cleared.check.pods if cleared.check else ()
+        await probe.ask_now({p.name for p in cleared.act.pods} & {*probe.answering()} - {*checked})
+    if (await _plan(work, with_replies(live, work.memory))).outcome != cleared:
         log.debug("a live read does not bear the step out")
         return False
-    if step.check is None:
-        return True
-
-    endpoints = {pod: probe.endpoint(pod) for pod in step.check.pods}
-    key = await stable_key(endpoints, size=len(endpoints), limit=probe.limit)
-    if key != step.check.key:
-        log.info("the safe check failed", cause=getattr(key, "cause", "the cluster has changed"))
-    return key == step.check.key
+    return await _passes(work, cleared.check)
 
 
-async def confirmed_chores(work: Work, picture: Picture, chores: list[Chore]) -> list[Chore]:
-    """Without the guarded ones that a live read does not bear out."""
-    guarded = [chore for chore in chores if isinstance(chore, PatchPod) and chore.guarded]
-    if not guarded:
+async def confirmed_chores(
+    work: Work, picture: Picture, chores: list[Chore | Cleared]
+) -> list[Chore | Cleared]:
+    """Leave out the chores that rest on other copies, if a live read does not bear them out."""
+    doubtful = [chore for chore in chores if isinstance(chore, Cleared) and chore.needs_live_read]
+    if not doubtful:
         return chores
     live = await _live_picture(work, picture)
-    still_due = (await compute(work.memory.weight, plan, live)).chores if live else ()
-    return [chore for chore in chores if chore not in guarded or chore in still_due]
+    still_due = (await _plan(work, live)).chores if live else ()
+    refuted = [c for c in doubtful if c not in still_due or not await _passes(work, c.check)]
+    return [chore for chore in chores if chore not in refuted]
+
+
+async def _plan(work: Work, picture: Picture) -> Plan:
+    return await compute(work.memory.weight, plan, picture)
+
+
+async def _passes(work: Work, check: SafeCheck | None) -> bool:
+    if check is None:
+        return True
+    probe = work.memory.probe
+    endpoints = {pod: probe.endpoint(pod) for pod in check.pods}
+    key = await stable_key(endpoints, size=len(endpoints), limit=probe.limit)
+    if key != check.key:
+        log.info("the safe check failed", cause=getattr(key, "cause", "the cluster has changed"))
+    return key == check.key
 
 
 async def _live_picture(work: Work, picture: Picture) -> Picture | None:

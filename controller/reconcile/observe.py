@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-import msgspec
 from msgspec import structs
 
 from controller.api.dialect import KIND
@@ -15,6 +14,7 @@ from controller.database.info import DEFAULT_LOGIN, Endpoint
 from controller.database.tls import client_context
 from controller.plan.access import pods_on_public_password
 from controller.plan.ledger import Ledger
+from controller.plan.ledger_format import UnreadableLedger, decode_ledger
 from controller.plan.members import config_map_of, node_id_of, split_pod_name
 from controller.plan.objects import Built, Claim
 from controller.plan.picture import Picture, Policy
@@ -28,12 +28,21 @@ from informers import resource as kinds
 from metrics.clusters import ClusterName
 
 
-def read_ledger(status: Mapping[str, Any]) -> Ledger:
-    """An unreadable one is started afresh, as for a manifest restored without its status."""
+def read_ledger(status: Mapping[str, Any]) -> Ledger | Wait:
+    """Return the stored ledger, or the hold on a cluster whose ledger cannot be read."""
     try:
-        return msgspec.convert(status.get("progress", {}), Ledger)
-    except msgspec.ValidationError:
-        return Ledger()
+        return decode_ledger(status.get("progress", {}))
+    except UnreadableLedger as error:
+        return Wait(
+            reason="LedgerUnreadable",
+            message=f"status.progress cannot be read, as {error}. It says which pods may have a "
+            "last copy, so nothing is changed and no pod may be evicted. Run the operator that "
+            "wrote it, or remove it with `kubectl patch --subresource=status`: every volume then "
+            "counts as needed until the nodes have settled with it.",
+            phase="Error",
+            poll=60,
+            held=True,
+        )
 
 
 def observe(
@@ -52,6 +61,7 @@ def observe(
         memory.synced_access = ""  # it is stored by now
     if memory.synced_access:
         ledger = structs.replace(ledger, access=memory.synced_access)
+    claims = caches.of(kinds.CLAIMS, name)
     picture = Picture(
         cluster=cluster,
         refusal=refusal or (None if cluster.on_public_password else memory.credentials.hold),
@@ -59,7 +69,8 @@ def observe(
         accepted_size=accepted_size,
         sets=caches.of(kinds.STATEFUL_SETS, name),
         pods=caches.of(kinds.PODS, name),
-        claims=caches.of(kinds.CLAIMS, name),
+        claims=claims,
+        volumes=caches.volumes_of(claims.values()),
         config_maps=caches.of(kinds.CONFIG_MAPS, name),
         services=caches.of(kinds.SERVICES, name),
         budget=caches.of(kinds.BUDGETS, name).get(budget_name(cluster)),

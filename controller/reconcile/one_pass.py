@@ -12,7 +12,18 @@ from controller.api.model import Cluster
 from controller.plan.ledger import Ledger
 from controller.plan.picture import Policy
 from controller.plan.planner import assess, plan_for
-from controller.plan.steps import EAGER, Chore, CreateClaim, Done, Grow, Plan, Step, Undecided, Wait
+from controller.plan.steps import (
+    EAGER,
+    Chore,
+    Cleared,
+    CreateClaim,
+    Done,
+    Grow,
+    Plan,
+    Step,
+    Undecided,
+    Wait,
+)
 from controller.reconcile.act import take_step
 from controller.reconcile.caches import Caches
 from controller.reconcile.chores import do_chore, due_chores
@@ -70,11 +81,12 @@ class Pass:
         around, memory, before = self.around, self.memory, self.manifest.status
         memory.seen_version = self.manifest.metadata.resource_version
         ledger = read_ledger(before)
+        if unreadable := around.caches.unreadable(self.name):
+            return await self._stand_by_blind(unreadable.wait())
+        if isinstance(ledger, Wait):
+            return await self._stand_by_blind(ledger)
         intake = await self._intake(before, ledger)
         cluster = intake.cluster
-        if unreadable := around.caches.unreadable(self.name):
-            await shut_budget(around.client, around.caches, self.name, self.manifest.metadata.uid)
-            return await self._stand_by(unreadable.wait())
         if obstacle := namesake_wait(around.caches, self.name, self.manifest):
             return await self._stand_by(obstacle)
         if cluster is None:
@@ -125,7 +137,9 @@ class Pass:
             has_work = bool(convergence.writes or chores or optional)
             refused = await self._tidy(work, convergence, chores)
             outcome = plan.outcome
-            if isinstance(outcome, Step) and (quiet or (isinstance(outcome, Grow) and not refused)):
+            if isinstance(outcome, Step | Cleared) and (
+                quiet or (isinstance(outcome, Grow) and not refused)
+            ):
                 self.activity = "Restart"
                 has_work = await take_step(work, picture, outcome) or has_work
             for write in optional:
@@ -157,6 +171,12 @@ class Pass:
         await self._report().obstacle(wait)
         self.completed = True
         return self.around.resync if wait.held else wait.poll
+
+    async def _stand_by_blind(self, wait: Wait) -> float:
+        """Stop evictions too, since nothing is known of the copies."""
+        around = self.around
+        await shut_budget(around.client, around.caches, self.name, self.manifest.metadata.uid)
+        return await self._stand_by(wait)
 
     async def _intake(self, before: Status, ledger: Ledger) -> Intake:
         memory, templates = self.memory, self.around.caches.templates
@@ -224,7 +244,7 @@ class Pass:
         return self.around.resync
 
     async def _tidy(
-        self, work: Work, convergence: Convergence, chores: list[Chore]
+        self, work: Work, convergence: Convergence, chores: list[Chore | Cleared]
     ) -> list[tuple[str, ApiError]]:
         """Returns the refusals, since one must not keep gates, claims or a repair waiting."""
         refused: list[tuple[str, ApiError]] = []

@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import Struct, structs
 
 from controller.plan import steps
+from controller.plan.safety.membership import is_member
 from controller.plan.situation import Situation
 from controller.plan.steps import Plan, Wait
 
@@ -19,7 +20,7 @@ class Progress(Struct, frozen=True):
 
 
 def describe(situation: Situation, plan: Plan, phase_so_far: str) -> Progress:
-    outcome = plan.outcome
+    outcome = steps.act_of(plan.outcome)
     match outcome:
         case steps.Done():
             return Progress(SETTLED)
@@ -35,7 +36,8 @@ def describe(situation: Situation, plan: Plan, phase_so_far: str) -> Progress:
             return _doing("ScalingDown", "ScalingDown", f"Removing {', '.join(pods)}.", pods)
         case steps.Restart():
             pods = tuple(pod.name for pod in outcome.pods)
-            repair = "" if outcome.check else " It is no member, so it need not wait its turn."
+            in_turn = all(is_member(situation, member) for member in situation.named(pods))
+            repair = "" if in_turn else " It is no member, so it need not wait its turn."
             message = f"Restarting {', '.join(pods)} ({outcome.reason}).{repair}"
             return _doing("RollingRestart", "Restarting", message, pods)
         case steps.Quiesce(pods=pods):

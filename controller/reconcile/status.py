@@ -4,13 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import version
 from typing import Any
 
-import msgspec
-
 from controller.api.dialect import Dialect
 from controller.api.spelling import spelling_of
+from controller.plan.ledger_format import encode_ledger
 from controller.plan.operation import operation_due
 from controller.plan.situation import Situation
-from controller.plan.steps import Plan, Restart, Shrink, Wait
+from controller.plan.steps import Plan, Restart, Shrink, Wait, act_of
 from controller.reconcile.conditions import Finding, Rival, cluster_conditions, stamped
 from controller.reconcile.manifest import Manifest
 from controller.reconcile.memory import Failure, Memory
@@ -74,7 +73,7 @@ def full_status(
         "pods": pod_statuses(situation, before.get("pods", {})),
         "pendingRestartPods": list(plan.to_restart) or None,
         "operationStatus": _operation(situation, plan, before),
-        "progress": msgspec.json.decode(msgspec.json.encode(plan.ledger)) or None,
+        "progress": encode_ledger(plan.ledger),
         "failedReconcileCount": failure and failure.count,
         "lastReconcileError": failure
         and failure.message.encode()[:LONGEST_ERROR].decode(errors="ignore"),
@@ -137,9 +136,10 @@ def _headline_conditions(wait: Wait, failure: Failure | None) -> Iterator[Findin
 
 def _batch_note(plan: Plan, before: Status) -> str:
     """It comes with a step, and stays in view until the change is over."""
-    if isinstance(plan.outcome, Restart | Shrink) and plan.outcome.note:
-        return plan.outcome.note
-    over = not isinstance(plan.outcome, Restart | Shrink) and not plan.remaining
+    step = act_of(plan.outcome)
+    if isinstance(step, Restart | Shrink) and step.note:
+        return step.note
+    over = not isinstance(step, Restart | Shrink) and not plan.remaining
     return "" if over else str(condition_of(before, "BatchLimited").get("message", ""))
 
 

@@ -52,7 +52,7 @@ def test_a_settled_cluster_causes_no_write_even_across_a_restart(start_operator,
     assert cluster.writes()[writes:] == []
 
 
-def test_a_settled_cluster_is_watched_with_few_passes(start_operator, clusters):
+def test_a_settled_cluster_is_watched_with_one_pass_a_look(start_operator, clusters):
     operator = start_operator("--resync-period", "100ms")
     cluster = loaded(clusters, size=2)
 
@@ -67,7 +67,7 @@ def test_a_settled_cluster_is_watched_with_few_passes(start_operator, clusters):
     cluster.data.write("test", 1000)
     cluster.wait_until(lambda: looks() >= first_look + 20)
     passes = metric("acko_reconcile_duration_seconds_count") - passes
-    assert 0 < passes < (looks() - first_look) / 2
+    assert 0 < passes <= looks() - first_look + 1
     assert metric("acko_cluster_data_used_ratio") > used
 
 

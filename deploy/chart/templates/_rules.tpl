@@ -57,7 +57,7 @@ needs both create and patch. */}}
 {{- define "aerospike-operator.clusterScopedRules" -}}
 {{- if .Values.rbac.readClusterScoped }}
 - apiGroups: [""]
-  resources: [nodes]
+  resources: [nodes, persistentvolumes]
   verbs: [list, watch]
 {{- if has "acko.io" .Values.apiGroups }}
 - apiGroups: [acko.io]

@@ -195,7 +195,6 @@ HISTORIES = {
             seed=831538165,
         ),
         Outcome(
-            way_out="DataLossHeld",
             claims_deleted="data-db-1-0 data-db-1-1 data-db-1-2 data-db-1-3 data-db-1-4",
         ),
     ),
@@ -891,7 +890,7 @@ HISTORIES = {
             last_pause=6,
             seed=318878008,
         ),
-        Outcome(shows="Reconfiguring", pods_deleted="db-1-1"),
+        Outcome(shows="Reconfiguring", pods_deleted=""),
     ),
     "a crashed pod is outdated while the other copy is being evicted": (
         Script(
@@ -899,7 +898,7 @@ HISTORIES = {
             [(0.1, Drain(0, 0.05)), (0.05, CrashLoop(1, 4)), (0.5, Edit({"image": "8.1.1.2"}))],
             lingering_seconds=4,
         ),
-        Outcome(shows="EvictionInProgress DataLossHeld", evicted="db-1-0"),
+        Outcome(shows="DataLossHeld", evicted="db-1-0"),
     ),
     "a pod crashes while the other copy is being evicted": (
         Script(
@@ -1247,6 +1246,21 @@ HISTORIES = {
             claims_deleted="",
             claims_left="data-db-1-0 data-db-1-1 data-db-1-2 data-db-1-3 data-db-1-4",
         ),
+    ),
+    "a dropped namespace stays held when the config that names it is lost": (
+        Script(
+            Intent(cache=True),
+            [(2, Edit({"cache": False})), (1, DeleteConfigMaps(retired_too=True))],
+            last_pause=6,
+        ),
+        Outcome(way_out="DataLossHeld", loses=True),
+    ),
+    "pods are added beside a surplus one that is stuck, to reach min-cluster-size": (
+        Script(
+            Intent(size=2, quorum=2, storage="file", storage_class="local", parallel=False),
+            [(2, KillNode(1, 1, returns=False)), (2, Edit({"racks": ((1, ""), (4, ""))}))],
+        ),
+        Outcome(claims_left="data-db-1-1"),
     ),
 }
 

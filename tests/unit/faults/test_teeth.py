@@ -6,25 +6,21 @@ from typing import NamedTuple
 import pytest
 from msgspec import structs
 
-from controller.plan import (
-    batches,
-    claims,
-    cleaning,
-    disruption,
-    durability,
-    holders,
-    holds,
-    local_volumes,
-    lone_servers,
-    remnants,
-    removal,
-    repair,
-    replication,
-    stopping,
-)
+from controller.plan import claims, cleaning, local_volumes, repair, replication
 from controller.plan.members import Member
+from controller.plan.safety import (
+    batches,
+    effects,
+    evictions,
+    evidence,
+    holds,
+    losses,
+    membership,
+    settlement,
+)
 from controller.plan.situation import Situation
-from controller.plan.steps import Allowance, SafeCheck
+from controller.plan.steps import Allowance, Cleared, SafeCheck
+from controller.plan.stores import Cohort
 from controller.reconcile import confirm
 from tests.soak.events import (
     Crash,
@@ -83,14 +79,18 @@ def one_eviction(situation, *, changing):
 
 
 def deletes_all(situation, release=claims.release_claims):
-    step = release(situation)
-    return step and structs.replace(step, delete=step.delete + step.keep, keep=())
+    decision = release(situation)
+    if decision is None or not isinstance(cleared := decision.outcome, Cleared):
+        return decision
+    act = structs.replace(cleared.act, delete=cleared.act.delete + cleared.act.keep, keep=())
+    return structs.replace(decision, outcome=structs.replace(cleared, act=act))
 
 
 def initialises(volume, claim, wanted):
     return (f"deleteFiles:{volume.name}",)
 
 
+NO_LOSS_SEEN = {holds._losses_on_servers: always(()), losses.last_copies: always({})}
 RULES = {
     "a member stops only after migrations": Rule(
         {Situation.agreement: property(once_formed), confirm.stable_key: any_key},
@@ -101,7 +101,7 @@ RULES = {
         Script(Intent(size=4), [(0.1, SHRINK)], lingering_seconds=2),
     ),
     "a batch leaves a copy": Rule(
-        {batches.safe_batch: whole_batch},
+        {batches.safe_batch: whole_batch, losses.last_copies: always({})},
         Script(Intent(size=4, shrink_batch=2), [(0.1, SHRINK)]),
     ),
     "a batch leaves a copy up, even if the others are on disks": Rule(
@@ -110,26 +110,26 @@ RULES = {
         "unavailable",
     ),
     "a whole rack goes only where the server keeps copies apart": Rule(
-        {batches._copies_are_on_other_racks: always(True)},
+        {batches.copies_are_on_other_racks: always(True)},
         Script(Intent(size=4, racks=((1, ""), (2, "")), restart_batch=2), [(0.1, NEW_IMAGE)]),
     ),
     "a shrink at factor 1 is held": Rule(
-        {holds._losses: always(()), removal._hold: always(None)},
+        NO_LOSS_SEEN,
         Script(Intent(factor=1, storage="file"), [(0.1, SHRINK)]),
     ),
     "restarting the only copy in memory is held": Rule(
-        {durability.lost_by_restart: always(False)},
+        {effects.lost_in_restart: always({})},
         Script(Intent(size=2, factor=1), [(0.1, NEW_IMAGE)]),
     ),
     "dropping a namespace with records is held": Rule(
-        {holds._losses: always(()), durability.lost_by_restart: always(False)},
+        NO_LOSS_SEEN,
         Script(Intent(cache=True), [(0.1, Edit({"cache": False}))]),
     ),
     "a silent node may hold the only copy": Rule(
-        {repair.is_no_member: lambda member: not member.joined},
+        {membership.is_member: lambda _, member: member.joined, losses.last_copies: always({})},
         Script(
             Intent(),
-            [(disruption.JOIN_GRACE_SECONDS, Freeze(0, 9)), (0, Freeze(1, 9)), (0.1, NEW_IMAGE)],
+            [(membership.JOIN_GRACE_SECONDS, Freeze(0, 9)), (0, Freeze(1, 9)), (0.1, NEW_IMAGE)],
         ),
     ),
     "a step rests on a live read, not on the caches": Rule(
@@ -146,30 +146,30 @@ RULES = {
         ),
     ),
     "a granted eviction is awaited": Rule(
-        {stopping.budget_wait: always(None)},
+        {settlement.budget_wait: always(None)},
         Script(Intent(), [(1, Drain(0, 0.05)), (0.1, NEW_IMAGE)], lingering_seconds=2),
     ),
     "the budget is shut during migrations": Rule(
-        {disruption.allowance: one_eviction},
+        {evictions.allowance: one_eviction},
         Script(Intent(), [(1, Drain(0, 0.05)), (0.1, Drain(1, 5))], migration_seconds=4),
     ),
     "the budget protects the only copy in memory": Rule(
-        {disruption._sole_volatile_copy: always("")},
+        {evictions._sole_volatile_copy: always("")},
         Script(Intent(size=2, factor=1), [(POLLED + 1, EvictAll(1))]),
     ),
     "a pod that is down may have the only copy on its volume": Rule(
-        {holders.dispensable: always(True)},
+        {Cohort.survives_on: always(True)},
         Script(
             Intent(size=4, storage="file"),
             [*TWO_CRASH, (2, SHRINK)],
         ),
     ),
     "a crashed pod may have the only copy in shared memory": Rule(
-        {remnants.remnants: always([])},
+        {effects.lost_in_restart: always({})},
         Script(Intent(enterprise=True, size=4), [*TWO_CRASH, (3, NEW_IMAGE)]),
     ),
     "the budget protects such a pod": Rule(
-        {disruption._free_to_go: lambda situation, member: member.stuck},
+        {effects.lost_with_pods: always({})},
         Script(Intent(enterprise=True, size=4), [*TWO_CRASH, (3, EvictAll(1))]),
     ),
     "it stops protecting one only on a live read": Rule(
@@ -187,7 +187,7 @@ RULES = {
         ),
     ),
     "a new pod may have joined and crashed unseen": Rule(
-        {holders._came_and_went: always({})},
+        {evidence.came_and_went: always(set())},
         Script(
             Intent(enterprise=True, size=2),
             [
@@ -201,7 +201,7 @@ RULES = {
         ),
     ),
     "a pod that ran alone has the only copy of its writes": Rule(
-        {lone_servers.serving_alone: always(set())},
+        {evidence.served_apart: always(())},
         Script(
             Intent(factor=3, storage="file", cascade=True),
             [
@@ -253,7 +253,7 @@ RULES = {
 def switch_off(monkeypatch, original, substitute):
     """Under every name that the operator knows it by."""
     modules = [module for name, module in sys.modules.items() if name.startswith("controller.")]
-    for owner in (*modules, Situation, Member):
+    for owner in (*modules, Situation, Member, Cohort):
         for name, value in list(vars(owner).items()):
             if value is original:
                 monkeypatch.setattr(owner, name, substitute)

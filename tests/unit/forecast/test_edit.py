@@ -296,7 +296,13 @@ def test_a_planner_that_goes_in_circles_is_reported(monkeypatch):
         planned = real(picture)
         if picture.cluster.image != NEWER or not isinstance(planned.outcome, steps.Done):
             return planned
-        again = steps.Restart(pods=(steps.Ref(name="db-0-0", uid=""),), reason="", check=None)
+        again = steps.Cleared(
+            act=steps.Restart(pods=(steps.Ref(name="db-0-0", uid=""),), reason=""),
+            check=None,
+            needs_live_read=True,
+            custody={},
+            consent=None,
+        )
         return steps.Plan(
             ledger=planned.ledger, allowance=None, racks=None, chores=(), outcome=again, size=3
         )

@@ -40,12 +40,16 @@ class Case:
 
     def story(self):
         """What the planner does in the last stage, and then why it stops."""
-        acts, last = self._play()
+        acts, last, _ = self._play()
         told = [line for act in acts for line in _told(act)]
         return [*told, getattr(last.outcome, "reason", type(last.outcome).__name__)]
 
     def acts(self, kind):
         return [act for act in self._play()[0] if isinstance(act, kind)]
+
+    def clearances(self):
+        """The guard's word on each step that it let through."""
+        return self._play()[2]
 
     def last_plan(self):
         return self._play()[1]
@@ -55,8 +59,8 @@ class Case:
         world = running(_cluster(manifest)) if self._exists else World()
         for faults, edit in self._stages or [((), {})]:
             manifest = replace(manifest, **edit)
-            acts, last = _until_at_rest(world, _cluster(manifest), faults)
-        return acts, last
+            played = _until_at_rest(world, _cluster(manifest), faults)
+        return played
 
 
 def _cluster(manifest):
@@ -64,16 +68,18 @@ def _cluster(manifest):
 
 
 def _until_at_rest(world, cluster, faults):
-    acts, picture, planned = [], None, None
+    acts, cleared, picture, planned = [], [], None, None
     first_uids = {name: pod.metadata.uid for name, pod in world.kubernetes.pods.items()}
     for _ in range(MOST_PASSES):
         before, picture = picture, _picture(world, cluster, faults, first_uids)
         if picture == before:
-            return acts, planned
+            return acts, planned, cleared
         planned = plan(picture)
         # A tip changes nothing here, so it would be given for ever, and put off every step.
         chores = tuple(chore for chore in planned.chores if not isinstance(chore, steps.Tip))
         acts += world.carry_out(picture, replace(planned, chores=chores))
+        if isinstance(planned.outcome, steps.Cleared) and acts[-1:] == [planned.outcome.act]:
+            cleared.append(planned.outcome)
     pytest.fail(f"the planner never rests: {acts[-10:]}")
 
 

@@ -46,7 +46,7 @@ ALLOWANCES = {
         Case(factor=1, storage="file"),
         (1, 2, "Settled"),
     ),
-    "one of an only copy that may be lost": (Case(factor=1, allow_loss=True), (1, 2, "Settled")),
+    "none, though a loss was accepted": (Case(factor=1, allow_loss=True), (0, 3, "OnlyCopy")),
     "a pause holds up no drain": (Case().then(paused=True, size=2), (1, 2, "Settled")),
     "nor keeps the budget open": (Case().then(MIGRATING, paused=True), (0, 3, "NotSettled")),
     "a held edit holds up no drain": (Case(cache=True).then(cache=False), (1, 2, "Settled")),

@@ -22,8 +22,8 @@ def test_a_ready_pod_outside_the_cluster_leaves_the_budget_once():
         return replace(facts, cluster_size=0, stable_key="", namespaces=empty)
 
     run = drive(running(cluster()), cluster(), passes=6, spoil=outside, now=100)
-    labelled = [patch.labels for patch in run.did(steps.PatchPod) if patch.labels]
-    assert labelled == [{"acko.io/budgeted": None}]
+    assert [act.pod.name for act in run.did(steps.LeaveBudget)] == ["db-0-2"]
+    assert not any(patch.labels for patch in run.did(steps.PatchPod))
 
 
 def test_a_drained_pod_moves_on_after_its_node_is_deleted():

@@ -8,8 +8,7 @@ from msgspec.structs import replace
 
 from controller.plan.planner import plan
 from controller.plan.pods import Condition, ContainerState, ContainerStatus, Halted
-from controller.plan.steps import PatchPod
-from controller.resources.contract import BUDGETED
+from controller.plan.steps import LeaveBudget
 from tests.unit.api.builders import ENTERPRISE
 from tests.unit.plan.driving import cluster, running
 
@@ -28,12 +27,11 @@ def crashed(pod, phase):
 )
 def test_a_crashed_pod_leaves_the_budget_only_if_its_memory_is_spare(phase, down, freed):
     wanted = cluster(image=ENTERPRISE)
-    world, chores = running(wanted), []
+    world, acts = running(wanted), []
     for _ in range(6):
         pods = world.kubernetes.pods
         pods.update({name: crashed(pods[name], phase) for name in down})
         world.servers.follow_pods(world.kubernetes, wanted.dialect)
         picture = world.picture(wanted)
-        world.carry_out(picture, last := plan(picture))
-        chores += [chore for chore in last.chores if isinstance(chore, PatchPod)]
-    assert {chore.pod.name for chore in chores if chore.labels == {BUDGETED: None}} == freed
+        acts += world.carry_out(picture, plan(picture))
+    assert {act.pod.name for act in acts if isinstance(act, LeaveBudget)} == freed

@@ -7,8 +7,9 @@ from msgspec.structs import replace
 
 from controller.plan import steps
 from controller.plan.planner import plan
-from controller.plan.pods import MENDED_AT, ContainerState, Halted, Running
+from controller.plan.pods import MENDED_AT, ContainerState, Running
 from tests.unit.api.builders import config, namespace, volumes
+from tests.unit.plan import moments
 from tests.unit.plan.driving import cluster, drive, running
 
 CRASHED = ("db-0-1", "db-0-2")
@@ -25,12 +26,7 @@ def in_memory(version="8.1.1.1", service=None, **fields):
 
 
 def crash(world, wanted, *names):
-    backing_off = ContainerState(waiting=Halted(reason="CrashLoopBackOff"))
-    for name in names:
-        pod = world.kubernetes.pods[name]
-        server = replace(pod.server, ready=False, state=backing_off)
-        status = replace(pod.status, conditions=(), container_statuses=(server,))
-        world.kubernetes.pods[name] = replace(pod, status=status)
+    moments.crash(world, *names)
     world.servers.follow_pods(world.kubernetes, wanted.dialect)
 
 
@@ -49,7 +45,7 @@ def first_step(*edits):
         crash(world, wanted, *CRASHED)
         picture = world.picture(wanted)
         last = plan(picture)
-        if isinstance(last.outcome, steps.Step):
+        if isinstance(last.outcome, steps.Step | steps.Cleared):
             break
         world.carry_out(picture, last)
     return last.outcome
@@ -107,6 +103,11 @@ def test_an_only_copy_that_may_have_missed_its_correction_has_a_harmless_way_out
     assert drive(world, corrected, now=2000).reason == "Done"
 
 
+def lone_pods(picture):
+    apart = plan(picture).ledger.custody["test"].apart
+    return tuple(sorted({store.pod for cohort in apart for store in cohort.stores}))
+
+
 @pytest.mark.parametrize(
     ("quorum", "still_running", "alone"),
     [
@@ -121,7 +122,7 @@ def test_who_may_have_taken_writes_alone(quorum, still_running, alone):
     world = running(wanted)
     crash(world, wanted, *world.kubernetes.pods.keys() - still_running)
     unasked = replace(world.picture(wanted), replies={}, replies_current=False)
-    assert plan(unasked).ledger.alone == alone
+    assert lone_pods(unasked) == alone
 
 
 @pytest.mark.parametrize(
@@ -137,12 +138,12 @@ def test_restarts_between_two_looks_may_have_left_a_server_alone(restarted, alon
     for name in restarted:
         world.kubernetes.restart_server(name)
     unasked = replace(world.picture(in_memory()), replies={}, replies_current=False)
-    assert plan(unasked).ledger.alone == alone
+    assert lone_pods(unasked) == alone
 
 
 def test_no_server_that_needs_a_quorum_was_alone_even_if_its_pod_is_gone():
     wanted = in_memory(service={"min-cluster-size": 2})
-    assert plan(replace(running(wanted).picture(wanted), pods={}, replies={})).ledger.alone == ()
+    assert lone_pods(replace(running(wanted).picture(wanted), pods={}, replies={})) == ()
 
 
 def test_a_ledger_that_names_no_runs_suspects_no_running_server():

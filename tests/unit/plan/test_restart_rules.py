@@ -222,15 +222,15 @@ NOTES = {
     "a cut batch": (Case(restart_batch=3), "cut from 3 to 1, as each partition has 2 copies"),
     "a quorum": (Case(factor=3, quorum=2, restart_batch=2), "min-cluster-size"),
     "an outage": (Case(factor=1, storage="file"), "unavailable meanwhile"),
-    "an allowed loss": (Case(factor=1, allow_loss=True), "some of its records are lost"),
+    "an allowed loss": (Case(factor=1), "some of its records are lost"),
 }
 
 
 @table(NOTES)
 def test_a_restart_says_what_it_costs(case, expected):
-    assert expected in case.then(cpu=2).acts(steps.Restart)[0].note
+    assert expected in case.then(cpu=2, allow_loss=True).acts(steps.Restart)[0].note
 
 
 def test_a_member_is_stopped_only_under_a_check_of_every_node():
-    stops = Case(size=4).then(size=3, cpu=2).acts(steps.Shrink | steps.Restart)
-    assert [len(step.check.pods) for step in stops] == [4, 3, 3, 3]
+    stops = Case(size=4).then(size=3, cpu=2).clearances()
+    assert [len(cleared.check.pods) for cleared in stops] == [4, 3, 3, 3]

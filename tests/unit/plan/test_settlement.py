@@ -1,9 +1,9 @@
 """What is said of a pod that does not run."""
 
-import msgspec
 import pytest
 from msgspec.structs import replace
 
+from controller.plan.ledger_format import encode_ledger
 from controller.plan.objects import ClaimStatus
 from controller.plan.planner import plan
 from controller.plan.pods import Condition, PodStatus
@@ -17,8 +17,7 @@ def look(world, wanted, now, without=()):
     picture = world.picture(wanted)
     pods = {name: pod for name, pod in picture.pods.items() if name not in without}
     planned = plan(replace(picture, pods=pods, now=now))
-    stored = msgspec.json.decode(msgspec.json.encode(planned.ledger))
-    world.ledger = read_ledger({"progress": stored})
+    world.ledger = read_ledger({"progress": encode_ledger(planned.ledger)})
     return planned.outcome
 
 

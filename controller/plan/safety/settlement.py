@@ -2,10 +2,9 @@
 
 from collections import Counter
 
-from controller.plan.holders import dispensable
 from controller.plan.members import Member
-from controller.plan.situation import Situation
-from controller.plan.steps import SafeCheck, Wait
+from controller.plan.situation import Situation, names
+from controller.plan.steps import PATIENT, SafeCheck, Wait
 from controller.plan.unsettled import (
     disagreement_wait,
     down_wait,
@@ -32,6 +31,31 @@ def settled(situation: Situation, *, whole: bool = False) -> SafeCheck | Wait:
     return situation.agreement
 
 
+def budget_wait(situation: Situation) -> Wait | None:
+    """Wait until the budget is known to be shut, or an eviction could succeed beside our act."""
+    budget = situation.picture.budget
+    if situation.cluster.max_unavailable is None:
+        return None
+    if budget and budget.disrupted_pods:
+        evicted = [member for member in situation.members if member.name in budget.disrupted_pods]
+        return Wait(
+            reason="EvictionInProgress",
+            message=f"Waiting for the eviction of {names(evicted) or 'a pod'} to run its course.",
+            poll=PATIENT,
+        )
+    if (
+        budget is None
+        or not situation.budget_shut
+        or budget.observed_generation < budget.metadata.generation
+        or budget.disruptions_allowed
+    ):
+        return Wait(
+            reason="ClosingBudget",
+            message="Waiting for Kubernetes to stop granting evictions before a pod is stopped.",
+        )
+    return None
+
+
 def excused_pods(situation: Situation) -> set[str]:
     """The pods without which work may go on, once the others agree among themselves."""
     excused = set()
@@ -39,9 +63,7 @@ def excused_pods(situation: Situation) -> set[str]:
     down = [member for member in situation.members if not member.running]
     # Unschedulable pods come first: they are the least likely to return by themselves.
     for member in sorted(down, key=lambda m: not (m.pod and m.pod.unschedulable)):
-        if situation.cut_off(member) or (
-            member.surplus and member.stuck and dispensable(situation, member.name)
-        ):
+        if situation.cut_off(member) or (member.surplus and member.stuck):
             excused.add(member.name)
         elif member.target and member.stuck and not _broken_by_edit(situation, member):
             spent[member.set_name] += 1

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from controller.database.config import min_cluster_size_of
+from controller.database.facts import node_of_entry
 from controller.plan.members import Member
-from controller.plan.quiescing import may_quiesce
-from controller.plan.situation import Situation
+from controller.plan.situation import Situation, names
 
 
 def next_batch(
@@ -16,6 +16,9 @@ def next_batch(
         # A batch that is quiesced stays the batch, whatever the nodes report while they rebalance.
         return [m for m in wanted if m.name in situation.ledger.quiesced] or wanted[:1], ""
     count, note = safe_batch(situation, wanted, leaving=leaving)
+    # Those that stay after all may have a higher min-cluster-size.
+    while (fewer := safe_batch(situation, wanted[:count], leaving=leaving)[0]) < count:
+        count = fewer
     return wanted[:count], note
 
 
@@ -25,12 +28,6 @@ def safe_batch(situation: Situation, wanted: Sequence[Member], *, leaving: bool)
         limit, cause = 1, "strong consistency takes one node off the roster at a time"
     else:
         limit, cause = most_down(situation, wanted, quorum=quorum_without(situation, wanted))
-    if leaving and not may_quiesce(situation):
-        # Their claims are spare only if fewer pods left than any namespace has copies, and that
-        # includes one that they don't serve, or that their successors are about to start.
-        fewest = min(situation.ledger.factors.values(), default=limit + 1)
-        if (spare := max(1, fewest - 1)) < limit:
-            limit, cause = spare, f"a namespace has replication factor {fewest}"
     if len(wanted) <= limit:
         return len(wanted), ""
     return limit, f"The batch is cut from {len(wanted)} to {limit}, as {cause}."
@@ -44,7 +41,7 @@ def most_down(situation: Situation, among: Sequence[Member], *, quorum: int) -> 
     if _is_consistent(among) and 2 * len(among) >= running:
         limit = min(spare, max(1, (running - 1) // 2))
         cause = "strong consistency needs most nodes up"
-    elif served and _copies_are_on_other_racks(situation, among, served):
+    elif served and copies_are_on_other_racks(situation, among, served):
         limit, cause = len(among), ""
     else:
         limit, cause = spare, f"each partition has {copies} cop{'y' if copies == 1 else 'ies'}"
@@ -60,6 +57,23 @@ def quorum_without(situation: Situation, members: Sequence[Member]) -> int:
     return max((min_cluster_size_of(member.next_settings) for member in others), default=0)
 
 
+def cannot_serve_without(situation: Situation, leaving: Sequence[Member]) -> tuple[str, str] | None:
+    """Return the cause and the remedy if the rest could not serve once these have left."""
+    missed = f"Bring {names(situation.away)} back first" if situation.away else ""
+    if len(situation.running) - len(leaving) < quorum_without(situation, leaving):
+        cause = "the rest would be fewer than their min-cluster-size, and form no cluster"
+        return cause, missed or "Lower that first, in an edit of its own"
+    gone = {member.name for member in leaving}
+    rest = {m.facts.node_id for m in situation.running if m.facts and m.name not in gone}
+    for facts in (facts for member in leaving for facts in member.namespaces):
+        # Only nodes on the roster count: a blocked one runs, but holds nothing.
+        serving = rest.intersection(map(node_of_entry, facts.roster))
+        if facts.strong_consistency and len(serving) < facts.replication_factor:
+            cause = f"namespace {facts.name} would have fewer nodes than its replication-factor"
+            return f"{cause}, and be unavailable", missed or "Raise the size"
+    return None
+
+
 def below_quorum(situation: Situation) -> bool:
     """The running servers are too few to form a cluster."""
     return len(situation.running) < quorum_without(situation, ())
@@ -69,7 +83,7 @@ def _is_consistent(members: Sequence[Member]) -> bool:
     return any(facts.strong_consistency for member in members for facts in member.namespaces)
 
 
-def _copies_are_on_other_racks(
+def copies_are_on_other_racks(
     situation: Situation, members: Sequence[Member], namespaces: set[str]
 ) -> bool:
     """Judged by the rack ids that the nodes report, not by those that the manifest asks for."""

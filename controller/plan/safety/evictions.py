@@ -2,21 +2,20 @@
 
 from collections.abc import Iterator
 
-from controller.plan.batches import most_down, quorum_without
-from controller.plan.durability import local_claims, lost_by_restart
-from controller.plan.holders import left_in_pod
+from controller.plan.local_volumes import is_tied_to_node, local_claims
 from controller.plan.members import Member
 from controller.plan.pods import DO_NOT_DISRUPT, EVICTION_HINTS, SAFE_TO_EVICT, Pod
-from controller.plan.remnants import remnants
-from controller.plan.settlement import settled
+from controller.plan.safety.batches import most_down, quorum_without
+from controller.plan.safety.capacity import overflow_without
+from controller.plan.safety.effects import lost_in_restart
+from controller.plan.safety.guard import guard
+from controller.plan.safety.losses import left_in_pod
+from controller.plan.safety.membership import JOIN_GRACE_SECONDS
+from controller.plan.safety.settlement import settled
 from controller.plan.situation import Situation, names
-from controller.plan.steps import Allowance, PatchPod, Wait
-from controller.plan.stopping import remnant_wait
+from controller.plan.steps import Allowance, Cleared, LeaveBudget, PatchPod, Wait
 from controller.resources.claims import volume_holding
 from controller.resources.contract import BUDGETED
-
-# Every server is outside its cluster for a moment when it starts.
-JOIN_GRACE_SECONDS = 30
 
 
 def allowance(situation: Situation, *, changing: bool) -> Allowance | None:
@@ -47,6 +46,8 @@ def allowance(situation: Situation, *, changing: bool) -> Allowance | None:
         pods = min(pods, cluster.max_unavailable.of(len(members)))
     if pods == 0:
         return none("MaxUnavailableZero", "No pod may be evicted, as maxUnavailable is 0.")
+    if overflow := overflow_without(situation, members[:pods], for_good=False):
+        return none("NoRoom", f"No pod may be evicted: without it, {overflow}. Add room first.")
     message = f"{pods} pod{'s' * (pods != 1)} may be evicted at a time."
     if unready := [member for member in members if member.pod and member.pod.unready_sidecars]:
         message += f" Kubernetes counts {names(unready)} among those, as a sidecar is not ready."
@@ -55,29 +56,49 @@ def allowance(situation: Situation, *, changing: bool) -> Allowance | None:
     )
 
 
-def protection_chores(situation: Situation, allowed: Allowance) -> Iterator[PatchPod]:
+def protection_chores(situation: Situation, allowed: Allowance) -> Iterator[PatchPod | Cleared]:
+    """Keep each pod's place in the budget, and its hints for node autoscalers, up to date."""
     for member in situation.members:
         pod = member.pod
         if pod is None or member.departing:
             continue
-        labels = _budget_label(situation, member, pod)
+        waited = situation.picture.now - pod.server_started > JOIN_GRACE_SECONDS
+        outside = member.facts is not None and not member.joined and waited
+        free = _free_to_go(situation, member) or (outside and not _has_records(member))
+        # As soon as it runs again: it may be the only copy before we hear that it has joined.
+        back = member.joined or pod.ready or (member.running and not waited) or member.stuck
+        budgeted = pod.metadata.labels.budgeted is not None
+        labels = {BUDGETED: "true"} if back and not (free or budgeted) else {}
         annotations = _hints(situation, member, pod, allowed) if pod.spec.node_name else {}
         if labels or annotations:
-            guarded = labels == {BUDGETED: None} and bool(remnants(situation, member))
-            yield PatchPod(pod=member.ref, labels=labels, annotations=annotations, guarded=guarded)
+            yield PatchPod(pod=member.ref, labels=labels, annotations=annotations)
+        # A shut budget would keep a pod that is no member on its node for ever. Only the nodes can
+        # tell of one that joined, and crashed, while we were not looking.
+        if free and budgeted and pod.initialised and situation.picture.replies_current:
+            verdict = guard(situation, LeaveBudget(pod=member.ref))
+            if isinstance(verdict, Cleared):
+                yield verdict
 
 
 def _sole_volatile_copy(situation: Situation) -> str:
-    """Even of an empty namespace: no last look comes between its first write and an eviction."""
-    if situation.cluster.allow_data_loss:
+    """Name a namespace whose single copy an eviction would destroy.
+
+    An empty one counts too, as no last look comes between its first write and an eviction.
+    """
+    single = [name for name in situation.served if situation.copies(name) < 2]
+    if not single:
         return ""
-    for member in situation.running:
-        # A node that may be rotated takes its disks along.
-        given_up = local_claims(member) if _may_rotate(member) else {}
-        for facts in member.namespaces:
-            if situation.copies(facts.name) < 2 and lost_by_restart(member, facts.name, given_up):
-                return facts.name
-    return ""
+    # A node that may be rotated takes its disks along.
+    local = (local_claims(member) for member in situation.running if _may_rotate(member))
+    given_up = {claim.metadata.name for claims in local for claim in claims.values()}
+    lost = lost_in_restart(situation, situation.running, given_up)
+    return next(
+        (name for name in single if lost.get(name, frozenset()) & situation.in_use(name)), ""
+    )
+
+
+def _has_records(member: Member) -> bool:
+    return any(facts.objects for facts in member.namespaces)
 
 
 def _may_rotate(member: Member) -> bool:
@@ -93,25 +114,7 @@ def _has_records_on_host(member: Member) -> bool:
 
 
 def _free_to_go(situation: Situation, member: Member) -> bool:
-    given_up = situation.cluster.allow_data_loss
-    return member.stuck and (given_up or not left_in_pod(situation, member))
-
-
-def _budget_label(situation: Situation, member: Member, pod: Pod) -> dict[str, str | None]:
-    """A closed budget would keep a pod that is no member on its node for ever."""
-    waited = situation.picture.now - pod.server_started > JOIN_GRACE_SECONDS
-    outside = member.facts is not None and not member.joined and waited
-    empty = not any(facts.objects for facts in member.namespaces)
-    budgeted = pod.metadata.labels.budgeted is not None
-    if _free_to_go(situation, member) or (outside and empty):
-        # Only the nodes can tell of a pod that joined, and crashed, while we were not looking.
-        due = budgeted and pod.initialised and situation.picture.replies_current
-        return {BUDGETED: None} if due and not remnant_wait(situation, member) else {}
-    # As soon as it runs again: it may be the only copy before we hear that it has joined.
-    back = member.joined or pod.ready or (member.running and not waited)
-    if not budgeted and (back or member.stuck):
-        return {BUDGETED: "true"}
-    return {}
+    return member.stuck and not left_in_pod(situation, member)
 
 
 def _hints(
@@ -119,8 +122,8 @@ def _hints(
 ) -> dict[str, str | None]:
     """Without `safe-to-evict: "true"`, Cluster Autoscaler never moves a pod with an emptyDir."""
     rack = member.target.rack if member.target else None
-    pinned = _has_records_on_host(member) or (local_claims(member) and not _may_rotate(member))
-    protect = bool(pinned) or (allowed.pods == 0 and not _free_to_go(situation, member))
+    pinned = _has_records_on_host(member) or is_tied_to_node(situation, member)
+    protect = pinned or (allowed.pods == 0 and not _free_to_go(situation, member))
     ours = {DO_NOT_DISRUPT: "true" if protect else "", SAFE_TO_EVICT: str(not protect).lower()}
     from_spec = rack.pod.metadata.annotations if rack else {}
     annotations = pod.metadata.annotations

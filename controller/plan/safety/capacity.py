@@ -1,0 +1,118 @@
+"""Whether the nodes that remain have room for the records."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from msgspec import Struct
+
+from controller.database.facts import Limit, NamespaceFacts
+from controller.plan.members import Member
+from controller.plan.situation import Situation
+from controller.plan.targets import Target
+
+# Nodes never hold quite equal shares, and one that evicts stays just below its limit.
+_MARGIN = 1.02
+_AT_LIMIT = 0.95
+
+
+class Overflow(Struct, frozen=True):
+    namespace: str
+    nodes: int
+    limit: Limit
+
+    @property
+    def stake(self) -> str:
+        """What a user accepts who lets this happen."""
+        return f"room in {self.namespace}"
+
+    def __str__(self) -> str:
+        return (
+            f"namespace {self.namespace} would pass {self.limit.setting} on {self.nodes} "
+            f"node{'s' * (self.nodes != 1)}, and "
+            f"{'delete records' if self.limit.evicts else 'refuse writes'}"
+        )
+
+
+def overflow_without(
+    situation: Situation, leaving: Sequence[Member], *, for_good: bool = True
+) -> Overflow | None:
+    """Find a limit that the other running nodes would pass with the share of those that leave.
+
+    While a pod is only on its way back, just the limits past which the server deletes records
+    count, and not even those for a namespace that is at them already, as a cache is.
+    """
+    gone = {member.name for member in leaving}
+    for name in sorted(situation.served):
+        rest = [
+            facts
+            for member in situation.running
+            if member.name not in gone
+            for facts in member.namespaces
+            if facts.name == name
+        ]
+        limits = [
+            limit
+            for facts in rest
+            for limit in _limits(facts)
+            if for_good or (limit.evicts and limit.used < _AT_LIMIT * limit.bytes)
+        ]
+        factor = max((facts.replication_factor for facts in rest), default=1)
+        if overflow := _overflow(situation, name, limits, len(rest), factor):
+            return overflow
+    return None
+
+
+def overflow_after_edit(situation: Situation, factors: Mapping[str, int]) -> Overflow | None:
+    """Judge by the manifest. Where it does not tell a node's room, each step is judged instead."""
+    for name in sorted(situation.served):
+        nodes, limits = 0, list[Limit]()
+        for target in situation.targets.values():
+            if target.rack.size and any(n.name == name for n in target.namespaces):
+                nodes += target.rack.size
+                limits += _limits_of_rack(situation, target, name)
+        if overflow := _overflow(situation, name, limits, nodes, factors.get(name, 1)):
+            return overflow
+    return None
+
+
+def _limits_of_rack(situation: Situation, target: Target, name: str) -> Iterable[Limit]:
+    """Return what its nodes report, unless they are about to get other settings."""
+    reported = [
+        limit
+        for member in situation.of_set(target.rack.name)
+        if member.settings is target.settings
+        for facts in member.namespaces
+        if facts.name == name
+        for limit in _limits(facts)
+    ]
+    wanted = next(namespace for namespace in target.namespaces if namespace.name == name)
+    return reported or _data_limit(0, wanted.data_size, wanted.stop_writes_used_pct)
+
+
+def _limits(facts: NamespaceFacts) -> list[Limit]:
+    data = _data_limit(facts.data_used_bytes, facts.data_total_bytes, facts.stop_writes_used_pct)
+    return [*data, *facts.limits]
+
+
+def _data_limit(used: int, total: int, percentage: int) -> list[Limit]:
+    room = total * percentage // 100
+    return [Limit("stop-writes-used-pct", used, room)] if room else []
+
+
+def _overflow(
+    situation: Situation, name: str, limits: Sequence[Limit], nodes: int, factor: int
+) -> Overflow | None:
+    """Spread what each limit measures over so many nodes. A limit that evicts is named first."""
+    now, copies = situation.served[name], situation.copies(name)
+    if not (limits and copies):
+        return None
+    # The later of two limits with the same setting replaces the earlier, so the lowest stays.
+    lowest = {limit.setting: limit for limit in sorted(limits, key=lambda limit: -limit.bytes)}
+    for limit in sorted(lowest.values(), key=lambda limit: not limit.evicts):
+        alike = [each for facts in now for each in _limits(facts) if each.setting == limit.setting]
+        used = sum(each.used for each in alike)
+        share = used / min(copies, len(now)) * min(factor, nodes) / nodes
+        # A cluster that is too full already must stay free to take edits that make it no worse.
+        before = used / len(now) / min((each.bytes for each in alike), default=limit.bytes)
+        if share >= limit.bytes and share / limit.bytes > _MARGIN * before:
+            return Overflow(name, nodes, limit)
+    return None

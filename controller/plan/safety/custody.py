@@ -1,0 +1,95 @@
+"""Keeps each namespace's custody up to date with what is observed.
+
+Nodes settle among themselves however many others are away, so a settled cluster does not prove
+that an absent store is spare. It is, if fewer pods of its cohort are away than there were copies.
+"""
+
+from collections.abc import Set
+
+from msgspec import structs
+
+from controller.plan.ledger import Ledger
+from controller.plan.locate import exists
+from controller.plan.safety import evidence
+from controller.plan.situation import Situation
+from controller.plan.stores import Cohort, Custody, Store
+
+
+def track_custody(situation: Situation, ledger: Ledger) -> Ledger:
+    """Return the ledger, which has today's factors, with its custody brought up to date."""
+    known, custody, lost = evidence.starting_custody(situation), {}, {}
+    for name, factor in ledger.factors.items():
+        held = _widened(situation, name, known.get(name, Custody()), factor)
+        if situation.agreement is not None and situation.picture.replies_current:
+            held, has_lost = _settled(situation, name, held, factor)
+            if has_lost:
+                lost[name] = int(situation.picture.now)
+        if held.stores:
+            custody[name] = held
+    seen = {store.pod for held in custody.values() for store in held.current.stores}
+    awaited = {member.name for member in situation.members} - seen
+    return structs.replace(
+        ledger,
+        custody=custody,
+        losses={n: at for n, at in {**ledger.losses, **lost}.items() if n in ledger.factors},
+        newcomers=tuple(name for name in ledger.newcomers if name in awaited),
+        runs=evidence.track_runs(situation),
+        format_1=None,
+    )
+
+
+def _widened(situation: Situation, name: str, held: Custody, factor: int) -> Custody:
+    """Add the stores that take writes now, and allow for writes that get fewer copies."""
+    serving, present = situation.serving(name), situation.stores(name)
+    renamed: dict[Store, Store | None] = {
+        old: new
+        for old in held.stores - serving
+        if (new := present.get(old.pod)) in serving and new and old.goes_on_in(new)
+    }
+    held = held.with_replaced(renamed) if renamed else held
+    joined = _taking_writes(situation, name) | evidence.came_and_went(situation, name)
+    # A lower factor drops copies at once, whether or not we see the nodes settle on it.
+    current = Cohort(held.current.stores | joined, min(held.current.copies, factor))
+    apart = held.apart.union(evidence.served_apart(situation, name, current))
+    former = frozenset(s for s in held.former - joined if exists(situation.picture, s))
+    return Custody(current, apart, former)
+
+
+def _settled(situation: Situation, name: str, held: Custody, factor: int) -> tuple[Custody, bool]:
+    """Start a new cohort, as every record that the nodes have has all its copies again.
+
+    An old cohort that does not survive on them stays, cut down to its missing stores, for as long
+    as one of those may return. After that its records may have been lost, which is returned too.
+    """
+    serving = situation.serving(name)
+    in_service = {store.pod for store in serving}
+
+    def may_return(stores: Set[Store]) -> frozenset[Store]:
+        away = (store for store in stores if store.pod not in in_service)
+        return frozenset(store for store in away if exists(situation.picture, store))
+
+    short = {c.of(c.stores - serving) for c in held.cohorts if not c.survives_on(serving)}
+    apart = {cohort for cohort in short if may_return(cohort.stores)}
+    ended = short - apart
+    if ended and (old := may_return(held.former)):
+        apart.add(Cohort(old))  # their old records are now all that is left
+    # Shared memory and an emptyDir outlive a server's run, although no cohort relies on that.
+    has_lost = any(c.copies and not c.survives_on(_kept_in_pods(situation, c)) for c in ended)
+
+    stores = _taking_writes(situation, name)
+    current = Cohort(stores, min(situation.copies(name), factor, len(stores)))
+    dropped_out = held.stores.difference(*(cohort.stores for cohort in apart))
+    former = may_return(dropped_out) | (serving - stores)
+    return Custody(current, frozenset(apart), former), has_lost
+
+
+def _kept_in_pods(situation: Situation, cohort: Cohort) -> set[Store]:
+    return {s for s in cohort.stores if s.dies_with == "pod" and exists(situation.picture, s)}
+
+
+def _taking_writes(situation: Situation, name: str) -> frozenset[Store]:
+    """Return the serving stores, but for those of quiesced nodes, which hand theirs over."""
+    quiesced = {
+        member.name for member in situation.running if any(n.quiesced for n in member.namespaces)
+    }
+    return frozenset(store for store in situation.serving(name) if store.pod not in quiesced)

@@ -1,0 +1,101 @@
+"""What an act does to servers and stores, whoever wants it and why."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import assert_never
+
+from msgspec import Struct
+
+from controller.database.config import namespaces_of
+from controller.plan import steps
+from controller.plan.locate import exists, next_store, on_disks, short_uid
+from controller.plan.members import Member
+from controller.plan.situation import Situation
+from controller.plan.stores import Store
+
+Stores = Mapping[str, frozenset[Store]]  # by namespace
+
+
+class Effect(Struct, frozen=True):
+    destroyed: Stores  # those that no server will find again
+    stopped: Sequence[Member] = ()  # the pods that are deleted, or whose servers restart
+    for_good: bool = False  # no pods take their place
+
+
+def effect_of(situation: Situation, act: steps.Risky) -> Effect:
+    match act:
+        case steps.Restart():
+            members = situation.named(pod.name for pod in act.pods)
+            given_up = {claim.name for claim in act.claims}
+            return Effect(
+                lost_in_restart(situation, members, given_up, warm=bool(act.warm)), members
+            )
+        case steps.LeaveBudget():
+            return Effect(lost_with_pods(situation, situation.named([act.pod.name])))
+        case steps.Shrink():
+            return Effect(stores_on(situation, act.pods), situation.named(act.pods), for_good=True)
+        case steps.ReleaseClaims():
+            claims = situation.picture.claims
+            uids = {short_uid(claims[claim.name]) for claim in (*act.delete, *act.keep)}
+            return Effect(_select(situation, lambda _, store: not uids.isdisjoint(store.carriers)))
+        case steps.OrderCleaning():
+            found = stores_on(situation, [act.pod.name])
+            return Effect({name: found[name] for name in found if name in act.namespaces})
+        case steps.SetRoster():
+            return Effect(_select(situation, lambda n, store: store.pod in act.dropped.get(n, ())))
+        case _:
+            assert_never(act)
+
+
+def stores_on(situation: Situation, pods: Collection[str]) -> Stores:
+    """Return all that these pods have, or have left behind."""
+    return _select(situation, lambda _, store: store.pod in pods)
+
+
+def lost_with_pods(situation: Situation, members: Iterable[Member]) -> Stores:
+    """Return the stores that go with these pods, whatever their successors are like."""
+    pods = {member.name for member in members}
+    return _select(situation, lambda _, store: store.pod in pods and store.dies_with != "claims")
+
+
+def lost_in_restart(
+    situation: Situation,
+    members: Iterable[Member],
+    given_up: Collection[str] = (),
+    *,
+    warm: bool = False,
+) -> Stores:
+    """Return the stores that these members' next servers would not find.
+
+    They have the manifest's mounts and settings, and lack the claims in `given_up`. A warm restart
+    stays in its pod, and so keeps the shared memory of each namespace that stays.
+    """
+    by_name = {member.name: member for member in members}
+
+    def is_lost(name: str, store: Store) -> bool:
+        if (member := by_name.get(store.pod)) is None:
+            return False
+        if warm and store.dies_with == "pod":
+            return member.target is None or all(n.name != name for n in member.target.namespaces)
+        replaced = [v for v, claim in member.claims.items() if claim.metadata.name in given_up]
+        later = next_store(member, name, replaced)
+        if store.dies_with != "claims":
+            # With `cold-start-empty` taken out, the next server reads what this one has written.
+            own = (n for n in namespaces_of(member.settings or {}) if n.name == name)
+            store = next((on_disks(member, namespace) for namespace in own), None) or store
+        return later is None or not store.goes_on_in(later)
+
+    return _select(situation, is_lost)
+
+
+def _select(situation: Situation, chosen: Callable[[str, Store], bool]) -> Stores:
+    """Choose among the stores that a server runs on, and those that one has run on."""
+    found = {}
+    for name in situation.ledger.factors:
+        held = situation.ledger.custody.get(name)
+        stores = {
+            s for s in situation.in_use(name) | (held.stores if held else set()) if chosen(name, s)
+        }
+        in_use = stores & situation.in_use(name)
+        if left := in_use | {s for s in stores - in_use if exists(situation.picture, s)}:
+            found[name] = frozenset(left)
+    return found

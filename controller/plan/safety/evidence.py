@@ -1,0 +1,108 @@
+"""What may have happened to the records while we were not looking."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from controller.database.config import min_cluster_size_of
+from controller.plan.contents import USED_BY, recorded_contents
+from controller.plan.format_1 import custody_from_format_1
+from controller.plan.locate import exists, next_store, short_uid
+from controller.plan.members import Member, node_id_of, pod_name_of
+from controller.plan.situation import Situation
+from controller.plan.stores import ANYWHERE, Cohort, Custody, Store
+from controller.resources.contract import STALE
+
+
+def starting_custody(situation: Situation) -> Mapping[str, Custody]:
+    """Return the ledger's custody. With no ledger, no store that may have records can be spared.
+
+    That is so for a cluster that has lost its status, or that is made anew on kept claims.
+    """
+    picture, ledger = situation.picture, situation.ledger
+    if ledger.format_1 is not None:
+        return custody_from_format_1(situation, ledger.format_1, _traces(situation))
+    has_settled = any(held.current.copies for held in ledger.custody.values())
+    if ledger.factors and (picture.sets or picture.pods or has_settled):
+        return ledger.custody
+    return {name: Custody(Cohort(frozenset(found))) for name, found in _traces(situation).items()}
+
+
+def came_and_went(situation: Situation, name: str) -> set[Store]:
+    """Return the stores of new pods that joined and left unseen. Nodes list them as alumni."""
+    if not situation.ledger.newcomers or not situation.picture.replies_current:
+        return set()  # the nodes may since have been told to forget an earlier pod of that name
+    alumni = {node for m in situation.running if m.facts for node in m.facts.departed}
+    return {
+        situation.stores(name).get(member.name)
+        or next_store(member, name)
+        or Store(member.name, "process")
+        for member in situation.members
+        if member.name in situation.ledger.newcomers and member.set is not None
+        if member.target is None or any(n.name == name for n in member.target.namespaces)
+        if node_id_of(situation.cluster, member.set, member.ordinal) in alumni
+        # No server has run on a claim that awaits its wipe, so the alumnus is an earlier pod.
+        if not any(claim.state == STALE for claim in member.claims.values())
+    }
+
+
+def served_apart(situation: Situation, name: str, current: Cohort) -> Iterator[Cohort]:
+    """Yield a cohort for the writes that got fewer copies, as too few servers were together."""
+    if current.copies < 2:
+        return
+    by_copies: dict[int, set[Store]] = defaultdict(set)
+    for member in situation.running:
+        for facts in member.namespaces if member.joined else ():
+            if facts.name == name and not facts.quiesced:
+                store = situation.stores(name)[member.name]
+                by_copies[facts.effective_replication_factor].add(store)
+    last = _may_have_been_last(situation, current)
+    unseen = {s for s in current.stores if s.pod in last and exists(situation.picture, s)}
+    yield from (Cohort(frozenset([store]), 1) for store in by_copies.pop(1, set()) | unseen)
+    yield from (Cohort(frozenset(s), n) for n, s in by_copies.items() if 0 < n < current.copies)
+
+
+def track_runs(situation: Situation) -> tuple[str, ...]:
+    """Name the server processes that are members, unless none could work alone."""
+    if not any(map(_could_work_alone, situation.running)):
+        return ()
+    known = situation.ledger.runs
+    return tuple(_run(m) for m in situation.running if m.joined or _run(m) in known)
+
+
+def _may_have_been_last(situation: Situation, current: Cohort) -> set[str]:
+    """Name the pods that may have outlasted the rest since the last look, and so run alone."""
+    runs, running = situation.ledger.runs, situation.running
+    throughout = [member for member in running if _run(member) in runs]
+    if runs and not throughout:
+        pods = {store.pod for store in current.stores}  # all have stopped, in any order
+    else:
+        pods = {servers[0].name for servers in (running, throughout) if len(servers) == 1}
+    return pods and pods - {m.name for m in situation.members if not _could_work_alone(m)}
+
+
+def _could_work_alone(member: Member) -> bool:
+    return min_cluster_size_of(member.settings or {}) < 2
+
+
+def _run(member: Member) -> str:
+    assert member.pod is not None
+    return hashlib.sha256(member.pod.instance.encode()).hexdigest()[:8]
+
+
+def _traces(situation: Situation) -> dict[str, set[Store]]:
+    """Find each namespace's stores that a server has run on, by the pods and the claims' notes."""
+    picture, found = situation.picture, defaultdict[str, set[Store]](set)
+    for member in situation.members:
+        if member.pod and member.pod.has_started:
+            for name, store in situation.stores_of(member).items():
+                found[name].add(store)
+    for claim in picture.claims.values():
+        pod = pod_name_of(situation.cluster, claim)
+        used = claim.metadata.annotations.get(USED_BY) == situation.cluster.uid
+        if used or pod in situation.wanted_pods or pod in picture.pods:
+            store = Store(pod, "claims", (short_uid(claim),), (ANYWHERE,))
+            for content in recorded_contents(claim).values():
+                if not content.dirty and exists(picture, store):
+                    found[content.namespace].add(store)
+    return found

@@ -1,0 +1,166 @@
+"""The one judge of every act that stops a server or destroys a store.
+
+1. A member is stopped only in a settled cluster, and only so many that a copy stays up.
+2. The rest must be able to serve without it, and have room for what moves to them.
+3. Stores are destroyed only if no record goes with them, or the user has accepted that loss.
+   Claims go only once the nodes have settled, so that a record is not left with a single copy.
+4. An act that rests on other copies needs a shut budget. `reconcile.confirm` then plans it again
+   on a live read, and repeats the safe check.
+
+A pod that is no member needs neither 1 nor 2, so a broken pod never blocks its own repair.
+"""
+
+from collections.abc import Sequence
+
+from msgspec import structs
+
+from controller.plan import steps
+from controller.plan.members import Member
+from controller.plan.pods import MENDED_AT
+from controller.plan.quiescing import quiesce
+from controller.plan.readiness import endpoint_wait
+from controller.plan.safety import losses
+from controller.plan.safety.batches import below_quorum, cannot_serve_without, safe_batch
+from controller.plan.safety.capacity import Overflow, overflow_without
+from controller.plan.safety.consent import Objection, as_one, consent_to
+from controller.plan.safety.effects import Effect, Stores, effect_of
+from controller.plan.safety.membership import check_without, is_about_to_join, is_member
+from controller.plan.safety.settlement import budget_wait, settled
+from controller.plan.situation import Situation, names
+from controller.plan.steps import Cleared, Quiesce, Risky, SafeCheck, Wait
+from controller.plan.unsettled import partitions_wait
+
+
+def guard(situation: Situation, act: Risky) -> Cleared | Quiesce | Wait:
+    """Clear an act, or say what has to happen first. A `held` wait needs the user."""
+    effect = effect_of(situation, act)
+    members = [member for member in effect.stopped if is_member(situation, member)]
+    check = _stop_check(situation, effect, members) if members else _check(situation, act, effect)
+    if isinstance(check, Wait):
+        return structs.replace(check, changing=True)
+
+    consent = None
+    if objection := objection_to(situation, act):
+        consent = consent_to(situation, objection)
+        if consent is None:
+            return objection.hold(situation)
+
+    rests_on_others = bool(members) or (bool(effect.destroyed) and consent is None)
+    if rests_on_others and (wait := budget_wait(situation) or endpoint_wait(situation, members)):
+        return structs.replace(wait, changing=True)
+    # Quiescing copies a node's whole share to the rest. A restart does without if it cannot fit.
+    handover = quiesce(situation, members) if members else None
+    if handover and (effect.for_good or not _overflow(situation, members, for_good=True)):
+        return handover
+    lost = losses.last_copies(situation, effect.destroyed) if consent else {}
+    return Cleared(
+        act=act,
+        check=check,
+        needs_live_read=bool(effect.stopped or effect.destroyed or check),
+        custody=losses.after(situation, effect.destroyed, lost),
+        consent=consent,
+    )
+
+
+def objection_to(situation: Situation, act: Risky) -> Objection | None:
+    """Say what is wrong with an act by rules 2 and 3, whatever the user has accepted."""
+    effect = effect_of(situation, act)
+    members = [member for member in effect.stopped if is_member(situation, member)]
+    if effect.for_good and members and (obstacle := cannot_serve_without(situation, members)):
+        cause, remedy = obstacle
+        return Objection(f"without {names(members)}, {cause}", remedy, "NoRoomHeld")
+    at_risk = losses.last_copies(situation, effect.destroyed)
+    rest_settled = members or situation.agreement or check_without(situation, effect.stopped)
+    if _takes_claims(act, effect) and not rest_settled:
+        at_risk = at_risk or effect.destroyed
+    found = [_loss(situation, act, effect, at_risk)] if at_risk else []
+    if overflow := _overflow(situation, members, for_good=effect.for_good):
+        cause, stakes = f"without {names(members)}, {overflow}", frozenset([overflow.stake])
+        found.append(Objection(cause, "Revert the edit, add room first", "StopWritesHeld", stakes))
+    if isinstance(act, steps.LeaveBudget):  # no eviction may lose records, whatever was accepted
+        return structs.replace(found[0], stakes=frozenset()) if found else None
+    return as_one(found)
+
+
+def _stop_check(
+    situation: Situation, effect: Effect, members: Sequence[Member]
+) -> SafeCheck | Wait:
+    """Apply rule 1, and return the check that must pass again just before the act."""
+    check = settled(situation)
+    if isinstance(check, SafeCheck):
+        count, note = safe_batch(situation, members, leaving=effect.for_good)
+        if count < len(members):
+            return Wait(reason="Observing", message=note)
+    return check
+
+
+def _check(situation: Situation, act: Risky, effect: Effect) -> SafeCheck | Wait | None:
+    """Return what an act must wait for although it stops no member, or else its safe check."""
+    if isinstance(act, steps.SetRoster):
+        return None if act.urgent else settled(situation)
+    if any(is_about_to_join(situation, m, for_good=effect.for_good) for m in effect.stopped):
+        return settled(situation, whole=True)
+    cut_off = check_without(situation, effect.stopped)
+    if cut_off or not _takes_claims(act, effect):
+        return cut_off
+    returning = [member for member in effect.stopped if member.pod and not member.stuck]
+    if returning and losses.last_copies(situation, effect.destroyed):
+        return settled(situation, whole=True)
+    if situation.agreement is None and not _cannot_settle(situation):
+        return settled(situation, whole=True)
+    return situation.agreement
+
+
+def _overflow(
+    situation: Situation, members: Sequence[Member], *, for_good: bool
+) -> Overflow | None:
+    """Find a limit that the rest would pass. Quiesced members have handed their share over."""
+    if all(facts.quiesced for member in members for facts in member.namespaces):
+        return None
+    return overflow_without(situation, members, for_good=for_good)
+
+
+def _takes_claims(act: Risky, effect: Effect) -> bool:
+    """Whether it destroys a store on claims, or removes a pod with a store that might return."""
+    if isinstance(act, steps.SetRoster | steps.ReleaseClaims):
+        return isinstance(act, steps.ReleaseClaims)
+    stores = (store for found in effect.destroyed.values() for store in found)
+    return any(effect.for_good or store.dies_with == "claims" for store in stores)
+
+
+def _cannot_settle(situation: Situation) -> bool:
+    """Whether too few servers are left, or strong consistency waits for one that is away."""
+    stalled = situation.formed and partitions_wait(situation) is not None
+    return stalled or not situation.running or below_quorum(situation)
+
+
+def _loss(situation: Situation, act: Risky, effect: Effect, at_risk: Stores) -> Objection:
+    name = min(at_risk)
+    pod = min(at_risk[name]).pod
+    member = next((m for m in situation.members if m.name == pod), None)
+    cause = f"{pod} has the only copy of its records in namespace {name}"
+    if isinstance(act, steps.SetRoster):
+        remedy = "Leave its node on the roster"
+    elif member and member.joined and not is_member(situation, member):
+        cause = f"an edit has cut {pod} off from the others, and it may have taken writes in "
+        cause += f"namespace {name} that they lack"
+        remedy = "Copy those records out of it first"
+    elif member and member.running and effect.for_good:
+        remedy = "Revert the edit, give the namespace a second copy first"
+    elif member and member.pod and member.running:
+        cause, remedy = losses.only_copy_in_words(member, name), f"Give {losses.SECOND_COPY}"
+        if member.pod.may_miss_mend:
+            cause += ". Its server started just as its config was corrected, and may have the old"
+            remedy = f"If its log shows the new one, remove the pod's annotation {MENDED_AT}. "
+            remedy += f"Otherwise give {losses.SECOND_COPY}"
+    elif effect.for_good:
+        cause = f"{pod} is to be removed, but the running nodes may not have all the records, so "
+        cause += f"it may hold the only copy of some in namespace {name}"
+        # A retired StatefulSet keeps the template that it had, however broken.
+        retired = member is not None and member.target is None
+        remedy = "Restore its rack, so that it is repaired" if retired else "Bring it back first"
+    else:
+        cause = f"the server of {pod} has stopped, and its pod may hold the only copy of records "
+        cause += f"in namespace {name}"
+        remedy = "Wait for it to start again, revert the edit"
+    return Objection(cause, remedy, stakes=losses.stakes(situation, at_risk))

@@ -1,0 +1,160 @@
+"""Judges a whole edit by the acts that it implies, so that a harmful one reaches no template.
+
+Each of those acts meets the guard again in its turn. Here it is judged by the copies that the
+cluster will have by then, as pods are added and factors change before any pod is stopped.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from controller.plan.contents import UNLISTED, USED_BY, configured_contents, recorded_contents
+from controller.plan.members import Member, member_at, volumes_of
+from controller.plan.safety import losses
+from controller.plan.safety.capacity import overflow_after_edit
+from controller.plan.safety.consent import Objection, as_one
+from controller.plan.safety.effects import effect_of, lost_in_restart, stores_on
+from controller.plan.situation import Situation
+from controller.plan.steps import Restart
+from controller.plan.targets import Target, wanted_factors
+from controller.resources.claims import claim_name
+
+_CLAIMS_NAMED = 8
+
+
+def objection_to_edit(situation: Situation, restarts: Sequence[Restart]) -> Objection | None:
+    """Return the first objection, with the stakes of all. `restarts` are those of the edit."""
+    retiring = any(member.target is None for member in situation.members)
+    # A new factor comes into force only after retired racks have gone.
+    factors = {
+        **wanted_factors(situation.cluster),
+        **(situation.ledger.factors if retiring else {}),
+    }
+    found = [
+        *_losses_on_servers(situation, restarts, factors),
+        *_lack_of_room(situation, factors),
+        *_left_out(situation),
+        *_losses_on_idle_claims(situation),
+    ]
+    return as_one(found)
+
+
+def _losses_on_servers(
+    situation: Situation, restarts: Sequence[Restart], factors: Mapping[str, int]
+) -> Iterator[Objection]:
+    surplus = {member.name for member in situation.running if member.surplus}
+    removed = stores_on(situation, surplus) if surplus else {}
+    restarted = [effect_of(situation, restart).destroyed for restart in restarts]
+    for name in sorted(set(removed).union(*restarted)):
+        nodes = sum(
+            target.rack.size
+            for target in situation.targets.values()
+            if any(namespace.name == name for namespace in target.namespaces)
+        )
+        factor = factors.get(name, 0)
+        doomed = set(removed.get(name, ())) if nodes == 0 or factor < 2 else set()
+        if min(factor, nodes) < 2:
+            found = (store for each in restarted for store in each.get(name, ()))
+            doomed.update(store for store in found if store.pod not in surplus)
+        if filled := (doomed & situation.in_use(name)) - losses.empty(situation, name):
+            [member] = situation.named([min(filled).pod])
+            stakes = frozenset(f"{name}/{store.pod}" for store in doomed)
+            yield Objection(*_in_words(member, name, dropped=nodes == 0), stakes=stakes)
+
+
+def _in_words(member: Member, name: str, *, dropped: bool) -> tuple[str, str]:
+    having = f"{member.name} has records in it"
+    if member.facts is None:
+        having = f"{member.name}, which does not answer, may have records in it"
+    if dropped:
+        cause = f"the edit drops namespace {name}, and {having}"
+        return cause, "Restore the namespace, truncate it first"
+    if member.surplus:
+        cause = f"removing {member.name} loses records, as namespace {name} has "
+        cause += f"replication-factor 1 and {having}"
+        return cause, "Revert the edit, raise replication-factor first"
+    return losses.only_copy_in_words(member, name), f"Revert the edit, give {losses.SECOND_COPY}"
+
+
+def _lack_of_room(situation: Situation, factors: Mapping[str, int]) -> Iterator[Objection]:
+    # Usage is skewed during a migration, but a new config must not slip through for that.
+    judged = situation.agreement is not None or _is_new(situation)
+    if judged and (overflow := overflow_after_edit(situation, factors)):
+        cause, stakes = f"after this edit, {overflow}", frozenset([overflow.stake])
+        yield Objection(cause, "Revert it, add room first", "StopWritesHeld", stakes)
+
+
+def _left_out(situation: Situation) -> Iterator[Objection]:
+    """Object to a cluster that is made anew in another shape, and so would lack some records."""
+    if situation.picture.sets:
+        return
+    mounted = {
+        claim_name(volume, pod)
+        for target in situation.targets.values()
+        for volume in volumes_of(None, target)
+        for pod in target.rack.pod_names
+    }
+    left = sorted(
+        name
+        for name, claim in situation.picture.claims.items()
+        if name not in mounted and not claim.state and not claim.terminating
+        if claim.metadata.annotations.get(USED_BY) != situation.cluster.uid
+        if UNLISTED in claim.metadata.annotations
+        or any(not content.dirty for content in recorded_contents(claim).values())
+    )
+    if left:
+        rest = f" and {len(left) - _CLAIMS_NAMED} more" if len(left) > _CLAIMS_NAMED else ""
+        yield Objection(
+            "an earlier cluster of this name left its data on claims that no pod would mount: "
+            f"{', '.join(left[:_CLAIMS_NAMED])}{rest}",
+            "Restore its size, racks, revision and volume names, delete those claims",
+            stakes=frozenset(left),
+        )
+
+
+def _losses_on_idle_claims(situation: Situation) -> Iterator[Objection]:
+    """Object where a pod that is away would return without its records, or would wipe them."""
+    if not situation.picture.claims:
+        return
+    away = [m for m in situation.members if m.target and (m.departing or not m.running)]
+    if away and _is_new(situation):
+        hidden = {
+            name: frozenset(store for store in stores if store.dies_with == "claims")
+            for name, stores in lost_in_restart(situation, away).items()
+        }
+        if at_risk := losses.last_copies(situation, hidden):
+            name = min(at_risk)
+            yield Objection(
+                f"the edit drops namespace {name} or moves its files, and the volume of "
+                f"{min(at_risk[name]).pod} may have the only copy of some of its records",
+                "Revert the edit",
+                stakes=losses.stakes(situation, at_risk),
+            )
+    current = {m.name for m in situation.running if m.target and m.settings is m.target.settings}
+    for target in situation.targets.values():
+        for pod in target.rack.pod_names:
+            if pod not in current:
+                yield from _overwritten(member_at(situation.picture, pod, target), target)
+
+
+def _overwritten(place: Member, target: Target) -> Iterator[Objection]:
+    """Object where a file or device would be wiped for another namespace, even in a new cluster."""
+    for volume, wanted in configured_contents(target.settings, target.rack.storage).items():
+        claim = place.claims.get(volume)
+        if claim is None or claim.state or claim.terminating:
+            continue
+        for key, content in recorded_contents(claim).items():
+            if key in wanted and content.namespace != wanted[key].namespace and not content.dirty:
+                yield Objection(
+                    f"the claim {claim.metadata.name} has records of namespace "
+                    f"{content.namespace}, and would be wiped for {wanted[key].namespace}",
+                    "Correct the namespace's name, use another file or claim",
+                    stakes=frozenset([f"{content.namespace}/{place.name}"]),
+                )
+
+
+def _is_new(situation: Situation) -> bool:
+    """Whether the edit has yet to reach some rack's template."""
+    return any(
+        live is None or live.template.fingerprint != target.fingerprint
+        for name, target in situation.targets.items()
+        if (live := situation.picture.sets.get(name)) or target.rack.size
+    )

@@ -1,0 +1,84 @@
+"""Which pods count as members of the cluster, and so may be stopped only once it has settled."""
+
+from collections.abc import Sequence
+from operator import attrgetter
+
+from controller.plan.members import Member
+from controller.plan.pods import Pod
+from controller.plan.situation import Situation, agreement_among
+from controller.plan.steps import SafeCheck
+
+# Every server is outside its cluster for a moment when it starts.
+JOIN_GRACE_SECONDS = 30
+
+
+def is_member(situation: Situation, member: Member) -> bool:
+    """Whether its server runs, and is neither outside any cluster nor cut off by an edit.
+
+    A silent server is a member, since it may hold the only copy. So is one outside any cluster
+    that has records which its pod would take along.
+    """
+    if not member.running or any(other is member for other in _cut_off_by_edit(situation)):
+        return False
+    if member.facts is None or member.joined:
+        return True
+    stores = situation.stores_of(member)
+    return any(n.objects and stores[n.name].dies_with != "claims" for n in member.namespaces)
+
+
+def is_about_to_join(situation: Situation, member: Member, *, for_good: bool) -> bool:
+    """Whether a new server could join while its pod terminates, and take records along.
+
+    Such a pod is left to join, and is then stopped as a member. A server starts a moment before
+    Kubernetes says so. One that is removed for good may even have joined and left unseen.
+    """
+    pod = member.pod
+    if pod is None or not pod.spec.node_name or member.stuck:
+        return False
+    if member.joined:
+        return False  # it has, apart from the rest
+    if for_good:
+        return pod.running or situation.agreement is None
+    since = pod.server_started if pod.running else pod.created
+    if pod.awaits_orders or situation.picture.now - since > JOIN_GRACE_SECONDS:
+        return False
+    stores = situation.stores_of(member).items()
+    return any(store.dies_with != "claims" and situation.serving(name) for name, store in stores)
+
+
+def check_without(situation: Situation, stopped: Sequence[Member]) -> SafeCheck | None:
+    """Return the check that shows the rest to have settled without pods that an edit cut off."""
+    cut_off = {member.name for member in _cut_off_by_edit(situation)}
+    if cut_off.isdisjoint(member.name for member in stopped):
+        return None
+    return agreement_among([member for member in situation.voters if member.name not in cut_off])
+
+
+def _cut_off_by_edit(situation: Situation) -> Sequence[Member]:
+    """Find the servers that stay apart from settled, older ones, on a spec that is not wanted.
+
+    The cluster can never settle with them, so they must not wait for that.
+    """
+    voters, now = situation.voters, situation.picture.now
+    if situation.formed or all(member.current for member in voters):
+        return ()
+    for key in sorted({m.facts.stable_key for m in voters if m.facts and m.facts.stable_key}):
+        rest = [m for m in voters if m.facts and m.facts.stable_key == key]
+        apart = [m for m in voters if not (m.facts and m.facts.stable_key == key)]
+        older, newer = ([m.pod for m in group if m.pod] for group in (rest, apart))
+        if not apart or agreement_among(rest) is None or any(m.current for m in apart):
+            continue
+        specs = {pod.metadata.annotations.fingerprint for pod in older}
+        if _is_newer(newer, older) and all(
+            pod.metadata.annotations.fingerprint not in specs
+            and now - pod.server_started > JOIN_GRACE_SECONDS
+            for pod in newer
+        ):
+            return apart
+    return ()
+
+
+def _is_newer(pods: Sequence[Pod], others: Sequence[Pod]) -> bool:
+    """Whether these were all made, or all restarted in place, after one of the others."""
+    made, started = attrgetter("created"), attrgetter("server_started")
+    return any(min(map(when, pods)) > min(map(when, others)) for when in (made, started))
