@@ -190,11 +190,14 @@ class Controllers:
         disrupted |= {name_of(pod): "granted" for pod in pods if uid_of(pod) in self.evicting}
         self.counted_healthy = {uid_of(pod) for pod in pods if is_ready(pod)} - self.evicting
         healthy = len(self.counted_healthy)
+        wanted = budget["spec"]["minAvailable"]
+        if wanted == "100%":  # of the pods that the StatefulSets ask for
+            wanted = sum(each["spec"]["replicas"] for each in self._api.all(STATEFUL_SETS))
         status = {
             "observedGeneration": budget["metadata"]["generation"],
             "currentHealthy": healthy,
-            "desiredHealthy": budget["spec"]["minAvailable"],
-            "disruptionsAllowed": max(0, healthy - budget["spec"]["minAvailable"]),
+            "desiredHealthy": wanted,
+            "disruptionsAllowed": max(0, healthy - wanted),
             "disruptedPods": disrupted,
         }
         self._api.patch(BUDGETS, name_of(budget), {"status": status})

@@ -15,6 +15,7 @@ from informers.resource import BUDGETS, CLAIMS, PODS, STATEFUL_SETS
 from tests.soak import copies
 from tests.soak.api import annotations_of, claims_of, is_ready, name_of, uid_of
 from tests.soak.clock import now
+from tests.soak.events import LoseStatus
 from tests.soak.intent import DEFAULT_FD_MAX, GIB, NAME, UNSTARTABLE_FD_MAX
 from tests.soak.process import RESYNC
 from tests.soak.volumes import FIXED, LOCAL
@@ -301,7 +302,27 @@ def _restore_racks(site):
     return True
 
 
+def _reunite(site):
+    """Revert to the segment of the oldest pod, if a later edit has cut the others off from it."""
+    running = [pod for pod in site.kubelets.pods.values() if pod.server]
+    if len({pod.server.host.segment for pod in running}) < 2:
+        return False
+    oldest = min(running, key=lambda pod: int(uid_of(pod.pod)[1:]))
+    intent = structs.replace(site.intent, segment=oldest.server.host.segment)
+    if intent == site.intent:
+        return False
+    site.want(intent)
+    return True
+
+
+def _remove_ledger(site):
+    site.spawn(LoseStatus("progress").happen(site))
+    return True
+
+
 _WAYS_OUT = {
+    "NodeJoining": [_reunite],
+    "LedgerUnreadable": [_remove_ledger],
     "DataLossHeld": [_restore_shape, _accept_hold],
     "NoRoomHeld": [_bring_back],
     "ClaimRetained": [_delete_left_claims],

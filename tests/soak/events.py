@@ -148,6 +148,7 @@ class LoseStatus(Event, frozen=True):
         }
         site.oracle.lose_status()
         site.api.patch(site.clusters, NAME, {"status": patches[self.part]})
+        await asyncio.sleep(POLLED)  # a phase that was left behind may be out of date until then
 
 
 class KillNode(Event, frozen=True):

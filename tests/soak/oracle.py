@@ -140,7 +140,10 @@ class Oracle:
 
     def _is_lowered(self, name, budget):
         old = self._site.api.find(BUDGETS, name)
-        return old is not None and budget["spec"]["minAvailable"] < old["spec"]["minAvailable"]
+        if old is None:
+            return False
+        before = old["spec"]["minAvailable"]
+        return before == "100%" or budget["spec"]["minAvailable"] < before
 
     def _existing(self):
         return copies.existing(self._site, self._spent)

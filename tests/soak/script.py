@@ -73,7 +73,6 @@ def _cluster(random):
         factor=random.choice([1, 2, 2, 2, 2, 3]),
         racks=random.choice([((1, ""),), ((1, ""),), ((1, ""), (2, ""))]),
         quorum=2 if chance(0.15) else 1,
-        cache=chance(0.15),
         storage=storage,
         dynamic=chance(0.6),
         restart_batch=random.choice([1, 2, 4]),
@@ -82,6 +81,16 @@ def _cluster(random):
         max_unavailable=random.choice([1, 1, 3]),
         gates=chance(0.5),
         parallel=chance(0.75),
+    )
+    intent = structs.replace(
+        intent,
+        cache=chance(0.25),
+        cache_factor=random.choice([1, 2, 2, 3]),
+        cache_in_file=chance(0.6),
+        cache_empty=chance(0.5),
+        directory=random.choice(["/data", "/data/db"]),
+        cold_start_empty=storage != "memory" and not intent.strong and chance(0.08),
+        secured=enterprise and chance(0.25),
     )
     if intent.strong:
         intent = structs.replace(intent, size=max(intent.size, intent.factor))
@@ -104,6 +113,8 @@ def _edit(random, intent, number, favourites):
     new_rack = {random.choice([n for n in range(1, 6) if n not in racks]): ""}
     regrouped = random.choice([others or racks | new_rack, others | new_rack, racks | new_rack])
     operation = f"op{number}", random.choice(["PodRestart", "WarmRestart"])
+    on_disk = intent.storage != "memory" and not intent.strong
+    movable = intent.has_files and not intent.strong
     choices = [
         (5, {"size": random.choice([1, 2, 2, 3, 3, 4, 5, 6])}),
         (2, {"image": random.choice(["8.1.1.1", "8.1.1.2"])}),
@@ -122,10 +133,20 @@ def _edit(random, intent, number, favourites):
         (2 * intent.has_claims, {"volume_gib": intent.volume_gib + 1}),
         (1.5, {"operation": operation}),
         (0.7, {"paused": not intent.paused}),
+        (0.5 * intent.cache, {"cache_factor": random.randint(1, 3)}),
+        (0.7 * movable, {"mount": intent.directory if intent.mount == "/data" else "/data"}),
+        (0.7 * movable, {"sub_path": "" if intent.sub_path else "db"}),
+        (0.7 * on_disk, {"cold_start_empty": not intent.cold_start_empty}),
+        (0.5, {"segment": "" if intent.segment else "apart"}),
+        # Until the users exist nobody may lift a fill delay, which outlasts a history.
+        (0.5 * (intent.enterprise and not intent.fill_delay), {"secured": True}),
+        (1 * intent.secured, {"password": random.choice(["first", "second"])}),
     ]
     if number and random.random() < 0.2:
         return events.Revert()
     chosen = [_pick(random, choices, favourites) for _ in range(random.choice([1, 1, 2]))]
+    if random.random() < 0.05:
+        chosen.append({"allow_loss": True})
     return events.Edit({key: value for change in chosen for key, value in change.items()})
 
 
@@ -135,6 +156,8 @@ def _fault(random, favourites):
         (1, events.KillServer(pod)),
         (1.5, events.CrashLoop(pod, 2 * seconds)),
         (1, events.DeletePod(pod)),
+        (0.5, events.LoseDisk(pod)),
+        (1, events.LoseStatus(random.choice(["progress", "garbled", "all"]))),
         (0.5, events.DeleteConfigMaps(retired_too=pod < 3)),
         (1, events.DeleteCluster(seconds)),
         (1, events.KillNode(pod, seconds)),

@@ -1,0 +1,86 @@
+"""Edits and mishaps that only a model of each namespace's copies gets right."""
+
+import pytest
+
+from tests.soak.events import CrashLoop, Edit, EvictAll, LoseDisk, LoseStatus, Revert
+from tests.soak.history import report, site_after
+from tests.soak.intent import Intent
+from tests.soak.process import POLLED
+from tests.soak.script import Script
+from tests.unit.faults.outcome import Outcome, observed
+
+ONE_COPY = {"size": 2, "factor": 1}
+HELD_UNTIL_REVERTED = Outcome(shows="DataLossHeld", pods_deleted="")
+TWO_CRASH = [(0.1, CrashLoop(2, 20)), (0, CrashLoop(3, 20))]
+BESIDE_AN_EMPTY_ONE = {"cache": True, "cache_factor": 1, "cache_in_file": True, "cache_empty": True}
+
+
+def edited_and_reverted(intent, **changes):
+    return Script(intent, [(0.1, Edit(changes)), (10, Revert())])
+
+
+def edited_with_status_lost(part):
+    """Two servers are down, and their pods' shared memory has the only copies of some records."""
+    steps = [*TWO_CRASH, (3, LoseStatus(part)), (3, Edit({"cpu": 2})), (8, Revert())]
+    return Script(Intent(enterprise=True, size=4), steps)
+
+
+HISTORIES = {
+    "a mount moves from under the only copy": (
+        edited_and_reverted(
+            Intent(**ONE_COPY, storage="file", directory="/data/db"), mount="/data/db"
+        ),
+        HELD_UNTIL_REVERTED,
+    ),
+    "a subPath hides the only copy": (
+        edited_and_reverted(Intent(**ONE_COPY, storage="file"), sub_path="db"),
+        HELD_UNTIL_REVERTED,
+    ),
+    "cold-start-empty ignores the only copy": (
+        edited_and_reverted(Intent(**ONE_COPY, storage="file"), cold_start_empty=True),
+        HELD_UNTIL_REVERTED,
+    ),
+    "an empty namespace at factor 1 shares a claim with the last copy of another": (
+        Script(
+            Intent(size=4, storage="file", cascade=True, **BESIDE_AN_EMPTY_ONE),
+            [(0.1, Edit({"size": 3})), (0.3, LoseDisk(0)), (12, Revert())],
+            migration_seconds=3,
+        ),
+        Outcome(claims_deleted=""),
+    ),
+    "the ledger is unreadable": (
+        edited_with_status_lost("garbled"),
+        Outcome(way_out="LedgerUnreadable", pods_deleted=""),
+    ),
+    "the ledger is removed": (edited_with_status_lost("progress"), Outcome(pods_deleted="")),
+    "the status is removed": (edited_with_status_lost("all"), Outcome(pods_deleted="")),
+    "consent to one loss does not answer the next": (
+        Script(
+            Intent(factor=1),
+            [(0.1, Edit({"size": 2, "allow_loss": True})), (15, Edit({"cpu": 2}))],
+        ),
+        Outcome(way_out="DataLossHeld", loses=True),
+    ),
+    "consent lets no eviction lose records": (
+        Script(Intent(**ONE_COPY), [(0.1, Edit({"allow_loss": True})), (POLLED, EvictAll(2))]),
+        Outcome(evicted=""),
+    ),
+    "a revert repairs the pod that the edit cut off": (
+        edited_and_reverted(Intent(), segment="apart"),
+        Outcome(pods_deleted="db-1-2 db-1-2"),
+    ),
+}
+
+
+@pytest.mark.parametrize(("script", "outcome"), HISTORIES.values(), ids=HISTORIES.keys())
+def test_a_history_breaks_no_promise_and_has_its_outcome(script, outcome):
+    site = site_after(script)
+    assert site.trace.violation is None, report(script, site.trace)
+    assert observed(site, outcome) == outcome, report(script, site.trace)
+
+
+def test_an_event_tells_that_consent_was_used():
+    script = Script(Intent(factor=1), [(0.1, Edit({"size": 2, "allow_loss": True}))])
+    site = site_after(script)
+    assert site.oracle.consent.losses == 1, report(script, site.trace)
+    assert site.trace.counts["event DataLossAccepted"], report(script, site.trace)
