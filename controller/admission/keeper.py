@@ -27,7 +27,7 @@ from controller.admission.certificate import (
     issue,
     joined,
 )
-from controller.plan.pods import Slim
+from controller.plan.state.pods import Slim
 from informers.client import ApiError, Client, KubernetesError
 from informers.informer import Informer
 from informers.resource import SECRETS, Resource

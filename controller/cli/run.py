@@ -20,7 +20,7 @@ from controller.api.dialect import DIALECTS
 from controller.cli.errors import CommandError
 from controller.cli.logs import configure_logging
 from controller.cli.run_flags import add_flags, in_pod
-from controller.plan.picture import Policy
+from controller.plan.state.picture import Policy
 from controller.reconcile.caches import Caches
 from controller.reconcile.leader import lead
 from controller.reconcile.manifest import clusters_resource

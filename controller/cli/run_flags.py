@@ -6,7 +6,7 @@ import os
 from controller.api.dialect import DIALECTS
 from controller.api.duration import parse_duration
 from controller.cli.crds import api_groups
-from controller.plan.picture import Policy
+from controller.plan.state.picture import Policy
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:

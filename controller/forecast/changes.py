@@ -8,7 +8,7 @@ from controller.api.model import Cluster
 from controller.database.live import LiveChange
 from controller.forecast.result import Change, Setting
 from controller.plan import steps
-from controller.plan.picture import Picture
+from controller.plan.state.picture import Picture
 from controller.plan.steps import Doable, Ref
 from controller.resources import contract
 from controller.resources.budget import budget_name

@@ -9,8 +9,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from controller.api.model import Cluster
-from controller.plan.members import split_pod_name
-from controller.plan.objects import (
+from controller.plan.rollout.racks import build_rack
+from controller.plan.state.members import split_pod_name
+from controller.plan.state.objects import (
     Budget,
     Claim,
     ClaimResources,
@@ -22,7 +23,7 @@ from controller.plan.objects import (
     decode_config_map,
     decode_stateful_set,
 )
-from controller.plan.pods import (
+from controller.plan.state.pods import (
     Condition,
     ContainerState,
     ContainerStatus,
@@ -34,7 +35,6 @@ from controller.plan.pods import (
     PodStatus,
     Running,
 )
-from controller.plan.racks import build_rack
 from controller.plan.steps import RackObjects
 from controller.resources import contract
 from controller.resources.claims import claim_name

@@ -14,7 +14,7 @@ from controller.database.config import (
 )
 from controller.database.facts import NamespaceFacts, NodeFacts
 from controller.forecast.kubernetes import Kubernetes
-from controller.plan.members import split_pod_name
+from controller.plan.state.members import split_pod_name
 from controller.resources.contract import SUPPLIED_RACK_ID, node_id
 
 _CLUSTER_KEY = "1"

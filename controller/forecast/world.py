@@ -11,13 +11,13 @@ from controller.api.model import Cluster
 from controller.forecast.kubernetes import Kubernetes
 from controller.forecast.servers import Servers, settings_of
 from controller.plan import steps
-from controller.plan.claims import released_annotations
-from controller.plan.expansion import REQUESTED, RESIZE
-from controller.plan.ledger import Ledger
-from controller.plan.objects import Claim
-from controller.plan.picture import Picture
-from controller.plan.pods import MENDED_AT, Owner
+from controller.plan.ledger.entries import Ledger
+from controller.plan.state.objects import Claim
+from controller.plan.state.picture import Picture
+from controller.plan.state.pods import MENDED_AT, Owner
 from controller.plan.steps import Cleared, Doable, Plan, Step, act_of
+from controller.plan.volumes.claims import released_annotations
+from controller.plan.volumes.expansion import REQUESTED, RESIZE
 from controller.resources.claims import build_claim
 from controller.resources.contract import BUDGETED, CONFIG_HASH, SIZE_FILE, VOLUME_ORDERS
 

@@ -4,38 +4,46 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import structs
 
-from controller.plan.access import replace_known_passwords, sync_access, track_access
-from controller.plan.autoscaling import delay_shrink
-from controller.plan.cascade import cascade_chores
-from controller.plan.claims import note_claims, pruning_chores, release_claims
-from controller.plan.cleaning import cleaning_chores
-from controller.plan.completion import finish
-from controller.plan.edits import judge_edit
-from controller.plan.expansion import expansion_chores
-from controller.plan.fill_delay import fill_delays
-from controller.plan.gates import gate_chores, gates_pending
-from controller.plan.growth import grow
-from controller.plan.ledger import Consent, Ledger, Restarted
-from controller.plan.mesh import departures, forget_alumni, tips
-from controller.plan.needs import Need, list_needs
-from controller.plan.operation import track_operation
-from controller.plan.overrides import track_overrides
-from controller.plan.picture import Picture
-from controller.plan.quiescing import still_quiesced, undo_quiesce
-from controller.plan.racks import factor_chores, rack_objects, retirement_chores, stand_in_chores
-from controller.plan.readiness import permit_chores, script_chores
-from controller.plan.reconfigure import reconfigure
-from controller.plan.removal import remove
-from controller.plan.repair import repair, replace_local_claims
-from controller.plan.replication import adopt_factors, enforce_factors, track_factors, track_jam
-from controller.plan.restart import restart, restart_queue
-from controller.plan.roster import set_roster
+from controller.plan.ledger.entries import Consent, Ledger, Restarted
+from controller.plan.pods.addresses import address_chores
+from controller.plan.pods.gates import gate_chores, gates_pending
+from controller.plan.pods.rack_overrides import track_overrides
+from controller.plan.pods.readiness import permit_chores, script_chores
+from controller.plan.rollout.autoscaling import delay_shrink
+from controller.plan.rollout.completion import finish
+from controller.plan.rollout.edits import judge_edit
+from controller.plan.rollout.growth import grow
+from controller.plan.rollout.needs import Need, list_needs
+from controller.plan.rollout.operation import track_operation
+from controller.plan.rollout.racks import (
+    factor_chores,
+    rack_objects,
+    retirement_chores,
+    stand_in_chores,
+)
+from controller.plan.rollout.reconfigure import reconfigure
+from controller.plan.rollout.removal import remove
+from controller.plan.rollout.repair import repair, replace_local_claims
+from controller.plan.rollout.replication import (
+    adopt_factors,
+    enforce_factors,
+    track_factors,
+    track_jam,
+)
+from controller.plan.rollout.restart import restart, restart_queue
+from controller.plan.rollout.roster import set_roster
 from controller.plan.safety.consent import spent, track_consent
 from controller.plan.safety.custody import track_custody
 from controller.plan.safety.evictions import allowance, protection_chores
 from controller.plan.safety.guard import guard
 from controller.plan.safety.settlement import settled
-from controller.plan.situation import Situation
+from controller.plan.safety.unsettled import track_absent
+from controller.plan.servers.access import replace_known_passwords, sync_access, track_access
+from controller.plan.servers.fill_delay import fill_delays
+from controller.plan.servers.mesh import departures, forget_alumni, tips
+from controller.plan.servers.quiescing import still_quiesced, undo_quiesce
+from controller.plan.state.picture import Picture
+from controller.plan.state.situation import Situation
 from controller.plan.steps import (
     Chore,
     Cleared,
@@ -51,8 +59,10 @@ from controller.plan.steps import (
     Wait,
     act_of,
 )
-from controller.plan.supply import supply_chores
-from controller.plan.unsettled import track_absent
+from controller.plan.volumes.cascade import cascade_chores
+from controller.plan.volumes.claims import note_claims, pruning_chores, release_claims
+from controller.plan.volumes.cleaning import cleaning_chores
+from controller.plan.volumes.expansion import expansion_chores
 
 PAUSED = Wait(
     reason="Paused",
@@ -239,7 +249,7 @@ def _upkeep(situation: Situation, standstill: Outcome | None) -> Iterator[Chore]
     """Pods depend on the first few even while the manifest is paused, refused or held."""
     follow = standstill is None
     yield from gate_chores(situation)
-    yield from supply_chores(situation)
+    yield from address_chores(situation)
     yield from factor_chores(situation)
     yield from cascade_chores(situation, follow=follow)
     yield from pruning_chores(situation)

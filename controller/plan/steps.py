@@ -8,8 +8,8 @@ from msgspec import Struct
 from controller.api.model import Rack, Volume
 from controller.database.config import Config
 from controller.database.live import LiveChange
-from controller.plan.ledger import Consent, Ledger
-from controller.plan.stores import Custody
+from controller.plan.ledger.entries import Consent, Ledger
+from controller.plan.ledger.stores import Custody
 
 # Seconds between looks at the nodes. Migrations send no event, so waits on them poll.
 EAGER = 0.25

@@ -10,11 +10,11 @@ from controller.database.access import AccessError, replace_known_passwords, syn
 from controller.database.facts import NodeFacts
 from controller.database.info import Endpoint
 from controller.plan import steps
-from controller.plan.access import pods_on_public_password
-from controller.plan.claims import released_annotations
-from controller.plan.needs import LiveAttempt, LiveState
-from controller.plan.picture import Picture
-from controller.plan.pods import LIVE_CONFIG, MENDED_AT
+from controller.plan.rollout.needs import LiveAttempt, LiveState
+from controller.plan.servers.access import pods_on_public_password
+from controller.plan.state.picture import Picture
+from controller.plan.state.pods import LIVE_CONFIG, MENDED_AT
+from controller.plan.volumes.claims import released_annotations
 from controller.reconcile.confirm import confirmed
 from controller.reconcile.kept_logins import remember_login
 from controller.reconcile.observe import doubtful_images

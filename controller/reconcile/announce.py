@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from controller.api.annotations import RESYNC_TEMPLATE
-from controller.plan.overrides import MAX_RACK_ID, override_text, parse_rack_id
-from controller.plan.situation import Situation
+from controller.plan.pods.rack_overrides import MAX_RACK_ID, override_text, parse_rack_id
+from controller.plan.state.situation import Situation
 from controller.plan.steps import Plan, Wait
 from controller.reconcile.clock import seconds_of
 from controller.reconcile.memory import Memory

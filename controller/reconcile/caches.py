@@ -9,7 +9,7 @@ import msgspec
 from msgspec import structs
 
 from controller.api.dialect import ACKO, KIND, Dialect
-from controller.plan.objects import (
+from controller.plan.state.objects import (
     Autoscaler,
     Claim,
     Node,
@@ -21,7 +21,7 @@ from controller.plan.objects import (
     decode_service,
     decode_stateful_set,
 )
-from controller.plan.pods import Pod
+from controller.plan.state.pods import Pod
 from controller.reconcile.manifest import TEMPLATES, Manifest, clusters_resource, decode_manifest
 from controller.reconcile.unreadable import Unreadable, or_stand_in, readable
 from controller.resources.contract import CLUSTER, GROUP

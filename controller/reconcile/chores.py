@@ -8,9 +8,9 @@ from controller.database import commands
 from controller.database.config import ports_of, tls_name_of
 from controller.database.info import InfoError
 from controller.plan import steps
-from controller.plan.contents import ADOPTED
-from controller.plan.expansion import REQUESTED, RESIZE, RESIZE_REFUSED
+from controller.plan.state.claim_notes import ADOPTED
 from controller.plan.steps import Chore, Cleared
+from controller.plan.volumes.expansion import REQUESTED, RESIZE, RESIZE_REFUSED
 from controller.reconcile.caches import decode_claim
 from controller.reconcile.clock import timestamp
 from controller.reconcile.memory import Memory

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 from controller.api.annotations import AUTOSCALER_MAX, AUTOSCALER_MIN
 from controller.api.model import Json
 from controller.api.size import dig, size_managers
-from controller.plan.access import pods_on_public_password
-from controller.plan.local_volumes import vanished_volumes
-from controller.plan.members import Member
-from controller.plan.needs import live_attempt_of
-from controller.plan.placement import placement_shortfalls
-from controller.plan.repair import unschedulable_too_long
+from controller.plan.pods.placement import placement_shortfalls
+from controller.plan.rollout.needs import live_attempt_of
+from controller.plan.rollout.repair import unschedulable_too_long
 from controller.plan.safety.consent import how_to_accept
 from controller.plan.safety.losses import is_spare
-from controller.plan.situation import Situation, names
+from controller.plan.servers.access import pods_on_public_password
+from controller.plan.state.local_volumes import vanished_volumes
+from controller.plan.state.members import Member
+from controller.plan.state.situation import Situation, names
 from controller.plan.steps import Plan
 from controller.reconcile.clock import timestamp
 from controller.reconcile.memory import Memory

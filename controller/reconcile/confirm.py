@@ -7,10 +7,10 @@ import structlog
 from msgspec import structs
 
 from controller.database.sweep import stable_key
-from controller.plan.objects import Budget, decode_budget
-from controller.plan.picture import Picture
 from controller.plan.planner import plan
-from controller.plan.pods import Pod
+from controller.plan.state.objects import Budget, decode_budget
+from controller.plan.state.picture import Picture
+from controller.plan.state.pods import Pod
 from controller.plan.steps import Chore, Cleared, Plan, Restart, SafeCheck
 from controller.reconcile.caches import decode_pod
 from controller.reconcile.manifest import clusters_resource, decode_manifest

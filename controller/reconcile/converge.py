@@ -8,9 +8,9 @@ import msgspec
 from msgspec import Struct
 
 from controller.api.model import Cluster
-from controller.plan.objects import Built, StatefulSet
-from controller.plan.racks import build_rack
-from controller.plan.situation import Situation
+from controller.plan.rollout.racks import build_rack
+from controller.plan.state.objects import Built, StatefulSet
+from controller.plan.state.situation import Situation
 from controller.plan.steps import Plan, RackObjects
 from controller.reconcile.caches import DECODERS, Snapshot
 from controller.reconcile.drift import is_subset

@@ -11,8 +11,8 @@ from controller.api.model import Cluster
 from controller.api.parse import applied_status, parse_applied, parse_cluster
 from controller.api.report import Report
 from controller.api.update import check_update
-from controller.plan.ledger import Ledger
-from controller.plan.refusals import refusal
+from controller.plan.ledger.entries import Ledger
+from controller.plan.rollout.refusals import refusal
 from controller.plan.steps import PATIENT, Wait
 from controller.reconcile.clock import timestamp
 from controller.reconcile.manifest import Manifest

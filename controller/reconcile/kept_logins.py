@@ -15,7 +15,7 @@ from msgspec import Struct
 
 from controller.api.model import Cluster
 from controller.database.info import Login
-from controller.plan.objects import Meta
+from controller.plan.state.objects import Meta
 from controller.reconcile.ownership import is_ours, name_conflict
 from controller.resources.labels import owner_reference
 from controller.resources.logins import (

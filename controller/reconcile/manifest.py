@@ -12,7 +12,7 @@ from controller.api.dialect import ACKO, KIND, PLURAL, TEMPLATE_KIND, TEMPLATE_P
 from controller.api.limits import MAX_NESTING, nesting_faults
 from controller.api.manifest.status import ClusterStatus
 from controller.api.manifest.template import TemplateStatus
-from controller.plan.pods import Slim
+from controller.plan.state.pods import Slim
 from informers.nesting import depth_of
 from informers.resource import Resource
 

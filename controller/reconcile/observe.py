@@ -12,12 +12,12 @@ from controller.database.config import Config, is_secured, namespaces_of, ports_
 from controller.database.image import version_of
 from controller.database.info import DEFAULT_LOGIN, Endpoint
 from controller.database.tls import client_context
-from controller.plan.access import pods_on_public_password
-from controller.plan.ledger import Ledger
-from controller.plan.ledger_format import UnreadableLedger, decode_ledger
-from controller.plan.members import config_map_of, node_id_of, split_pod_name
-from controller.plan.objects import Built, Claim
-from controller.plan.picture import Picture, Policy
+from controller.plan.ledger.encoding import UnreadableLedger, decode_ledger
+from controller.plan.ledger.entries import Ledger
+from controller.plan.servers.access import pods_on_public_password
+from controller.plan.state.members import config_map_of, node_id_of, split_pod_name
+from controller.plan.state.objects import Built, Claim
+from controller.plan.state.picture import Picture, Policy
 from controller.plan.steps import Wait
 from controller.reconcile.caches import Caches
 from controller.reconcile.credentials import Credentials

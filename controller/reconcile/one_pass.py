@@ -9,9 +9,9 @@ from msgspec import structs
 from controller.api.annotations import RESYNC_TEMPLATE
 from controller.api.dialect import DIALECTS, Dialect
 from controller.api.model import Cluster
-from controller.plan.ledger import Ledger
-from controller.plan.picture import Policy
+from controller.plan.ledger.entries import Ledger
 from controller.plan.planner import assess, plan_for
+from controller.plan.state.picture import Policy
 from controller.plan.steps import (
     EAGER,
     Chore,

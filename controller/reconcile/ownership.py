@@ -5,7 +5,7 @@ from msgspec import Raw, Struct
 
 from controller.api.dialect import DIALECTS
 from controller.api.model import Cluster
-from controller.plan.objects import Meta, decode_stateful_set
+from controller.plan.state.objects import Meta, decode_stateful_set
 from controller.plan.steps import Wait
 from controller.reconcile.caches import Caches
 from controller.reconcile.manifest import Manifest

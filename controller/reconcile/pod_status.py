@@ -5,13 +5,13 @@ from typing import Any
 
 from controller.api.spelling import spelling_of
 from controller.database.config import ports_of, section_of, tls_name_of
-from controller.plan.contents import recorded_contents
-from controller.plan.gates import gate_is_open
-from controller.plan.members import Member
-from controller.plan.needs import live_attempt_of
-from controller.plan.overrides import wanted_rack_id
-from controller.plan.pods import Pod
-from controller.plan.situation import Situation
+from controller.plan.pods.gates import gate_is_open
+from controller.plan.pods.rack_overrides import wanted_rack_id
+from controller.plan.rollout.needs import live_attempt_of
+from controller.plan.state.claim_notes import recorded_contents
+from controller.plan.state.members import Member
+from controller.plan.state.pods import Pod
+from controller.plan.state.situation import Situation
 from controller.reconcile.clock import timestamp
 from controller.resources.contract import NEW, STALE
 from controller.resources.fingerprint import config_hash

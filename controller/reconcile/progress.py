@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 
 from controller.plan import steps
 from controller.plan.safety.membership import is_member
-from controller.plan.situation import Situation
+from controller.plan.state.situation import Situation
 from controller.plan.steps import Plan, Wait
 
 SETTLED = Wait(reason="Settled", message="Rolled out and settled.", phase="Completed")

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import structs
 
 from controller.api.dialect import DIALECTS, Dialect
-from controller.plan.situation import Situation
+from controller.plan.state.situation import Situation
 from controller.plan.steps import Done, Plan, Undecided, Wait
 from controller.reconcile import announce
 from controller.reconcile.caches import Caches

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from controller.api.spelling import spelling_of
 from controller.database.facts import NodeFacts, Silence
-from controller.plan.situation import Situation
+from controller.plan.state.situation import Situation
 from controller.plan.steps import Plan
 from controller.reconcile.clock import seconds_of
 from controller.reconcile.memory import Memory

@@ -1,6 +1,6 @@
 """Stops evictions from a cluster for which no plan can be made."""
 
-from controller.plan.objects import Budget
+from controller.plan.state.objects import Budget
 from controller.reconcile.caches import Caches
 from informers.client import Client
 from informers.resource import BUDGETS

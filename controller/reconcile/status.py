@@ -6,9 +6,9 @@ from typing import Any
 
 from controller.api.dialect import Dialect
 from controller.api.spelling import spelling_of
-from controller.plan.ledger_format import encode_ledger
-from controller.plan.operation import operation_due
-from controller.plan.situation import Situation
+from controller.plan.ledger.encoding import encode_ledger
+from controller.plan.rollout.operation import operation_due
+from controller.plan.state.situation import Situation
 from controller.plan.steps import Plan, Restart, Shrink, Wait, act_of
 from controller.reconcile.conditions import Finding, Rival, cluster_conditions, stamped
 from controller.reconcile.manifest import Manifest

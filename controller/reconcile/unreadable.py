@@ -5,8 +5,8 @@ from typing import Any
 
 import msgspec
 
-from controller.plan.pods import Slim
-from controller.plan.refusals import refusal
+from controller.plan.rollout.refusals import refusal
+from controller.plan.state.pods import Slim
 from controller.plan.steps import Wait
 from informers.errors import ApiError
 

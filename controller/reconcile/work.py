@@ -10,7 +10,7 @@ import structlog
 from controller.api.dialect import KIND, Dialect
 from controller.api.model import Cluster
 from controller.api.spelling import spelling_of
-from controller.plan.situation import Situation
+from controller.plan.state.situation import Situation
 from controller.plan.steps import Ref
 from controller.reconcile.caches import Caches
 from controller.reconcile.manifest import Manifest

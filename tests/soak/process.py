@@ -12,7 +12,7 @@ import structlog
 from controller.api.dialect import DIALECTS
 from controller.database import info, sweep
 from controller.database.admin_client import AdminClient
-from controller.plan.picture import Policy
+from controller.plan.state.picture import Policy
 from controller.reconcile import reconciler
 from controller.reconcile.caches import Caches
 from controller.reconcile.one_pass import Surroundings

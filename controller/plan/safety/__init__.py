@@ -1,14 +1,20 @@
 """When a server may be stopped, and when stored records may be given up.
 
-Rules elsewhere choose acts. None that can cost records reaches a plan unless `guard.guard` has
-cleared it, so read that first. It rests on:
+Rules elsewhere choose acts. None that can cost records reaches a plan unless `guard` has cleared
+it, so read that first.
 
-`stores` (beside this package)   the model: a store, a cohort, and a namespace's custody
-`custody`, `evidence`            how the model follows what is observed
-`effects`                        which servers an act stops, and which stores it destroys
-`losses`                         whether records would go with those stores
-`settlement`, `batches`, `capacity`   whether the rest can do without those servers
-`consent`                        the one loss that the user has accepted
+The model: a *store* is where one pod keeps one namespace. A *cohort* is a set of stores, with the
+number of them that each record is on. It *survives* on the stores that are left if fewer pods than
+that are missing. A store *serves* if its server has joined a cluster and is not about to stop. A
+namespace's *custody* is its cohorts, and the stores that have dropped out. `ledger.stores` has the
+types.
 
-`holds` asks the same of a whole edit, and `evictions` of what others may do to a pod.
+    custody, evidence     how the custody follows what is observed, and what may have been missed
+    effects               which servers an act stops, and which stores it destroys
+    losses                whether records would go with those stores
+    membership            which pods the cluster has to settle for
+    settlement, unsettled whether it has settled, and why not
+    batches, capacity     whether the rest can do without those servers
+    consent               the one loss that the user has accepted
+    holds, evictions      the same questions about a whole edit, and about others' evictions
 """

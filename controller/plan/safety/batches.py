@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from controller.database.config import min_cluster_size_of
 from controller.database.facts import node_of_entry
-from controller.plan.members import Member
-from controller.plan.situation import Situation, names
+from controller.plan.state.members import Member
+from controller.plan.state.situation import Situation, names
 
 
 def next_batch(

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from msgspec import Struct
 
 from controller.database.facts import Limit, NamespaceFacts
-from controller.plan.members import Member
-from controller.plan.situation import Situation
-from controller.plan.targets import Target
+from controller.plan.state.members import Member
+from controller.plan.state.situation import Situation
+from controller.plan.state.targets import Target
 
 # Nodes never hold quite equal shares, and one that evicts stays just below its limit.
 _MARGIN = 1.02

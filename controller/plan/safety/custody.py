@@ -8,11 +8,11 @@ from collections.abc import Set
 
 from msgspec import structs
 
-from controller.plan.ledger import Ledger
-from controller.plan.locate import exists
+from controller.plan.ledger.entries import Ledger
+from controller.plan.ledger.stores import Cohort, Custody, Store
 from controller.plan.safety import evidence
-from controller.plan.situation import Situation
-from controller.plan.stores import Cohort, Custody, Store
+from controller.plan.state.locate import exists
+from controller.plan.state.situation import Situation
 
 
 def track_custody(situation: Situation, ledger: Ledger) -> Ledger:

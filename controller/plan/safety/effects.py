@@ -7,10 +7,10 @@ from msgspec import Struct
 
 from controller.database.config import namespaces_of
 from controller.plan import steps
-from controller.plan.locate import exists, next_store, on_disks, short_uid
-from controller.plan.members import Member
-from controller.plan.situation import Situation
-from controller.plan.stores import Store
+from controller.plan.ledger.stores import Store
+from controller.plan.state.locate import exists, next_store, on_disks, short_uid
+from controller.plan.state.members import Member
+from controller.plan.state.situation import Situation
 
 Stores = Mapping[str, frozenset[Store]]  # by namespace
 

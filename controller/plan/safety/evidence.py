@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from controller.database.config import min_cluster_size_of
-from controller.plan.contents import USED_BY, recorded_contents
-from controller.plan.format_1 import custody_from_format_1
-from controller.plan.locate import exists, next_store, short_uid
-from controller.plan.members import Member, node_id_of, pod_name_of
-from controller.plan.situation import Situation
-from controller.plan.stores import ANYWHERE, Cohort, Custody, Store
+from controller.plan.ledger.stores import ANYWHERE, Cohort, Custody, Store
+from controller.plan.state.claim_notes import USED_BY, recorded_contents
+from controller.plan.state.format_1 import custody_from_format_1
+from controller.plan.state.locate import exists, next_store, short_uid
+from controller.plan.state.members import Member, node_id_of, pod_name_of
+from controller.plan.state.situation import Situation
 from controller.resources.contract import STALE
 
 

@@ -15,10 +15,7 @@ from collections.abc import Sequence
 from msgspec import structs
 
 from controller.plan import steps
-from controller.plan.members import Member
-from controller.plan.pods import MENDED_AT
-from controller.plan.quiescing import quiesce
-from controller.plan.readiness import endpoint_wait
+from controller.plan.pods.readiness import endpoint_wait
 from controller.plan.safety import losses
 from controller.plan.safety.batches import below_quorum, cannot_serve_without, safe_batch
 from controller.plan.safety.capacity import Overflow, overflow_without
@@ -26,9 +23,12 @@ from controller.plan.safety.consent import Objection, as_one, consent_to
 from controller.plan.safety.effects import Effect, Stores, effect_of
 from controller.plan.safety.membership import check_without, is_about_to_join, is_member
 from controller.plan.safety.settlement import budget_wait, settled
-from controller.plan.situation import Situation, names
+from controller.plan.safety.unsettled import partitions_wait
+from controller.plan.servers.quiescing import quiesce
+from controller.plan.state.members import Member
+from controller.plan.state.pods import MENDED_AT
+from controller.plan.state.situation import Situation, names
 from controller.plan.steps import Cleared, Quiesce, Risky, SafeCheck, Wait
-from controller.plan.unsettled import partitions_wait
 
 
 def guard(situation: Situation, act: Risky) -> Cleared | Quiesce | Wait:

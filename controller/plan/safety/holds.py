@@ -6,15 +6,20 @@ cluster will have by then, as pods are added and factors change before any pod i
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from controller.plan.contents import UNLISTED, USED_BY, configured_contents, recorded_contents
-from controller.plan.members import Member, member_at, volumes_of
 from controller.plan.safety import losses
 from controller.plan.safety.capacity import overflow_after_edit
 from controller.plan.safety.consent import Objection, as_one
 from controller.plan.safety.effects import effect_of, lost_in_restart, stores_on
-from controller.plan.situation import Situation
+from controller.plan.state.claim_notes import (
+    UNLISTED,
+    USED_BY,
+    configured_contents,
+    recorded_contents,
+)
+from controller.plan.state.members import Member, member_at, volumes_of
+from controller.plan.state.situation import Situation
+from controller.plan.state.targets import Target, wanted_factors
 from controller.plan.steps import Restart
-from controller.plan.targets import Target, wanted_factors
 from controller.resources.claims import claim_name
 
 _CLAIMS_NAMED = 8

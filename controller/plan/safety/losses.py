@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from controller.plan.members import Member
+from controller.plan.ledger.stores import Cohort, Custody, Store
 from controller.plan.safety.batches import copies_are_on_other_racks
 from controller.plan.safety.effects import Stores, lost_with_pods, stores_on
-from controller.plan.situation import Situation
-from controller.plan.stores import Cohort, Custody, Store
+from controller.plan.state.members import Member
+from controller.plan.state.situation import Situation
 
 SECOND_COPY = "the namespace a second copy (size and replication-factor of 2)"
 

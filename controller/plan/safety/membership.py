@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from operator import attrgetter
 
-from controller.plan.members import Member
-from controller.plan.pods import Pod
-from controller.plan.situation import Situation, agreement_among
+from controller.plan.state.members import Member
+from controller.plan.state.pods import Pod
+from controller.plan.state.situation import Situation, agreement_among
 from controller.plan.steps import SafeCheck
 
 # Every server is outside its cluster for a moment when it starts.

@@ -2,15 +2,15 @@
 
 from collections import Counter
 
-from controller.plan.members import Member
-from controller.plan.situation import Situation, names
-from controller.plan.steps import PATIENT, SafeCheck, Wait
-from controller.plan.unsettled import (
+from controller.plan.safety.unsettled import (
     disagreement_wait,
     down_wait,
     partitions_wait,
     terminating_wait,
 )
+from controller.plan.state.members import Member
+from controller.plan.state.situation import Situation, names
+from controller.plan.steps import PATIENT, SafeCheck, Wait
 
 
 def settled(situation: Situation, *, whole: bool = False) -> SafeCheck | Wait:

@@ -6,7 +6,7 @@ import pytest
 from controller.admission.rules import judge_cluster, judge_scale
 from controller.api.annotations import AUTOSCALER_MAX, RESYNC_TEMPLATE
 from controller.api.parse import applied_status, parse_template
-from controller.plan.ledger import Ledger
+from controller.plan.ledger.entries import Ledger
 from controller.reconcile.intake import take_in
 from controller.reconcile.manifest import decode_manifest
 from tests.unit.api.builders import (

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import pytest
 from msgspec import structs
 
-from controller.plan import claims, cleaning, local_volumes, repair, replication
-from controller.plan.members import Member
+from controller.plan.ledger.stores import Cohort
+from controller.plan.rollout import repair, replication
 from controller.plan.safety import (
     batches,
     effects,
@@ -18,9 +18,11 @@ from controller.plan.safety import (
     membership,
     settlement,
 )
-from controller.plan.situation import Situation
+from controller.plan.state import local_volumes
+from controller.plan.state.members import Member
+from controller.plan.state.situation import Situation
 from controller.plan.steps import Allowance, Cleared, SafeCheck
-from controller.plan.stores import Cohort
+from controller.plan.volumes import claims, cleaning
 from controller.reconcile import confirm
 from tests.soak.events import (
     Crash,

@@ -6,7 +6,7 @@ That file was recorded by running this module on the release that wrote format 1
 from msgspec.structs import replace
 
 from controller.plan import steps
-from controller.plan.pods import ContainerState, Halted
+from controller.plan.state.pods import ContainerState, Halted
 from tests.unit.api.builders import ENTERPRISE
 from tests.unit.plan.driving import cluster, drive, on_files, running
 

@@ -2,7 +2,7 @@
 
 import itertools
 
-from controller.plan.picture import Policy
+from controller.plan.state.picture import Policy
 from tests.unit.plan.driving import cluster, drive, running
 
 POLICY = Policy(scale_down_delay=300)

@@ -7,8 +7,8 @@ import pytest
 from msgspec.structs import replace
 
 from controller.plan import steps
-from controller.plan.expansion import RESIZE
-from controller.plan.pods import ContainerState, Running
+from controller.plan.state.pods import ContainerState, Running
+from controller.plan.volumes.expansion import RESIZE
 from tests.unit.api.builders import claim, config, namespace, volumes
 from tests.unit.plan.driving import cluster, drive, running
 

@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from controller.plan.planner import plan
-from controller.plan.pods import Condition, ContainerState, ContainerStatus, Halted
+from controller.plan.state.pods import Condition, ContainerState, ContainerStatus, Halted
 from controller.plan.steps import LeaveBudget
 from tests.unit.api.builders import ENTERPRISE
 from tests.unit.plan.driving import cluster, running

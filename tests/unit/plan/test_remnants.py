@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from controller.plan import steps
 from controller.plan.planner import plan
-from controller.plan.pods import MENDED_AT, ContainerState, Running
+from controller.plan.state.pods import MENDED_AT, ContainerState, Running
 from tests.unit.api.builders import config, namespace, volumes
 from tests.unit.plan import moments
 from tests.unit.plan.driving import cluster, drive, running

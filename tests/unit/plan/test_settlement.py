@@ -3,10 +3,10 @@
 import pytest
 from msgspec.structs import replace
 
-from controller.plan.ledger_format import encode_ledger
-from controller.plan.objects import ClaimStatus
+from controller.plan.ledger.encoding import encode_ledger
 from controller.plan.planner import plan
-from controller.plan.pods import Condition, PodStatus
+from controller.plan.state.objects import ClaimStatus
+from controller.plan.state.pods import Condition, PodStatus
 from controller.reconcile.announce import announce_changes
 from controller.reconcile.observe import read_ledger
 from tests.unit.plan.driving import cluster, on_files, running

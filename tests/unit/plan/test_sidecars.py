@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from controller.plan import steps
 from controller.plan.planner import plan
-from controller.plan.pods import Condition, ContainerStatus, InitContainer
+from controller.plan.state.pods import Condition, ContainerStatus, InitContainer
 from tests.unit.api.builders import racks
 from tests.unit.plan.driving import cluster, running
 

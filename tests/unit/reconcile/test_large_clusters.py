@@ -11,9 +11,9 @@ import pytest
 
 from controller.api.parse import parse_cluster
 from controller.database import normalise
-from controller.plan.picture import Picture
 from controller.plan.planner import assess, plan_for
-from controller.plan.situation import Situation
+from controller.plan.state.picture import Picture
+from controller.plan.state.situation import Situation
 from controller.reconcile import converge, offload, one_pass, report
 from controller.reconcile.caches import DECODERS, Caches, Snapshot
 from controller.reconcile.manifest import decode_manifest

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from controller.plan.ledger import Ledger
+from controller.plan.ledger.entries import Ledger
 from controller.reconcile.intake import take_in
 from controller.reconcile.manifest import decode_manifest
 from informers.nesting import shallow

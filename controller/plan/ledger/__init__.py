@@ -1,0 +1,1 @@
+"""What the planner must remember, which is stored in the cluster's status before each act."""

@@ -1,0 +1,82 @@
+"""What cannot be rebuilt from observation. It is stored in `status.progress` before each act."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec import Struct
+
+from controller.plan.ledger.stores import Custody
+
+
+class Record(Struct, frozen=True, kw_only=True, rename="camel", omit_defaults=True):
+    pass
+
+
+class RunningOperation(Record, frozen=True, kw_only=True):
+    id: str
+    # The server instance that each pod had when the operation began.
+    targets: Mapping[str, str] = {}
+
+
+class LowerSize(Record, frozen=True, kw_only=True):
+    size: int  # the most that has been asked for since
+    since: int
+
+
+class Jam(Record, frozen=True, kw_only=True):
+    pod: str  # one that had another replication factor than the rest
+    since: int
+    resets: int = 0
+
+
+class Restarted(Record, frozen=True, kw_only=True):
+    reason: str
+    at: int
+    unready: tuple[str, ...] = ()  # the sidecars that were so before
+
+
+class Consent(Record, frozen=True, kw_only=True):
+    """The loss that the user has accepted. With no stakes, the annotation is spent."""
+
+    generation: int = 0
+    stakes: tuple[str, ...] = ()
+    cause: str = ""
+
+
+class Format1(Record, frozen=True, kw_only=True):
+    """What format 1 has in place of the custody."""
+
+    holders: Mapping[str, str] = {}  # by pod, a digest of its claims' UIDs or of its server's run
+    copies: int = 0
+    spares: Mapping[str, str] = {}  # the UIDs of other pods that have served
+    alone: tuple[str, ...] = ()
+
+
+class Ledger(Record, frozen=True, kw_only=True):
+    # The status fields that will record the newest valid spec as applied, until it is. They keep
+    # gates and the budget working if the next edit is invalid.
+    accepted_spec: Mapping[str, Any] | None = None
+    custody: Mapping[str, Custody] = {}  # by namespace
+    # When each namespace was last found to have lost a cohort, and so perhaps records.
+    losses: Mapping[str, int] = {}
+    consent: Consent | None = None  # None until the annotation that accepts a loss is used
+    format_1: Format1 | None = None  # only between reading such a ledger and the first plan
+    # Pods that were added, and have not been seen in the cluster yet.
+    newcomers: tuple[str, ...] = ()
+    # Pods that their StatefulSet has yet to create, and since when. Nothing else has that time.
+    absent: Mapping[str, int] = {}
+    # The server processes that were members at the last look. They vouch for the time since.
+    runs: tuple[str, ...] = ()
+    # The replication factor in force, by namespace. Templates and nodes follow this, not the spec.
+    factors: Mapping[str, int] = {}
+    # By rack, the fingerprint for which a working member has been stopped.
+    tried: Mapping[str, str] = {}
+    quiesced: tuple[str, ...] = ()
+    jam: Jam | None = None
+    operation: RunningOperation | None = None
+    finished_operations: tuple[str, ...] = ()
+    lower_size: LowerSize | None = None
+    rack_overrides: Mapping[str, int] = {}
+    restarts: Mapping[str, Restarted] = {}
+    # A fingerprint of the users, roles and Secret versions that the servers have.
+    access: str = ""

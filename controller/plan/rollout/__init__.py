@@ -1,0 +1,1 @@
+"""The rules that choose the next change. Those that can cost records ask the guard."""

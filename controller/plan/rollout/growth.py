@@ -1,0 +1,167 @@
+"""Adding pods. It is always safe, so only OrderedReady and the edition's limit pace it."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from msgspec import structs
+
+from controller.database.config import min_cluster_size_of
+from controller.plan.safety.settlement import excused_pods, settled
+from controller.plan.state.claim_notes import ADOPTED, USED_BY
+from controller.plan.state.members import Member, member_at, rack_id_of
+from controller.plan.state.objects import Claim, ref_of
+from controller.plan.state.situation import Situation, names
+from controller.plan.state.targets import Target
+from controller.plan.steps import (
+    PATIENT,
+    Chore,
+    CreateClaim,
+    Decision,
+    DeleteUnboundClaim,
+    Grow,
+    Wait,
+)
+from controller.plan.volumes.claims import fits
+from controller.resources.contract import STALE
+
+
+def retired_revisions(situation: Situation, target: Target) -> list[str]:
+    """The StatefulSets of this rack's other revisions that still have pods."""
+    return [
+        name
+        for name, live in sorted(situation.picture.sets.items())
+        if name not in situation.targets
+        and rack_id_of(situation.cluster, live) == target.rack.id
+        and situation.of_set(name)
+    ]
+
+
+def grow(situation: Situation, outdated: Collection[str]) -> Decision | None:
+    places = _open_places(situation)
+    if not places:
+        return None
+    # A volume from an earlier run may hold the only copy of its partitions: never hold it back.
+    if situation.cluster.ordered_start and not any(map(_has_kept_data, places)):
+        if wait := _ordered_wait(situation, outdated):
+            return Decision(outcome=wait)
+        places = places[:1]
+    return add_pods(situation, places)
+
+
+def add_pods(situation: Situation, places: Sequence[Member]) -> Decision:
+    """Claims are made first, so that they have today's size and the right owner from the start."""
+    if leaving := [place for place in places if place.pod and place.departing]:
+        message = f"Waiting for {names(leaving)} to stop, before it is added again."
+        return Decision(outcome=Wait(reason="PodTerminating", message=message, changing=True))
+    for place in places:
+        for claim in place.claims.values():
+            if claim.terminating:
+                message = (
+                    f"{place.name} cannot be added until the old claim {claim.metadata.name} is "
+                    "gone. If it stays, see which finalizer holds it."
+                )
+                return Decision(
+                    outcome=Wait(reason="ClaimTerminating", message=message, poll=PATIENT)
+                )
+    for claim in (claim for place in places for claim in _kept_misfits(place)):
+        message = (
+            f"The kept claim {claim.metadata.name} is of another class or mode than the manifest "
+            "asks for. Its data is elsewhere: delete it, or choose another `revision`."
+        )
+        wait = Wait(reason="ClaimRetained", message=message, poll=PATIENT, held=True)
+        return Decision(outcome=wait)
+    if chores := tuple(chore for place in places for chore in _claim_chores(place)):
+        message = f"Creating the claims of {names(places)}."
+        wait = Wait(reason="ScalingUp", message=message, phase="ScalingUp", poll=0, changing=True)
+        return Decision(outcome=wait, chores=chores)
+    replicas = {place.set_name: place.ordinal + 1 for place in places}
+    step = Grow(replicas=replicas, pods=tuple(place.name for place in places))
+    # A new revision takes the place of pods that worked, so it must prove itself like a restart.
+    revised = {
+        place.set_name: place.target.fingerprint
+        for place in places
+        if place.target and retired_revisions(situation, place.target)
+    }
+    tried: Mapping[str, str] = {**situation.ledger.tried, **revised}
+    return Decision(outcome=step, ledger=structs.replace(situation.ledger, tried=tried))
+
+
+def next_place(situation: Situation, target: Target, offset: int = 0) -> Member:
+    name = f"{target.rack.name}-{situation.replicas(target.rack.name) + offset}"
+    return member_at(situation.picture, name, target)
+
+
+def room_for_nodes(situation: Situation) -> int:
+    return situation.cluster.edition.max_nodes - len(situation.members)
+
+
+def _open_places(situation: Situation) -> list[Member]:
+    """Ordered so that the racks stay even at every point."""
+    places = []
+    for target in situation.targets.values():
+        old = sum(len(situation.of_set(name)) for name in retired_revisions(situation, target))
+        missing = target.rack.size - old - situation.replicas(target.rack.name)
+        places += [next_place(situation, target, offset) for offset in range(missing)]
+    places.sort(key=lambda place: place.ordinal)
+    returning = sum(place.pod is not None for place in places)
+    return places[: max(0, room_for_nodes(situation) + returning)]
+
+
+def _has_kept_data(place: Member) -> bool:
+    return any(
+        not claim.state and USED_BY in claim.metadata.annotations for claim in place.claims.values()
+    )
+
+
+def _ordered_wait(situation: Situation, outdated: Collection[str]) -> Wait | None:
+    present = [member for member in situation.members if not member.departing]
+    quorum = max(min_cluster_size_of(target.settings) for target in situation.targets.values())
+    if sum(not (member.surplus and member.stuck) for member in present) < quorum:
+        return None  # below min-cluster-size no node forms a cluster, or turns ready
+    if any(n.strong_consistency and not n.roster for m in present for n in m.namespaces):
+        return None  # nor is any stable before the roster, which is to have them all
+    excused = excused_pods(situation)
+    if situation.agreement is not None:
+        # What keeps such a pod unready may be just what its restart, which comes later, mends.
+        excused.update(member.name for member in situation.running if member.name in outdated)
+    unready = [
+        member
+        for member in present
+        if not (member.pod and member.pod.ready_but_for_sidecars) and member.name not in excused
+        if not (member.surplus and member.stuck)
+    ]
+    if not unready:
+        return None
+    cause = settled(situation)
+    if isinstance(cause, Wait):
+        phase = "ScalingUp" if cause.phase == "InProgress" else cause.phase
+        return structs.replace(cause, phase=phase, changing=True)
+    return Wait(
+        reason="PodStarting",
+        message=f"Waiting for {names(unready)} to be ready before the next pod is added.",
+        phase="ScalingUp",
+        poll=1,
+        changing=True,
+    )
+
+
+def _kept_misfits(place: Member) -> Iterator[Claim]:
+    for volume in place.target.rack.storage.volumes if place.target else ():
+        claim = place.claims.get(volume.name)
+        stale = claim is not None and claim.bound and claim.state == STALE
+        if claim and stale and volume.claim and not fits(claim, volume.claim):
+            yield claim
+
+
+def _claim_chores(place: Member) -> Iterator[Chore]:
+    assert place.target is not None
+    for volume in place.target.rack.storage.volumes:
+        claim = place.claims.get(volume.name)
+        if volume.claim is None:
+            continue
+        if claim is None:
+            yield CreateClaim(rack=place.target.rack, volume=volume, pod=place.name)
+        elif not (
+            claim.bound or fits(claim, volume.claim) or ADOPTED in claim.metadata.annotations
+        ):
+            version = claim.metadata.resource_version
+            yield DeleteUnboundClaim(claim=ref_of(claim), resource_version=version)

@@ -1,0 +1,154 @@
+"""The replication factor. Nodes that disagree on it jam the cluster, so it never rolls.
+
+The ledger names the factor in force. Templates, pods' files and nodes all follow the ledger, and
+it takes the manifest's value only while every node is there to be told.
+"""
+
+from collections.abc import Mapping
+
+from msgspec import structs
+
+from controller.database.config import Config, namespaces_of
+from controller.database.live import LiveChange, compare, with_replication_factors
+from controller.plan.ledger.entries import Jam, Ledger
+from controller.plan.safety.guard import guard
+from controller.plan.safety.membership import is_member
+from controller.plan.safety.settlement import budget_wait, settled
+from controller.plan.state.members import Member
+from controller.plan.state.situation import Situation
+from controller.plan.state.targets import differs_in_factors, wanted_factors
+from controller.plan.steps import (
+    Cleared,
+    Decision,
+    Recluster,
+    ResetHeartbeat,
+    Restart,
+    SetFactors,
+    Wait,
+)
+
+RESETS_BEFORE_RESTART = 2
+
+
+def track_factors(situation: Situation) -> dict[str, int]:
+    """The ledger's `factors`, for just the namespaces that are wanted or still run."""
+    running = {
+        namespace.name: namespace.replication_factor
+        for member in sorted(situation.members, key=lambda member: member.joined)
+        for namespace in namespaces_of(member.settings or {})
+    }
+    recorded = situation.ledger.factors
+    # A pod whose config is lost may have any namespace that its server does not deny.
+    for member in situation.members:
+        if member.pod and member.settings is None:
+            reported = {facts.name: facts.replication_factor for facts in member.namespaces}
+            running = {**(reported or recorded), **running}
+    return {
+        name: recorded.get(name, running.get(name, wanted))
+        for name, wanted in {**running, **wanted_factors(situation.cluster)}.items()
+    }
+
+
+def settings_in_force(situation: Situation, member: Member) -> Config | None:
+    """What the pod must start from next, if that is its own settings with other factors."""
+    factors = situation.ledger.factors
+    if member.settings is None or not differs_in_factors(member.settings, factors):
+        return None
+    return with_replication_factors(member.settings, factors)
+
+
+def adopt_factors(situation: Situation) -> Decision | None:
+    in_force = situation.ledger.factors
+    wanted = {**in_force, **wanted_factors(situation.cluster)}
+    # A retired rack's ConfigMap no longer changes, so its pods would restart on the old factor.
+    if wanted == in_force or any(member.target is None for member in situation.members):
+        return None
+    check = settled(situation)
+    if isinstance(check, Wait) and situation.running:
+        return Decision(outcome=structs.replace(check, changing=True))
+    # A pod that is being evicted could be left with the only copy of its partitions.
+    lower = any(wanted[name] < factor for name, factor in in_force.items())
+    if lower and situation.running and (evicting := budget_wait(situation)):
+        return Decision(outcome=structs.replace(evicting, changing=True))
+    announce = Wait(
+        reason="ChangingReplicationFactor",
+        message="Changing the replication factor on all nodes.",
+        poll=0,
+        changing=True,
+    )
+    return Decision(outcome=announce, ledger=structs.replace(situation.ledger, factors=wanted))
+
+
+def enforce_factors(situation: Situation) -> Decision | None:
+    """Never waits for a settled cluster: a jammed one does not settle."""
+    ledger, now = situation.ledger, int(situation.picture.now)
+    changes = {
+        member.name: found
+        for member in situation.running
+        if not member.departing and (found := _factor_changes(situation, member))
+    }
+    if changes:
+        if situation.agreement is None and ledger.jam is None:
+            ledger = structs.replace(ledger, jam=Jam(pod=min(changes), since=now))
+        return Decision(outcome=SetFactors(changes=changes), ledger=ledger)
+    if ledger.jam is not None:
+        return _free(situation, ledger, ledger.jam)
+    if situation.agreement is not None and _awaits_recluster(situation):
+        return Decision(outcome=Recluster())
+    return None
+
+
+def track_jam(situation: Situation) -> Jam | None:
+    answering = [member.facts for member in situation.running if member.facts]
+    moving = all(facts.migrate_allowed for facts in answering if facts.cluster_size)
+    joined = all(facts.cluster_size for facts in answering)
+    over = situation.picture.replies_current and answering and moving and joined
+    return None if over else situation.ledger.jam
+
+
+def _factor_changes(situation: Situation, member: Member) -> tuple[LiveChange, ...]:
+    cluster, in_force = situation.cluster, situation.ledger.factors
+    reported: Mapping[str, int] = {n.name: n.replication_factor for n in member.namespaces}
+    if all(in_force.get(name, factor) == factor for name, factor in reported.items()):
+        return ()
+    served = {"namespaces": [{"name": name} for name in reported]}
+    return compare(
+        with_replication_factors(served, reported),
+        with_replication_factors(served, {**reported, **in_force}),
+        edition=cluster.edition,
+        version=cluster.version,
+    ).replication_factors
+
+
+def _awaits_recluster(situation: Situation) -> bool:
+    every = [facts for member in situation.running for facts in member.namespaces]
+    if any(facts.quiesced or facts.pending_quiesce for facts in every):
+        return False
+    return any(
+        facts.effective_replication_factor
+        != min(facts.replication_factor, len(situation.served[facts.name]))
+        for facts in every
+        if not facts.strong_consistency
+    )
+
+
+def _free(situation: Situation, ledger: Ledger, jam: Jam) -> Decision | None:
+    """Equal values alone do not end a jam. The cluster has to form anew."""
+    now = situation.picture.now
+    answering = [member for member in situation.running if member.facts and not member.departing]
+    if len(answering) < 2 or now - jam.since < situation.picture.policy.jam_grace * (
+        1 + jam.resets
+    ):
+        return None
+    ledger = structs.replace(ledger, jam=Jam(pod=jam.pod, since=int(now), resets=jam.resets + 1))
+    odd = next((member for member in answering if member.name == jam.pod), None)
+    if jam.resets == RESETS_BEFORE_RESTART and odd and not is_member(situation, odd):
+        verdict = guard(situation, Restart(pods=(odd.ref,), reason="ConfigChanged"))
+        if isinstance(verdict, Cleared):
+            return Decision(outcome=verdict, ledger=ledger)
+    # This stops no process, so it is safe for in-memory data. On the principal, which has the
+    # highest id, it does nothing.
+    lowest = min(
+        answering, key=lambda member: member.facts.node_id.zfill(16) if member.facts else ""
+    )
+    return Decision(outcome=ResetHeartbeat(pod=lowest.name), ledger=ledger)

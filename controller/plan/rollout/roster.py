@@ -1,0 +1,118 @@
+"""The roster of each strong-consistency namespace follows the settled cluster."""
+
+from controller.database.facts import NamespaceFacts, node_of_entry
+from controller.plan.safety.consent import Objection
+from controller.plan.safety.guard import guard
+from controller.plan.safety.settlement import excused_pods, settled
+from controller.plan.servers.access import all_secured, any_secured
+from controller.plan.state.members import node_id_of
+from controller.plan.state.situation import Situation
+from controller.plan.steps import PATIENT, Decision, SafeCheck, SetRoster, Wait
+from controller.resources.contract import node_id
+
+
+def set_roster(situation: Situation) -> Decision | None:
+    """A node comes off the roster only once its partitions have a copy on the nodes that stay."""
+    consistent = [n for m in situation.running for n in m.namespaces if n.strong_consistency]
+    if not consistent or not situation.formed:
+        return None
+    check = settled(situation)
+    # Without a roster, or with a lost rack on it, the cluster cannot settle first.
+    excused, forced = excused_pods(situation), _forced_ids(situation)
+    all_there = all(m.joined or m.name in excused for m in situation.members)
+    rosters, dropped = {}, {}
+    for facts in consistent:
+        wanted = _next_roster(situation, facts, forced)
+        urgent = (
+            not facts.roster
+            or any(node_of_entry(entry) in forced for entry in facts.roster)
+            or _awaits_removed_node(situation, facts)
+        )
+        differs = wanted != set(facts.roster) or wanted != set(facts.pending_roster)
+        if not differs or not (isinstance(check, SafeCheck) or (urgent and all_there)):
+            continue
+        if objection := _too_short(facts, wanted):
+            return Decision(outcome=objection.hold(situation))
+        if len(wanted) >= facts.replication_factor:  # a shorter one serves no partition
+            rosters[facts.name] = tuple(sorted(wanted, reverse=True))
+            dropped[facts.name] = _dropped_pods(situation, facts, wanted | forced)
+    if not rosters:
+        return None
+    if _lacks_permission(situation):
+        return _await_permission(situation, min(rosters))
+    act = SetRoster(rosters=rosters, dropped=dropped, urgent=isinstance(check, Wait))
+    return Decision(outcome=guard(situation, act))
+
+
+def _dropped_pods(situation: Situation, facts: NamespaceFacts, kept: set[str]) -> tuple[str, ...]:
+    """Name the pods whose nodes come off the roster. An unknown node is any pod that has left."""
+    nodes = set(map(node_of_entry, facts.roster)) - set(map(node_of_entry, kept))
+    members = {
+        node_id_of(situation.cluster, member.set, member.ordinal): member.name
+        for member in situation.members
+        if member.set
+    }
+    left = situation.has_served - set(members.values()) if nodes - members.keys() else set()
+    return tuple(sorted({*left, *(members[node] for node in nodes & members.keys())}))
+
+
+def _awaits_removed_node(situation: Situation, facts: NamespaceFacts) -> bool:
+    """Whether partitions are unavailable for want of a node that is no longer a pod."""
+    return (
+        facts.unavailable_partitions > 0
+        and len(_serving(facts)) < len(facts.roster)
+        and all(member.joined and not member.departing for member in situation.members)
+    )
+
+
+def _next_roster(situation: Situation, facts: NamespaceFacts, forced: set[str]) -> set[str]:
+    """Blocked nodes that still serve come off one by one: together they may have every copy."""
+    blocked = {*situation.cluster.roster_block_list, *forced}
+    later = sorted(_serving(facts) & blocked - forced)[1:]
+    return {
+        entry for entry in facts.observed_nodes if node_of_entry(entry) not in blocked - set(later)
+    }
+
+
+def _too_short(facts: NamespaceFacts, wanted: set[str]) -> Objection | None:
+    dropped = _serving(facts) - {node_of_entry(entry) for entry in wanted}
+    if not dropped or len(wanted) >= facts.replication_factor:
+        return None
+    return Objection(
+        f"without node {min(dropped)}, the roster of namespace {facts.name} would be shorter than "
+        "its replication-factor",
+        "Block fewer nodes, or raise the size",
+        "NoRoomHeld",
+    )
+
+
+def _lacks_permission(situation: Situation) -> bool:
+    """Until users are synced there is only the server's default account, which is no sys-admin."""
+    return any_secured(situation) and not situation.ledger.access
+
+
+def _await_permission(situation: Situation, namespace: str) -> Decision | None:
+    if situation.cluster.access_control is None:
+        remedy = "Add users in spec.aerospikeAccessControl, or set the roster yourself."
+    elif all_secured(situation):
+        remedy = "The condition ACLSynced says why the users are not there yet."
+    elif any(member.surplus for member in situation.members):
+        remedy = "Switch security on in an edit of its own, before or after pods are removed."
+    else:
+        return None  # the restarts that switch security on come first, and then the users
+    message = f"The server's default account may not set the roster of namespace {namespace}."
+    return Decision(
+        outcome=Wait(reason="RosterPending", message=f"{message} {remedy}", poll=PATIENT, held=True)
+    )
+
+
+def _serving(facts: NamespaceFacts) -> set[str]:
+    return set(map(node_of_entry, facts.roster)) & set(map(node_of_entry, facts.observed_nodes))
+
+
+def _forced_ids(situation: Situation) -> set[str]:
+    return {
+        node_id(member.target.rack.id, member.target.rack.revision, member.ordinal)
+        for member in situation.members
+        if member.target and member.target.rack.blocked_from_roster
+    }

@@ -1,0 +1,1 @@
+"""Commands to running servers that cost no record."""

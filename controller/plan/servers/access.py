@@ -1,0 +1,76 @@
+"""Users and roles: when they are synced, and what the operator may do until then."""
+
+from controller.database.config import is_secured
+from controller.database.image import version_of
+from controller.plan.state.members import config_map_of, split_pod_name
+from controller.plan.state.picture import Picture
+from controller.plan.state.situation import Situation
+from controller.plan.steps import Decision, SyncAccess
+
+
+def sync_access(situation: Situation) -> Decision | None:
+    due = situation.picture.access not in ("", situation.ledger.access)
+    # A sync refuses old servers, so it would never get to repair their certificate users.
+    if (
+        due
+        and not situation.picture.certificate_users_unchecked
+        and situation.formed
+        and all_secured(situation)
+    ):
+        pod = next(member.name for member in situation.running if member.joined)
+        return Decision(outcome=SyncAccess(pod=pod))
+    return replace_known_passwords(situation)
+
+
+def replace_known_passwords(situation: Situation) -> Decision | None:
+    """Replace passwords that anyone knows, without waiting for all that a sync needs.
+
+    Once users have been synced, a node that takes the default password is new and has yet to hear
+    of them. A password that was set there could overrule theirs.
+    """
+    picture = situation.picture
+    if not picture.may_set_passwords:
+        return None
+    first_start = not situation.ledger.access and not pods_on_public_password(picture)
+    nodes = [
+        (version_of(member.pod.image), member.name)
+        for member in situation.running
+        if member.pod and member.facts and member.joined and is_secured(member.next_settings)
+        if picture.certificate_users_unchecked or (first_start and member.facts.is_public)
+    ]
+    if not nodes:
+        return None
+    return Decision(outcome=SyncAccess(pod=min(nodes)[1], known_passwords_only=True))
+
+
+def pods_on_public_password(picture: Picture) -> list[str]:
+    """List the pods, made by an earlier release, for whose sake the public password stays.
+
+    Where the manifest lists no users, their exporter logs in with it, and so may their clients.
+    """
+    control = picture.cluster.access_control
+    if control is None or control.listed:
+        return []
+    pods = []
+    for name, pod in picture.pods.items():
+        annotations = pod.metadata.annotations
+        config_map = config_map_of(picture, split_pod_name(name)[0])
+        settings = config_map and config_map.settings.get(annotations.config_hash)
+        if not annotations.generated_logins and (not settings or is_secured(settings)):
+            pods.append(name)
+    return sorted(pods)
+
+
+def track_access(situation: Situation) -> str:
+    """The ledger's `access`. Users live in the work directory, which may not outlive an outage."""
+    joined = [member.facts for member in situation.running if member.facts and member.joined]
+    forgotten = not situation.running or (joined and all(facts.lacks_users for facts in joined))
+    return "" if forgotten else situation.ledger.access
+
+
+def any_secured(situation: Situation) -> bool:
+    return any(is_secured(member.next_settings) for member in situation.running)
+
+
+def all_secured(situation: Situation) -> bool:
+    return all(is_secured(member.next_settings) for member in situation.running)

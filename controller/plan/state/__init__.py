@@ -1,0 +1,1 @@
+"""What is observed of a cluster, and what follows from that alone."""

@@ -1,0 +1,52 @@
+"""What we note on a claim about the data in it. Notes outlive the cluster, as the claim may."""
+
+from collections.abc import Mapping
+
+import msgspec
+from msgspec import Struct
+
+from controller.api.model import Storage
+from controller.database.config import Config, namespaces_of
+from controller.plan.state.objects import Claim
+from controller.resources.claims import volume_holding
+
+USED_BY = "acko.io/used-by"  # the UID of the cluster whose pod last had it
+NODE = "acko.io/node"  # where that pod ran, which is where a local volume is
+DRAINED = "acko.io/node-drained"  # that node was being drained when it was last seen
+ADOPTED = "acko.io/adopted"  # someone else made the claim
+CONTENTS = "acko.io/contents"
+UNLISTED = "acko.io/contents-unlisted"  # it may have data, but its rack was retired too soon to say
+
+DEVICE = ""  # the key for a whole device, whose path in the container may change
+
+
+class Content(Struct, frozen=True, omit_defaults=True):
+    namespace: str
+    dirty: bool = False  # the namespace has since run without it
+
+
+Contents = Mapping[str, Content]  # by file path, or DEVICE
+
+
+def recorded_contents(claim: Claim) -> Contents:
+    text = claim.metadata.annotations.get(CONTENTS)
+    try:
+        return msgspec.json.decode(text, type=dict[str, Content]) if text else {}
+    except (msgspec.DecodeError, RecursionError):
+        return {}  # nothing known means nothing wiped
+
+
+def encode_contents(contents: Contents) -> str | None:
+    return msgspec.json.encode(contents, order="sorted").decode() if contents else None
+
+
+def configured_contents(settings: Config, storage: Storage) -> dict[str, dict[str, Content]]:
+    """What a server with these settings keeps, by volume."""
+    found: dict[str, dict[str, Content]] = {}
+    for namespace in namespaces_of(settings):
+        for path in (*namespace.files, *namespace.devices):
+            volume = volume_holding(storage, path)
+            if volume is not None and volume.claim is not None:
+                key = DEVICE if volume.claim.block else path
+                found.setdefault(volume.name, {})[key] = Content(namespace.name)
+    return found

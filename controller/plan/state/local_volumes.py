@@ -1,0 +1,63 @@
+"""The Kubernetes node that a local claim ties its pod to, and whether the pod can stay on it."""
+
+from controller.plan.state.claim_notes import DRAINED, NODE
+from controller.plan.state.members import Member
+from controller.plan.state.objects import Claim, Node
+from controller.plan.state.situation import Situation
+
+
+def local_claims(member: Member) -> dict[str, Claim]:
+    """Return, by volume, the claims that the manifest calls local, and so lets us replace."""
+    classes = member.target.rack.storage.local_classes if member.target else ()
+    return {v: c for v, c in member.claims.items() if c.spec.storage_class_name in classes}
+
+
+def is_tied_to_node(situation: Situation, member: Member) -> bool:
+    """Whether a volume that we may not replace is on the pod's node. An unknown one may be."""
+    listed = local_claims(member)
+    if listed and member.target and not member.target.rack.storage.delete_local_on_restart:
+        return True
+    names = (claim.spec.volume_name for v, claim in member.claims.items() if v not in listed)
+    volumes = (situation.picture.volumes.get(name) for name in names if name)
+    return any(volume is None or volume.is_local for volume in volumes)
+
+
+def node_of(situation: Situation, claim: Claim) -> Node | None:
+    return (situation.picture.nodes or {}).get(claim.metadata.annotations.get(NODE, ""))
+
+
+def is_driven_off(member: Member, node: Node) -> bool:
+    """The node is being drained, and the scheduler would not put the pod back on it."""
+    tolerations = member.target.rack.pod.tolerations if member.target else ()
+    return any(not taint.tolerated_by(tolerations) for taint in node.drain_taints)
+
+
+def is_blocked(situation: Situation, name: str, node: Node | None) -> bool:
+    hostname = node.metadata.labels.get("kubernetes.io/hostname", name) if node else name
+    return bool(name) and hostname in situation.cluster.blocked_nodes
+
+
+def stranded_volumes(situation: Situation, member: Member) -> tuple[str, ...]:
+    """The volumes whose local claims sit on a node that the pod is to leave."""
+    assert member.target is not None
+    rotates = member.target.rack.storage.delete_local_on_restart
+    stranded = []
+    for volume, claim in local_claims(member).items():
+        notes, node = claim.metadata.annotations, node_of(situation, claim)
+        # An autoscaler deletes a drained node long before the other pods have settled.
+        drained = is_driven_off(member, node) if node else DRAINED in notes
+        if is_blocked(situation, notes.get(NODE, ""), node) or (rotates and drained):
+            stranded.append(volume)
+    return tuple(stranded)
+
+
+def vanished_volumes(situation: Situation, member: Member) -> tuple[str, ...]:
+    """The volumes whose local claims are on a Kubernetes node that no longer exists."""
+    nodes = situation.picture.nodes
+    return tuple(
+        volume
+        for volume, claim in local_claims(member).items()
+        if nodes is not None
+        and (node := claim.metadata.annotations.get(NODE))
+        and node not in nodes
+    )

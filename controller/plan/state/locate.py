@@ -1,0 +1,135 @@
+"""Finds the store that a pod has for a namespace, or that its successor would have."""
+
+import functools
+import zlib
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from controller.api.model import Storage
+from controller.database.config import Namespace, namespaces_of
+from controller.plan.ledger.stores import DiesWith, Store
+from controller.plan.state.members import Member
+from controller.plan.state.objects import Claim
+from controller.plan.state.picture import Picture
+from controller.plan.state.pods import Pod
+
+
+class _Mount(NamedTuple):
+    path: str
+    volume: str
+    sub_path: str = ""
+
+
+def short_uid(owner: Pod | Claim) -> str:
+    return owner.metadata.uid[:8]
+
+
+def stores_of(picture: Picture, member: Member) -> dict[str, Store]:
+    """Return, by namespace, the stores of a member that has a pod."""
+    reported = (Namespace(facts.name) for facts in member.namespaces)
+    namespaces = {n.name: n for n in (*reported, *namespaces_of(member.next_settings))}
+    found = {name: _present_store(picture, member, n) for name, n in namespaces.items()}
+    if member.settings is None:  # its config is lost, but its claims have what they had
+        for name, held in picture.ledger.custody.items():
+            own = [s for s in held.current.stores if s.pod == member.name and exists(picture, s)]
+            if on_claims := [store for store in own if store.dies_with == "claims"]:
+                found[name] = max(on_claims)
+    return found
+
+
+def _present_store(picture: Picture, member: Member, namespace: Namespace) -> Store:
+    """Return the store that the member's pod has now, by that pod's own mounts."""
+    pod = member.pod
+    assert pod is not None
+    if not namespace.cold_start_empty and (found := on_disks(member, namespace)):
+        return found
+    on_files = bool(namespace.files or namespace.devices) and not namespace.cold_start_empty
+    shared = picture.cluster.edition.warm_restart
+    dies_with: DiesWith = "pod" if on_files or shared else "process"
+    return Store(member.name, dies_with, (short_uid(pod),), (str(pod.restarts),))
+
+
+def on_disks(member: Member, namespace: Namespace) -> Store | None:
+    """Return what the member's pod keeps on claims, whether or not a cold start would read it."""
+    server = member.pod.server_spec if member.pod else None
+    if server is None:
+        return None
+    mounts = (
+        *(
+            _Mount(m.mount_path, m.name, m.sub_path or m.sub_path_expr)
+            for m in server.volume_mounts
+        ),
+        *(_Mount(device.device_path, device.name) for device in server.volume_devices),
+    )
+    return _on_claims(member.name, namespace, mounts, member.claims)
+
+
+def next_store(member: Member, name: str, replaced: Collection[str] = ()) -> Store | None:
+    """Return the store that a new pod would start from, or None if it would start empty.
+
+    That pod has the manifest's mounts and settings, and new claims for the `replaced` volumes.
+    """
+    target = member.target
+    namespace = next((n for n in target.namespaces if n.name == name), None) if target else None
+    if target is None or namespace is None or namespace.cold_start_empty:
+        return None
+    kept = {v: c for v, c in member.claims.items() if v not in replaced and not c.terminating}
+    return _on_claims(member.name, namespace, _wanted_mounts(target.rack.storage), kept)
+
+
+def exists(picture: Picture, store: Store) -> bool:
+    """Whether a server might still find records in this store."""
+    pod = picture.pods.get(store.pod)
+    if store.dies_with == "claims":
+        # Kubernetes keeps a deleted claim for as long as its pod stays.
+        in_use = pod is not None and bool(pod.spec.node_name) and not pod.terminating
+        claims = claims_of(picture, store.pod)
+        filled = (c for c in claims if not c.state and (in_use or not c.terminating))
+        return any(short_uid(claim) in store.carriers for claim in filled)
+    if pod is None or store.carriers != (short_uid(pod),):
+        return False
+    if store.dies_with == "process":
+        return pod.running and store.places == (str(pod.restarts),)
+    return pod.running or (pod.initialised and not pod.terminating)
+
+
+def claims_of(picture: Picture, pod: str) -> list[Claim]:
+    """Return the claims that are named after a pod, which need not exist."""
+    return [claim for name, claim in picture.claims.items() if name.endswith(f"-{pod}")]
+
+
+def _wanted_mounts(storage: Storage) -> list[_Mount]:
+    return [
+        _Mount(mount.path, volume.name, mount.sub_path or mount.sub_path_expr)
+        for volume in storage.volumes
+        if (mount := volume.server)
+    ]
+
+
+def _on_claims(
+    pod: str, namespace: Namespace, mounts: Iterable[_Mount], claims: Mapping[str, Claim]
+) -> Store | None:
+    """Return None unless every file and device is on one of these claims."""
+    paths = (*namespace.files, *namespace.devices)
+    if not paths:
+        return None
+    located = _locate(paths, tuple(mounts))
+    if any(volume not in claims for volume, _ in located):
+        return None
+    parts = sorted((short_uid(claims[volume]), place) for volume, place in located)
+    carriers, places = zip(*parts, strict=True)
+    return Store(pod, "claims", carriers, places)
+
+
+@functools.lru_cache(maxsize=256)
+def _locate(paths: tuple[str, ...], mounts: tuple[_Mount, ...]) -> list[tuple[str, str]]:
+    """Give each path's innermost volume, if it is on one, and a digest of its place in that."""
+    by_path = {PurePosixPath(mount.path): mount for mount in mounts}
+    found = []
+    for path in map(PurePosixPath, paths):
+        root = next((each for each in (path, *path.parents) if each in by_path), None)
+        mount = by_path[root] if root else _Mount("", "")
+        inside = PurePosixPath(mount.sub_path) / path.relative_to(root or path)
+        found.append((mount.volume, f"{zlib.crc32(bytes(inside)):x}"))
+    return found

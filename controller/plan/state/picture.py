@@ -1,0 +1,64 @@
+"""One immutable picture of a cluster: its manifest, its objects and its nodes' replies."""
+
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+from controller.api.model import Cluster
+from controller.database.facts import NodeFacts, Silence
+from controller.plan.ledger.entries import Ledger
+from controller.plan.state.objects import (
+    Budget,
+    Claim,
+    ConfigMap,
+    Node,
+    PersistentVolume,
+    Service,
+    StatefulSet,
+)
+from controller.plan.state.pods import Pod
+from controller.plan.steps import Wait
+
+
+class Policy(Struct, frozen=True, kw_only=True):
+    """The operator's own settings, in seconds."""
+
+    unschedulable_timeout: float = 600
+    scale_down_delay: float = 300
+    # How long the kubelet gets to grow a file system under a running pod.
+    resize_grace: float = 30
+    # How long each attempt to free a jammed cluster gets.
+    jam_grace: float = 4
+
+
+class Picture(Struct, frozen=True, kw_only=True):
+    # The manifest; or, if `refusal` is set, the last one that was accepted.
+    cluster: Cluster
+    refusal: Wait | None = None
+    ledger: Ledger = Ledger()
+    accepted_size: int = 0
+    hpa_aimed: bool = False  # an HPA writes the size, whether or not it was handed over
+
+    # Each by name.
+    sets: Mapping[str, StatefulSet] = {}
+    pods: Mapping[str, Pod] = {}
+    claims: Mapping[str, Claim] = {}
+    config_maps: Mapping[str, ConfigMap] = {}
+    services: Mapping[str, Service] = {}
+    budget: Budget | None = None
+    volumes: Mapping[str, PersistentVolume] = {}  # those of the claims, as far as we may look
+    # All Kubernetes nodes, or None if we may not look.
+    nodes: Mapping[str, Node] | None = None
+
+    # By pod, and only from the server instance that runs now.
+    replies: Mapping[str, NodeFacts | Silence] = {}
+    # Whether they were all asked after the last edit and after our last command to a node.
+    replies_current: bool = True
+    # A fingerprint of the wanted users, roles and Secret versions; empty without access control.
+    access: str = ""
+    may_set_passwords: bool = False  # we have the generated ones, and no attempt has just failed
+    # On a server before 8.1, they may have the word that forbids passwords for a password.
+    certificate_users_unchecked: bool = False
+
+    now: float = 0
+    policy: Policy = Policy()

@@ -1,0 +1,1 @@
+"""The life of a claim: its notes, its cleaning, its growth and its release."""

@@ -1,0 +1,121 @@
+"""The life of a claim: notes while its pod has it, and its release once the pod has left."""
+
+from collections.abc import Iterator
+
+from controller.api.model import ClaimSpec
+from controller.database.config import namespaces_of
+from controller.plan.safety.guard import guard
+from controller.plan.safety.losses import is_spare
+from controller.plan.state.claim_notes import (
+    CONTENTS,
+    DRAINED,
+    NODE,
+    UNLISTED,
+    USED_BY,
+    Content,
+    configured_contents,
+    encode_contents,
+    recorded_contents,
+)
+from controller.plan.state.local_volumes import is_driven_off, local_claims, node_of
+from controller.plan.state.members import Member, pod_name_of
+from controller.plan.state.objects import Claim, ref_of
+from controller.plan.state.situation import Situation
+from controller.plan.steps import Decision, PatchClaim, Ref, ReleaseClaims
+from controller.plan.volumes.cascade import is_owned
+from controller.resources import contract
+from controller.resources.claims import ARGO_SYNC_OPTIONS, kept_from_argo
+
+
+def fits(claim: Claim, wanted: ClaimSpec) -> bool:
+    """Whether a claim or a claim template is of the wanted kind, whatever its size."""
+    same_class = wanted.storage_class in (None, claim.spec.storage_class_name)
+    same_access = set(wanted.access_modes) == set(claim.spec.access_modes)
+    return same_class and same_access and wanted.block == (claim.spec.volume_mode == "Block")
+
+
+def note_claims(situation: Situation, member: Member, *, follow: bool) -> Iterator[PatchClaim]:
+    """Record who uses each claim and for what. Without `follow`, nothing is marked out of date."""
+    pod, target = member.pod, member.target
+    if pod is None or member.departing or not member.claims:
+        return
+    local, in_use = local_claims(member), None
+    if target and member.settings and member.joined and not pod.awaits_orders:
+        in_use = configured_contents(member.settings, target.rack.storage)
+    for name, claim in member.claims.items():
+        if claim.terminating:
+            continue
+        notes: dict[str, str | None] = {USED_BY: situation.cluster.uid}
+        if pod.spec.node_name:
+            notes[NODE] = pod.spec.node_name
+        if name in local and (node := node_of(situation, claim)):
+            notes[DRAINED] = "true" if is_driven_off(member, node) else None
+        if in_use is not None and (follow or name in in_use):
+            # What it no longer uses is out of date only once the others have taken over.
+            dirty = follow and situation.agreement is not None
+            before = {
+                key: Content(content.namespace, content.dirty or dirty)
+                for key, content in recorded_contents(claim).items()
+            }
+            notes[CONTENTS] = encode_contents({**before, **in_use.get(name, {})})
+            notes[UNLISTED] = None
+        elif _stores_unlisted(member):
+            notes[UNLISTED] = "true"
+        changed = {k: v for k, v in notes.items() if claim.metadata.annotations.get(k) != v}
+        if changed:
+            yield PatchClaim(claim=ref_of(claim), annotations=changed)
+
+
+def pruning_chores(situation: Situation) -> Iterator[PatchClaim]:
+    """Keep Argo CD from pruning the claims that were made without the annotation for it."""
+    for claim in situation.picture.claims.values():
+        options = kept_from_argo(claim.metadata.annotations)
+        if not claim.terminating and claim.metadata.annotations.get(ARGO_SYNC_OPTIONS) != options:
+            yield PatchClaim(claim=ref_of(claim), annotations={ARGO_SYNC_OPTIONS: options})
+
+
+def _stores_unlisted(member: Member) -> bool:
+    """Only the manifest says which claim has which file, and it no longer has this rack."""
+    if member.target or not member.joined or any(map(recorded_contents, member.claims.values())):
+        return False
+    return any(n.files or n.devices for n in namespaces_of(member.settings or {}))
+
+
+def abandoned_claims(situation: Situation) -> Iterator[tuple[str, Claim]]:
+    """The claims that await release, each with its pod's name.
+
+    A pod of this cluster left them behind, or they were made for one that is no longer wanted.
+    """
+    in_place = {claim.metadata.name for m in situation.members for claim in m.claims.values()}
+    for name, claim in situation.picture.claims.items():
+        if name in in_place or claim.terminating:
+            continue
+        pod = pod_name_of(situation.cluster, claim)
+        used = claim.metadata.annotations.get(USED_BY) == situation.cluster.uid
+        unwanted = is_owned(situation, claim) and pod not in situation.wanted_pods
+        if (used or unwanted) and pod not in situation.picture.pods:
+            yield pod, claim
+
+
+def release_claims(situation: Situation) -> Decision | None:
+    """Delete abandoned claims with `cascadeDelete`, and mark the rest for a wipe before reuse.
+
+    One that may have a last copy stays as it is, so that its pod can return with its data.
+    """
+    if situation.agreement is None:
+        return None
+    delete: list[Ref] = []
+    keep: list[Ref] = []
+    for pod, claim in abandoned_claims(situation):
+        if is_spare(situation, pod):
+            doomed = is_owned(situation, claim) and pod not in situation.wanted_pods
+            (delete if doomed else keep).append(ref_of(claim))
+    if not delete and not keep:
+        return None
+    return Decision(outcome=guard(situation, ReleaseClaims(delete=tuple(delete), keep=tuple(keep))))
+
+
+def released_annotations(claim: Claim) -> dict[str, str | None]:
+    """For a kept claim. One that was never initialised still needs that, and no wipe."""
+    state = contract.NEW if claim.state == contract.NEW else contract.STALE
+    return {contract.VOLUME_STATE: state, USED_BY: None}
