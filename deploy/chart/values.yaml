@@ -42,7 +42,7 @@ admissionPolicies:
 
 rbac:
   create: true
-  # Reading Nodes and AerospikeClusterTemplates, which no Role can grant. See docs/install.md.
+  # Reading Nodes, PersistentVolumes and templates, which no Role can grant. See docs/install.md.
   readClusterScoped: true
   # Reading and writing Secrets in the served namespaces. Only Enterprise users and TLS need it.
   secrets: true

@@ -199,6 +199,7 @@ rules:
   - ''
   resources:
   - nodes
+  - persistentvolumes
   verbs:
   - list
   - watch
