@@ -46,8 +46,8 @@ Check a manifest offline with `aerospike-operator validate FILE...`, see its obj
 |---|---|
 | `{annotations.AUTOSCALER_MIN}`, `{annotations.AUTOSCALER_MAX}` | Together, they hand the size \
 to an autoscaler that writes through `/scale`. Leave out `spec.size` and `overrides.size`. |
-| `{annotations.ALLOW_DATA_LOSS}` | `"true"` lets one edit or step go ahead that is held because it \
-loses records. |
+| `{annotations.ALLOW_DATA_LOSS}` | `"true"` lets one edit or step go ahead that is held because \
+it loses records. |
 | `{annotations.RESYNC_TEMPLATE}` | `"true"` takes a new copy of the template. |
 
 ## Edits that are refused

@@ -109,10 +109,9 @@ class Pass:
             now=self.now,
         )
         owned = around.caches.snapshot(self.name)
-        obstacle = predecessor_wait(picture)
-        if obstacle is None and not picture.sets:
-            obstacle = await peer_wait(around.client, around.caches, cluster)
-        if obstacle:
+        # First, as the pods of a StatefulSet that has lost its labels look like a predecessor's.
+        unseen = None if picture.sets else await peer_wait(around.client, around.caches, cluster)
+        if obstacle := unseen or predecessor_wait(picture):
             return await self._stand_by(obstacle)
 
         situation, delayed = await compute(memory.weight, assess, picture)

@@ -108,6 +108,8 @@ class Report:
         progress = describe(situation, plan, before.get("phase", ""))
         if failure and failure.reason and not progress.wait.held:
             message = f"Kubernetes refused a write, which is being retried: {failure.message}"
+            if failure.reason == "NameConflict":
+                message = f"A name is taken: {failure.message}"
             return Progress(Wait(reason=failure.reason, message=message, phase="Error", held=True))
         problem = memory.credentials.problem or memory.access_error
         if problem and (

@@ -722,14 +722,12 @@ spec:
     messageExpression: '''Scaling this StatefulSet would add or remove Aerospike nodes with no safety
       check. '' + ''Scale the cluster instead, with '' + variables.kubectl + '' scale '' + variables.cluster
       + '' --replicas=N`, and aim any autoscaler at it too.'''
-  - expression: '!variables.edited || request.?subResource.orValue('''') == ''scale'' || (object.spec.?ordinals.?start.orValue(0)
-      == oldObject.spec.?ordinals.?start.orValue(0) && object.spec.updateStrategy == oldObject.spec.updateStrategy
-      && object.spec.?persistentVolumeClaimRetentionPolicy == oldObject.spec.?persistentVolumeClaimRetentionPolicy)'
+  - expression: '!variables.edited || request.?subResource.orValue('''') == ''scale'' || object.spec ==
+      oldObject.spec'
     reason: Forbidden
-    messageExpression: '''Changing the ordinals, updateStrategy or persistentVolumeClaimRetentionPolicy
-      of this '' + ''StatefulSet would restart Aerospike nodes or delete their volumes with no safety
-      check. '' + ''Use '' + variables.kubectl + '' edit '' + variables.cluster + ''` instead, and the
-      operator '' + ''rolls the change out.'''
+    messageExpression: '''An edit of this StatefulSet would reach Aerospike nodes or their volumes with
+      no safety '' + ''check. Use '' + variables.kubectl + '' edit '' + variables.cluster + ''` instead,
+      and the '' + ''operator rolls the change out. To restart pods, use `kubectl aerospike restart`.'''
   - expression: '!variables.ours || request.operation != ''DELETE'' || request.?options.?propagationPolicy.orValue('''')
       == ''Orphan'' || request.?options.?orphanDependents.orValue(false) == true || !has(oldObject.metadata.ownerReferences)
       || has(namespaceObject.metadata.deletionTimestamp)'

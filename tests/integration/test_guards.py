@@ -128,6 +128,8 @@ MISTAKES = {
         patch(ordinals={"start": 1}),
         patch(updateStrategy={"type": "RollingUpdate"}),
         patch(persistentVolumeClaimRetentionPolicy={"whenScaled": "Delete"}),
+        patch(template={"spec": {"nodeSelector": {"no": "where"}}}),
+        ("rollout", "restart"),
     ),
     "delete": (("delete",), ("delete", "--cascade=foreground")),
 }

@@ -22,7 +22,7 @@ def words_given_to(makers):
     return {
         word
         for path in (ROOT / "controller").rglob("*.py")
-        if path.parent.name in ("plan", "reconcile")
+        if {"plan", "reconcile"} & set(path.relative_to(ROOT).parts)
         for node in ast.walk(ast.parse(path.read_text()))
         if isinstance(node, ast.Call) and getattr(node.func, "id", "") in makers
         for word in literals(node, *makers[node.func.id])
@@ -33,7 +33,7 @@ def test_troubleshooting_explains_every_reason_and_condition():
     words = words_given_to(
         {
             "Wait": ("reason", 0),
-            "data_loss_hold": ("reason", 2),
+            "Objection": ("reason", 2),
             "_doing": ("reason", 1),
             "Finding": ("type", 0),
         }

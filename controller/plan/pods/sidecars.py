@@ -1,8 +1,9 @@
 """What an unready sidecar holds up: only a rollout that may have broken it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from controller.plan.state.members import Member
+from controller.plan.state.pods import Pod
 from controller.plan.state.situation import Situation
 from controller.plan.steps import PATIENT, Wait
 
@@ -38,8 +39,18 @@ def sidecar_wait(members: Iterable[Member]) -> Wait | None:
         if member.pod and member.pod.unready_sidecars:
             return Wait(
                 reason="SidecarNotReady",
-                message=f"Waiting for {', '.join(member.pod.unready_sidecars)} in "
-                f"{member.name} to be ready. If it keeps failing, see its log and correct it.",
+                message=f"Waiting for {', '.join(_unready(member.pod))} in {member.name} to be "
+                f"ready. If that lasts, see `kubectl describe pod {member.name}`, and correct it.",
                 poll=PATIENT,
             )
     return None
+
+
+def _unready(pod: Pod) -> Iterator[str]:
+    """Name each unready sidecar. One whose image cannot be pulled has no log to say so."""
+    for status in (*pod.status.init_container_statuses, *pod.status.container_statuses):
+        if status.name in pod.unready_sidecars:
+            reason = status.state.waiting.reason if status.state.waiting else ""
+            yield (
+                f"{status.name} (its image cannot be pulled)" if "Image" in reason else status.name
+            )

@@ -118,16 +118,12 @@ spec:
         + ' --replicas=N`, and aim any autoscaler at it too.'
     - expression: >-
         !variables.edited || request.?subResource.orValue('') == 'scale' ||
-        (object.spec.?ordinals.?start.orValue(0) == oldObject.spec.?ordinals.?start.orValue(0) &&
-        object.spec.updateStrategy == oldObject.spec.updateStrategy &&
-        object.spec.?persistentVolumeClaimRetentionPolicy ==
-        oldObject.spec.?persistentVolumeClaimRetentionPolicy)
+        object.spec == oldObject.spec
       reason: Forbidden
       messageExpression: >-
-        'Changing the ordinals, updateStrategy or persistentVolumeClaimRetentionPolicy of this '
-        + 'StatefulSet would restart Aerospike nodes or delete their volumes with no safety check. '
-        + 'Use ' + variables.kubectl + ' edit ' + variables.cluster + '` instead, and the operator '
-        + 'rolls the change out.'
+        'An edit of this StatefulSet would reach Aerospike nodes or their volumes with no safety '
+        + 'check. Use ' + variables.kubectl + ' edit ' + variables.cluster + '` instead, and the '
+        + 'operator rolls the change out. To restart pods, use `kubectl aerospike restart`.'
     # One with no owner is what `--cascade=orphan` left of a cluster, and the user's to clear away.
     - expression: >-
         !variables.ours || request.operation != 'DELETE' ||

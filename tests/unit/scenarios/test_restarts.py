@@ -127,3 +127,17 @@ async def test_pods_leave_a_blocked_node(loaded):
     await cluster.roll_out(blocked=(blocked,))
     assert cluster.deletions() == ["db-0-1"]
     assert blocked not in cluster.hosts().values()
+
+
+async def test_a_stateful_set_that_loses_its_label_gets_it_back(loaded):
+    cluster = await loaded()
+    [name] = cluster.set_names()
+    cluster.api.patch(STATEFUL_SETS, name, {"metadata": {"labels": {"acko.io/cluster": None}}})
+    cluster.api.events[STATEFUL_SETS][-1] = (
+        cluster.api.version,
+        "DELETED",  # as a watch that selects by that label tells it
+        cluster.api.get(STATEFUL_SETS, name),
+    )
+    await cluster.stays_untouched()
+    assert cluster.api.get(STATEFUL_SETS, name)["metadata"]["labels"]["acko.io/cluster"] == "db"
+    assert cluster.status["reason"] == "Settled"
