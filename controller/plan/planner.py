@@ -32,7 +32,7 @@ from controller.plan.rollout.replication import (
 )
 from controller.plan.rollout.restart import restart, restart_queue
 from controller.plan.rollout.roster import set_roster
-from controller.plan.safety.consent import spent, track_consent
+from controller.plan.safety.consent import after_rollout, track_consent
 from controller.plan.safety.custody import track_custody
 from controller.plan.safety.evictions import allowance, protection_chores
 from controller.plan.safety.guard import guard
@@ -230,7 +230,7 @@ def _record(situation: Situation, decision: Decision, chores: Sequence[Chore | C
                 ledger, custody=custody, consent=cleared.consent or ledger.consent
             )
     if isinstance(step, Done):
-        return structs.replace(ledger, consent=spent(situation))
+        return structs.replace(ledger, consent=after_rollout(situation))
     if isinstance(step, Grow):
         return structs.replace(ledger, newcomers=tuple(sorted({*ledger.newcomers, *step.pods})))
     if isinstance(step, Quiesce):

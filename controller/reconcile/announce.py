@@ -120,7 +120,8 @@ def _announce_losses(event: Reporter, old: Mapping[str, Any], new: Mapping[str, 
     """Say when the user's consent is used, and when a fault may have cost records."""
     if new == old:
         return
-    if (consent := new.get("consent")) and consent != old.get("consent"):
+    consent, before = new.get("consent", {}), old.get("consent", {})
+    if consent.get("state") == "used" and "cause" in consent and consent != before:
         event("DataLossAccepted", f"Going ahead, although {consent['cause']}.", warning=True)
     for name, at in new.get("losses", {}).items():
         if at != old.get("losses", {}).get(name):

@@ -135,8 +135,8 @@ async def _adopt_claim(work: Work, name: str, labels: Mapping[str, str]) -> byte
         if contract.CLUSTER not in found.labels:
             remedy += (
                 f", or hand the claim over with `kubectl label pvc {name} --namespace "
-                f"{cluster.namespace} {contract.CLUSTER}={cluster.name}`. The cluster then writes to "
-                "it, and with cascadeDelete deletes it in the end"
+                f"{cluster.namespace} {contract.CLUSTER}={cluster.name}`. The cluster then "
+                "writes to it, and with cascadeDelete deletes it in the end"
             )
         raise name_conflict("claim", name, remedy)
     notes = {"labels": labels, "annotations": {ADOPTED: "true"}}

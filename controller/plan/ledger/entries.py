@@ -1,7 +1,7 @@
 """What cannot be rebuilt from observation. It is stored in `status.progress` before each act."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -36,11 +36,12 @@ class Restarted(Record, frozen=True, kw_only=True):
 
 
 class Consent(Record, frozen=True, kw_only=True):
-    """The loss that the user has accepted. With no stakes, the annotation is spent."""
+    """What has become of the annotation that accepts a loss."""
 
-    generation: int = 0
-    stakes: tuple[str, ...] = ()
-    cause: str = ""
+    state: Literal["unused", "used", "removed"] = "unused"
+    generation: int | None = None  # the only one in which it counts
+    stakes: tuple[str, ...] = ()  # what it has accepted
+    cause: str = ""  # the latest of that, in words
 
 
 class Format1(Record, frozen=True, kw_only=True):
@@ -59,7 +60,7 @@ class Ledger(Record, frozen=True, kw_only=True):
     custody: Mapping[str, Custody] = {}  # by namespace
     # When each namespace was last found to have lost a cohort, and so perhaps records.
     losses: Mapping[str, int] = {}
-    consent: Consent | None = None  # None until the annotation that accepts a loss is used
+    consent: Consent | None = None
     format_1: Format1 | None = None  # only between reading such a ledger and the first plan
     # Pods that were added, and have not been seen in the cluster yet.
     newcomers: tuple[str, ...] = ()

@@ -48,11 +48,11 @@ def _take(surplus: Sequence[Member], amount: Amount, total: int) -> Sequence[Mem
 
 
 def _drop_idle_pod(situation: Situation) -> Decision | None:
-    """Remove as many pods that do not run as the guard clears. They need not wait their turn."""
+    """Remove a rack's last pods if they do not run, all or one. They need not wait their turn."""
     for name in sorted(situation.picture.sets):
         idle = list(takewhile(lambda member: not member.running, _surplus(situation, name)))
-        for count in range(len(idle), 0, -1):
-            if isinstance(verdict := guard(situation, _removal(idle[:count])), Cleared):
+        for batch in (idle, idle[:1]) if idle else ():
+            if isinstance(verdict := guard(situation, _removal(batch)), Cleared):
                 return Decision(outcome=verdict)
     return None
 

@@ -7,7 +7,8 @@ The model: a *store* is where one pod keeps one namespace. A *cohort* is a set o
 number of them that each record is on. It *survives* on the stores that are left if fewer pods than
 that are missing. A store *serves* if its server has joined a cluster and is not about to stop. A
 namespace's *custody* is its cohorts, and the stores that have dropped out. `ledger.stores` has the
-types.
+types. `situation.agreement` is set while the running servers are one cluster with nothing to
+migrate, and `settled` also asks that no pod is missing or stopping.
 
     custody, evidence     how the custody follows what is observed, and what may have been missed
     effects               which servers an act stops, and which stores it destroys

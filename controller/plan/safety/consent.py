@@ -1,7 +1,7 @@
 """The annotation with which a user accepts a loss. It answers one, and is then spent.
 
-It is first used for the loss that status names, or for that of the edit that it came with. From
-then on it covers only that loss, and only until the next edit. A completed rollout spends it too.
+It is used for the first loss that is met in the generation in which it appears: the one that status
+names, or that of the edit that it came with. The next edit or a completed rollout spends it.
 """
 
 from collections.abc import Sequence
@@ -12,6 +12,9 @@ from controller.api.annotations import ALLOW_DATA_LOSS
 from controller.plan.ledger.entries import Consent
 from controller.plan.state.situation import Situation
 from controller.plan.steps import PATIENT, Wait
+
+_SPENT = Consent(state="used")
+_CAUSES_NAMED = 8
 
 
 class Objection(Struct, frozen=True):
@@ -30,38 +33,70 @@ class Objection(Struct, frozen=True):
 
 
 def as_one(objections: Sequence[Objection]) -> Objection | None:
-    """Return the first objection with the stakes of all, so that one annotation answers them."""
-    stakes = frozenset(stake for objection in objections for stake in objection.stakes)
-    return structs.replace(objections[0], stakes=stakes) if objections else None
+    """Join objections, so that one annotation answers all, and status names all that it answers."""
+    causes: dict[frozenset[str], str] = {}  # one for each namespace
+    for objection in objections:
+        subjects = frozenset(stake.partition("/")[0] for stake in objection.stakes)
+        causes.setdefault(subjects, objection.cause)
+    if not causes:
+        return None
+    rest = [f"{len(causes) - _CAUSES_NAMED} more losses"] * (len(causes) > _CAUSES_NAMED)
+    return structs.replace(
+        objections[0],
+        cause="; and ".join([*causes.values()][:_CAUSES_NAMED] + rest),
+        stakes=frozenset(stake for objection in objections for stake in objection.stakes),
+    )
 
 
 def consent_to(situation: Situation, objection: Objection) -> Consent | None:
     """Return the consent that overrules this objection, if the user has given it."""
-    cluster, used = situation.cluster, situation.ledger.consent
-    if not (cluster.allow_data_loss and objection.stakes):
+    consent = _in_force(situation)
+    if consent is None or not objection.stakes:
         return None
-    if used is None:
-        stakes = tuple(sorted(objection.stakes))
-        return Consent(generation=cluster.generation, stakes=stakes, cause=objection.cause)
-    covered = used.generation == cluster.generation and objection.stakes.issubset(used.stakes)
-    return used if covered else None
+    if objection.stakes.issubset(consent.stakes):
+        return consent
+    if consent.state != "unused":
+        return None
+    stakes = tuple(sorted(objection.stakes.union(consent.stakes)))
+    return structs.replace(consent, state="used", stakes=stakes, cause=objection.cause)
 
 
 def track_consent(situation: Situation) -> Consent | None:
-    """Forget a used annotation once it is removed. A refused manifest does not show that."""
-    kept = situation.cluster.allow_data_loss or situation.picture.refusal
-    return situation.ledger.consent if kept else None
+    """Note that the annotation has appeared or gone. A refused manifest shows neither.
+
+    What was accepted is remembered for the generation, so that a second annotation adds to it.
+    """
+    cluster, ledger = situation.cluster, situation.ledger
+    before = ledger.consent
+    if situation.picture.refusal:
+        return before
+    earlier = before if before and before.generation == cluster.generation else None
+    if not cluster.allow_data_loss:
+        return structs.replace(earlier, state="removed") if earlier and earlier.stakes else None
+    if before is not None and before.state != "removed":
+        return before
+    if situation.picture.sets and (ledger.format_1 or not ledger.factors):
+        return _SPENT  # nothing says what it has answered already
+    return structs.replace(earlier or Consent(generation=cluster.generation), state="unused")
 
 
-def spent(situation: Situation) -> Consent | None:
-    """Return what is left of the annotation once a rollout is complete: nothing."""
-    return Consent() if situation.cluster.allow_data_loss else None
+def after_rollout(situation: Situation) -> Consent | None:
+    """Return what is left of the annotation once a rollout is complete."""
+    return _SPENT if situation.cluster.allow_data_loss else None
 
 
 def how_to_accept(situation: Situation) -> str:
-    if situation.ledger.consent is None:
+    """Tell the user how to accept a loss, as the end of a sentence."""
+    consent = _in_force(situation)
+    if not situation.cluster.allow_data_loss or (consent and consent.state == "unused"):
         return f'go ahead with the annotation {ALLOW_DATA_LOSS}: "true"'
     return (
         f"go ahead by removing the annotation {ALLOW_DATA_LOSS}, which is spent, and setting it "
         "again once this message has changed"
     )
+
+
+def _in_force(situation: Situation) -> Consent | None:
+    cluster, consent = situation.cluster, situation.ledger.consent
+    valid = cluster.allow_data_loss and consent and consent.generation == cluster.generation
+    return consent if valid else None

@@ -12,21 +12,23 @@ from controller.plan.ledger.entries import Ledger
 from controller.plan.ledger.stores import Cohort, Custody, Store
 from controller.plan.safety import evidence
 from controller.plan.state.locate import exists
+from controller.plan.state.members import split_pod_name
 from controller.plan.state.situation import Situation
 
 
 def track_custody(situation: Situation, ledger: Ledger) -> Ledger:
     """Return the ledger, which has today's factors, with its custody brought up to date."""
     known, custody, lost = evidence.starting_custody(situation), {}, {}
+    seen: set[str] = set()
     for name, factor in ledger.factors.items():
         held = _widened(situation, name, known.get(name, Custody()), factor)
+        seen.update(store.pod for store in held.current.stores)
         if situation.agreement is not None and situation.picture.replies_current:
             held, has_lost = _settled(situation, name, held, factor)
             if has_lost:
                 lost[name] = int(situation.picture.now)
         if held.stores:
             custody[name] = held
-    seen = {store.pod for held in custody.values() for store in held.current.stores}
     awaited = {member.name for member in situation.members} - seen
     return structs.replace(
         ledger,
@@ -73,8 +75,7 @@ def _settled(situation: Situation, name: str, held: Custody, factor: int) -> tup
     ended = short - apart
     if ended and (old := may_return(held.former)):
         apart.add(Cohort(old))  # their old records are now all that is left
-    # Shared memory and an emptyDir outlive a server's run, although no cohort relies on that.
-    has_lost = any(c.copies and not c.survives_on(_kept_in_pods(situation, c)) for c in ended)
+    has_lost = any(_is_news_of_loss(situation, name, cohort) for cohort in ended)
 
     stores = _taking_writes(situation, name)
     current = Cohort(stores, min(situation.copies(name), factor, len(stores)))
@@ -83,8 +84,26 @@ def _settled(situation: Situation, name: str, held: Custody, factor: int) -> tup
     return Custody(current, frozenset(apart), former), has_lost
 
 
-def _kept_in_pods(situation: Situation, cohort: Cohort) -> set[Store]:
-    return {s for s in cohort.stores if s.dies_with == "pod" and exists(situation.picture, s)}
+def _is_news_of_loss(situation: Situation, name: str, ended: Cohort) -> bool:
+    """Whether to tell the user that a cohort has ended. Safety counts more strictly than this.
+
+    Shared memory and an emptyDir most often outlive a crash, a server without `cold-start-empty`
+    reads its predecessor's disks, and other racks have a copy of all that one rack had.
+    """
+    on_claims = {store.pod for store in situation.serving(name) if store.dies_with == "claims"}
+    harmless = {
+        store
+        for store in ended.stores
+        if store == store.given_up()
+        or (store.dies_with == "pod" and exists(situation.picture, store))
+        or (store.dies_with == "process" and store.pod in on_claims)
+    }
+    racks = {split_pod_name(store.pod)[0] for store in ended.stores - harmless}
+    others = {split_pod_name(store.pod)[0] for store in situation.serving(name)} - racks
+    by_racks = name in situation.cluster.rack_aware_namespaces and ended.copies > 1
+    if by_racks and len(racks) == 1 and others:
+        return False
+    return ended.copies > 0 and not ended.survives_on(harmless)
 
 
 def _taking_writes(situation: Situation, name: str) -> frozenset[Store]:

@@ -78,7 +78,7 @@ def _may_have_been_last(situation: Situation, current: Cohort) -> set[str]:
         pods = {store.pod for store in current.stores}  # all have stopped, in any order
     else:
         pods = {servers[0].name for servers in (running, throughout) if len(servers) == 1}
-    return pods and pods - {m.name for m in situation.members if not _could_work_alone(m)}
+    return pods - {m.name for m in situation.members if m.name in pods and not _could_work_alone(m)}
 
 
 def _could_work_alone(member: Member) -> bool:
@@ -103,6 +103,7 @@ def _traces(situation: Situation) -> dict[str, set[Store]]:
         if used or pod in situation.wanted_pods or pod in picture.pods:
             store = Store(pod, "claims", (short_uid(claim),), (ANYWHERE,))
             for content in recorded_contents(claim).values():
-                if not content.dirty and exists(picture, store):
+                present = situation.stores(content.namespace).get(pod, store)
+                if not content.dirty and present.dies_with == "claims" and exists(picture, store):
                     found[content.namespace].add(store)
     return found

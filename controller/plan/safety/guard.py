@@ -71,7 +71,7 @@ def objection_to(situation: Situation, act: Risky) -> Objection | None:
         return Objection(f"without {names(members)}, {cause}", remedy, "NoRoomHeld")
     at_risk = losses.last_copies(situation, effect.destroyed)
     rest_settled = members or situation.agreement or check_without(situation, effect.stopped)
-    if _takes_claims(act, effect) and not rest_settled:
+    if _is_final(act, effect) and not rest_settled:
         at_risk = at_risk or effect.destroyed
     found = [_loss(situation, act, effect, at_risk)] if at_risk else []
     if overflow := _overflow(situation, members, for_good=effect.for_good):
@@ -95,20 +95,21 @@ def _stop_check(
 
 
 def _check(situation: Situation, act: Risky, effect: Effect) -> SafeCheck | Wait | None:
-    """Return what an act must wait for although it stops no member, or else its safe check."""
+    """Return what an act that stops no member must wait for, or else its safe check, if any."""
     if isinstance(act, steps.SetRoster):
         return None if act.urgent else settled(situation)
     if any(is_about_to_join(situation, m, for_good=effect.for_good) for m in effect.stopped):
         return settled(situation, whole=True)
-    cut_off = check_without(situation, effect.stopped)
-    if cut_off or not _takes_claims(act, effect):
-        return cut_off
+    if rest_agree := check_without(situation, effect.stopped):
+        return rest_agree  # an edit has cut the pod off, so only the others can settle
+    if not _is_final(act, effect):
+        return None  # a repair, which rule 3 judges as things stand
     returning = [member for member in effect.stopped if member.pod and not member.stuck]
     if returning and losses.last_copies(situation, effect.destroyed):
-        return settled(situation, whole=True)
+        return settled(situation, whole=True)  # it may yet bring its records back by itself
     if situation.agreement is None and not _cannot_settle(situation):
         return settled(situation, whole=True)
-    return situation.agreement
+    return situation.agreement  # None if the nodes cannot settle, and then only consent helps
 
 
 def _overflow(
@@ -120,12 +121,13 @@ def _overflow(
     return overflow_without(situation, members, for_good=for_good)
 
 
-def _takes_claims(act: Risky, effect: Effect) -> bool:
-    """Whether it destroys a store on claims, or removes a pod with a store that might return."""
-    if isinstance(act, steps.SetRoster | steps.ReleaseClaims):
-        return isinstance(act, steps.ReleaseClaims)
+def _is_final(act: Risky, effect: Effect) -> bool:
+    """Whether it gives up a claim, or removes a pod that has a store. That needs settled nodes."""
+    if isinstance(act, steps.ReleaseClaims):
+        return True
     stores = (store for found in effect.destroyed.values() for store in found)
-    return any(effect.for_good or store.dies_with == "claims" for store in stores)
+    final = any(effect.for_good or store.dies_with == "claims" for store in stores)
+    return final and not isinstance(act, steps.SetRoster)  # a node off the roster keeps its disks
 
 
 def _cannot_settle(situation: Situation) -> bool:
@@ -135,8 +137,8 @@ def _cannot_settle(situation: Situation) -> bool:
 
 
 def _loss(situation: Situation, act: Risky, effect: Effect, at_risk: Stores) -> Objection:
-    name = min(at_risk)
-    pod = min(at_risk[name]).pod
+    name = " and ".join(sorted(at_risk))
+    pod = min(store for stores in at_risk.values() for store in stores).pod
     member = next((m for m in situation.members if m.name == pod), None)
     cause = f"{pod} has the only copy of its records in namespace {name}"
     if isinstance(act, steps.SetRoster):

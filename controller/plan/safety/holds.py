@@ -45,7 +45,9 @@ def objection_to_edit(situation: Situation, restarts: Sequence[Restart]) -> Obje
 def _losses_on_servers(
     situation: Situation, restarts: Sequence[Restart], factors: Mapping[str, int]
 ) -> Iterator[Objection]:
-    surplus = {member.name for member in situation.running if member.surplus}
+    surplus = {
+        member.name for member in situation.running if member.surplus and not member.departing
+    }
     removed = stores_on(situation, surplus) if surplus else {}
     restarted = [effect_of(situation, restart).destroyed for restart in restarts]
     for name in sorted(set(removed).union(*restarted)):

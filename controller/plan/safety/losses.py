@@ -63,7 +63,7 @@ def after(situation: Situation, destroyed: Stores, lost: Stores) -> dict[str, Cu
         if (held := situation.ledger.custody.get(name)) is None:
             continue
         before, left = held, situation.serving(name) - stores
-        if spared_by_racks(situation, name, stores):
+        if spared_by_racks(situation, name, stores):  # the other racks have at least one copy
             held = Custody(Cohort(held.current.stores - stores, 1), held.apart, held.former)
         if not all(cohort.survives_on(left) for cohort in held.cohorts):
             gone: dict[Store, Store | None] = {s: s.given_up() for s in lost.get(name, ())}

@@ -19,7 +19,7 @@ def settled(situation: Situation, *, whole: bool = False) -> SafeCheck | Wait:
     With `whole`, no pod is excused: that is the bar for `Completed`, and for evictions.
     """
     members = situation.members
-    if leaving := [m for m in members if m.departing and not situation.cut_off(m)]:
+    if leaving := [m for m in members if m.departing and not situation.forced_off(m)]:
         return terminating_wait(leaving)
     excused = set() if whole else excused_pods(situation)
     if down := [m for m in members if not m.running and m.name not in excused]:
@@ -63,7 +63,7 @@ def excused_pods(situation: Situation) -> set[str]:
     down = [member for member in situation.members if not member.running]
     # Unschedulable pods come first: they are the least likely to return by themselves.
     for member in sorted(down, key=lambda m: not (m.pod and m.pod.unschedulable)):
-        if situation.cut_off(member) or (member.surplus and member.stuck):
+        if situation.forced_off(member) or (member.surplus and member.stuck):
             excused.add(member.name)
         elif member.target and member.stuck and not _broken_by_edit(situation, member):
             spent[member.set_name] += 1

@@ -47,7 +47,7 @@ class Situation:
     @cached_property
     def voters(self) -> tuple[Member, ...]:
         """The running servers that have to agree."""
-        return tuple(member for member in self.running if not self.cut_off(member))
+        return tuple(member for member in self.running if not self.forced_off(member))
 
     @cached_property
     def wanted_pods(self) -> frozenset[str]:
@@ -77,7 +77,7 @@ class Situation:
         wanted = self.picture.budget.min_available if self.picture.budget else None
         return isinstance(wanted, int) and wanted >= len(self.members)
 
-    def cut_off(self, member: Member) -> bool:
+    def forced_off(self, member: Member) -> bool:
         """The user has given up on its rack with `forceBlockFromRoster`, and it is gone."""
         blocked = member.target is not None and member.target.rack.blocked_from_roster
         return blocked and not member.joined

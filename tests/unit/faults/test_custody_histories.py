@@ -2,12 +2,23 @@
 
 import pytest
 
-from tests.soak.events import CrashLoop, Edit, EvictAll, LoseDisk, LoseStatus, Revert
+from tests.soak.events import (
+    Crash,
+    CrashLoop,
+    DeletePod,
+    Edit,
+    EvictAll,
+    LoseDisk,
+    LoseStatus,
+    NoCapacity,
+    Revert,
+)
 from tests.soak.history import report, site_after
 from tests.soak.intent import Intent
 from tests.soak.process import POLLED
 from tests.soak.script import Script
 from tests.unit.faults.outcome import Outcome, observed
+from tests.unit.plan.tables import Case
 
 ONE_COPY = {"size": 2, "factor": 1}
 HELD_UNTIL_REVERTED = Outcome(shows="DataLossHeld", pods_deleted="")
@@ -61,6 +72,27 @@ HISTORIES = {
         ),
         Outcome(way_out="DataLossHeld", loses=True),
     ),
+    "an unused annotation does not answer the loss of a later edit": (
+        Script(
+            Intent(factor=1, storage="file"),
+            [(0.1, Edit({"cpu": 2, "allow_loss": True})), (2, Edit({"size": 2}))],
+        ),
+        Outcome(way_out="DataLossHeld", loses=True),
+    ),
+    "lost status revives no spent annotation": (
+        Script(
+            Intent(enterprise=True, size=4, allow_loss=True),
+            edited_with_status_lost("progress").steps,
+        ),
+        Outcome(shows="DataLossHeld", pods_deleted=""),
+    ),
+    "a second annotation adds to the loss that the first accepted": (
+        Script(
+            Intent(size=4, factor=1, storage="file"),
+            [(2, NoCapacity(100)), (0, DeletePod(3)), (2, Edit({"size": 2}))],
+        ),
+        Outcome(way_out="DataLossHeld", loses=True, claims_left="data-db-1-2 data-db-1-3"),
+    ),
     "consent lets no eviction lose records": (
         Script(Intent(**ONE_COPY), [(0.1, Edit({"allow_loss": True})), (POLLED, EvictAll(2))]),
         Outcome(evicted=""),
@@ -84,3 +116,32 @@ def test_an_event_tells_that_consent_was_used():
     site = site_after(script)
     assert site.oracle.consent.losses == 1, report(script, site.trace)
     assert site.trace.counts["event DataLossAccepted"], report(script, site.trace)
+
+
+def test_status_names_every_namespace_that_the_annotation_would_cost():
+    hold = Case(factor=1, storage="file", cache=True).then(size=2, cache=False).last_plan().outcome
+    assert "drops namespace cache" in hold.message
+    assert "namespace test has replication-factor 1" in hold.message
+
+
+NOTICES = {
+    "two of two copies go at once": (Intent(), [(2, DeletePod(0)), (0, DeletePod(1))], 1),
+    "one of two copies goes": (Intent(), [(2, DeletePod(0))], 0),
+    "a new pod takes the only copy unseen": (
+        Intent(size=2, factor=1),
+        [(0.1, Crash(5, 6)), (0, Edit({"size": 3})), (4, CrashLoop(2, 60))],
+        1,
+    ),
+    "cold-start-empty is taken out": (
+        Intent(**ONE_COPY, storage="file", cold_start_empty=True),
+        [(2, Edit({"cold_start_empty": False}))],
+        0,
+    ),
+}
+
+
+@pytest.mark.parametrize(("intent", "steps", "events"), NOTICES.values(), ids=NOTICES.keys())
+def test_a_possible_loss_is_told_once(intent, steps, events):
+    site = site_after(script := Script(intent, steps))
+    assert site.trace.violation is None, report(script, site.trace)
+    assert site.trace.counts["event RecordsMayBeLost"] == events
