@@ -33,7 +33,8 @@ class Consent:
     def at_stake(self):
         """Return the records that an edit may have to cost. The others can always be saved."""
         site = self._site
-        if site.oracle.faults:
+        cut_off = any(each.segment != site.intent.segment for each in site.earlier_intents)
+        if site.oracle.faults or cut_off:
             return copies.EVERYTHING
         bits, seen = 0, set()
         for intent in (*site.earlier_intents, site.intent):

@@ -71,8 +71,10 @@ def objection_to(situation: Situation, act: Risky) -> Objection | None:
         return Objection(f"without {names(members)}, {cause}", remedy, "NoRoomHeld")
     at_risk = losses.last_copies(situation, effect.destroyed)
     rest_settled = members or situation.agreement or check_without(situation, effect.stopped)
-    if _is_final(act, effect) and not rest_settled:
-        at_risk = at_risk or effect.destroyed
+    if _is_final(act, effect) and not rest_settled and not at_risk:
+        at_risk = effect.destroyed
+        if effect.for_good:  # a pod that has handed over may go: its claims are judged later
+            at_risk = losses.in_cohorts(situation, at_risk)
     found = [_loss(situation, act, effect, at_risk)] if at_risk else []
     if overflow := _overflow(situation, members, for_good=effect.for_good):
         cause, stakes = f"without {names(members)}, {overflow}", frozenset([overflow.stake])

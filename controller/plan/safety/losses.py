@@ -36,6 +36,13 @@ def last_copies(situation: Situation, destroyed: Stores) -> Stores:
     return found
 
 
+def in_cohorts(situation: Situation, destroyed: Stores) -> Stores:
+    """Leave out the stores that have dropped out, whose records the others were seen to have."""
+    held = situation.ledger.custody
+    left = {name: s - held.get(name, Custody()).former for name, s in destroyed.items()}
+    return {name: stores for name, stores in left.items() if stores}
+
+
 def empty(situation: Situation, name: str) -> set[Store]:
     """Return the stores whose servers say that they have no record in this namespace."""
     return {

@@ -195,6 +195,7 @@ HISTORIES = {
             seed=831538165,
         ),
         Outcome(
+            way_out="DataLossHeld",
             claims_deleted="data-db-1-0 data-db-1-1 data-db-1-2 data-db-1-3 data-db-1-4",
         ),
     ),
@@ -403,7 +404,7 @@ HISTORIES = {
             [
                 (0.07, Edit({"sprigs": 512})),
                 (0.9, DeleteConfigMaps()),
-                (0.73, KillServer(0)),
+                (0.6, KillServer(0)),
                 (0.74, Revert()),
             ],
             load_seconds=2,
