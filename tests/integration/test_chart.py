@@ -137,6 +137,7 @@ def test_it_runs_with_no_cluster_role_and_one_api_group(sandbox, fleet, namespac
         fleet.create(cluster_manifest(size=2)).wait_completed()
         done_without = {
             ("list", "nodes", ""),
+            ("list", "persistentvolumes", ""),
             ("list", "aerospikeclustertemplates", ""),
             ("patch", "validatingadmissionpolicies", ""),
         }

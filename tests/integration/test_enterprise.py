@@ -89,10 +89,10 @@ def test_a_secured_strongly_consistent_cluster_grows_restarts_and_shrinks(
     assert_stopped_one_by_one_when_settled(cluster)
 
 
-def test_a_roster_that_the_default_account_may_not_set_is_explained(sandbox, namespace, clusters):
+def test_a_secured_cluster_that_lists_no_users_gets_its_roster(sandbox, namespace, clusters):
     cluster = clusters.create(enterprise_manifest(config={"security": {}}, namespace=STRONG))
-    cluster.wait_for(lambda found: "aerospikeAccessControl" in found["status"]["phaseReason"])
-    assert cluster.condition("Held")["status"] == "True"
+    cluster.wait_completed()
+    assert roster(cluster) == node_ids(cluster)
 
     put_secret(sandbox, namespace, "admin-login", {"password": "better-late"})
     cluster.edit({"spec": secured_manifest(namespace=STRONG)["spec"]})
