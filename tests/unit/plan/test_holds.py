@@ -56,3 +56,14 @@ def test_a_restart_held_after_an_expansion_holds_up_no_other_edit():
     run = drive(world, on_device("20Gi", rollingUpdateBatchSize=2))
     assert run.last.racks is not None
     assert run.did(steps.Restart) == []
+
+
+def test_a_roster_waits_for_users_that_may_set_it():
+    strong = namespace(files=["/opt/aerospike/a.dat"], filesize=2**30)
+    settings = config(strong | {"strong-consistency": True}) | {"security": {}}
+    secured = cluster(image=ENTERPRISE, aerospikeConfig=settings, storage=volumes(claim()))
+
+    run = drive(World(), secured, access="")  # as when no password can be read
+    assert (run.reason, run.did(steps.SetRoster)) == ("RosterPending", [])
+    assert run.last.outcome.held
+    assert "ACLSynced" in run.last.outcome.message
