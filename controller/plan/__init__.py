@@ -1,1 +1,1 @@
-"""Pure decisions: from a picture of a cluster to the next step. All safety rules live here."""
+"""Pure decisions: from a picture of a cluster to the next step. The guard judges each risky one."""
