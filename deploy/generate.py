@@ -10,9 +10,9 @@ from typing import Any
 import yaml
 
 from controller.admission.deletion_guard import build_deletion_guard
-from controller.api.crd import build_crds, kept_metadata
-from controller.api.dialect import DIALECTS
+from controller.api.schema.crd import build_crds, kept_metadata
 from controller.cli.manifests import print_yaml
+from controller.model.dialect import DIALECTS
 from tests.sandbox.tools import program
 
 DEPLOY = Path(__file__).parent

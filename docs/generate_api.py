@@ -3,21 +3,22 @@
 from collections.abc import Iterator
 
 from controller.admission import server
-from controller.api import annotations, reader
+from controller.api import reader
 from controller.api.conform import MAX_DEPTH
-from controller.api.crd import describe
-from controller.api.dialect import ACKO, ASDB
 from controller.api.limits import MAX_NESTING, MAX_SPEC_BYTES
-from controller.api.lower.mounts import RESERVED_DIRECTORY
-from controller.api.lower.racks import MAX_SET_NAME
-from controller.api.lower.storage import RESERVED_PREFIX
 from controller.api.manifest.cluster import MAX_RACKS, ClusterSpec
 from controller.api.manifest.status import ClusterStatus
 from controller.api.manifest.storage import MAX_VOLUMES
 from controller.api.manifest.template import TemplateSpec, TemplateStatus
 from controller.api.report import MAX_FINDINGS
+from controller.api.resolve.mounts import RESERVED_DIRECTORY
+from controller.api.resolve.racks import MAX_SET_NAME
+from controller.api.resolve.storage import RESERVED_PREFIX
+from controller.api.schema.crd import describe
 from controller.api.shape import Shape, shape_of
-from controller.database.wire import MAX_REPLY_SIZE
+from controller.database.client.wire import MAX_REPLY_SIZE
+from controller.model import annotations
+from controller.model.dialect import ACKO, ASDB
 from informers.lines import LONGEST_LINE
 
 INTRODUCTION = f"""\

@@ -10,7 +10,7 @@ from typing import Any
 
 import structlog
 
-from controller.api.crd import KEEP
+from controller.api.schema.crd import KEEP
 from informers.client import ApiError, Client, KubernetesError
 from informers.resource import Resource
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from controller.database.findings import Finding
+from controller.model.findings import Finding
 from informers.nesting import shallow
 from metrics.text import printable
 

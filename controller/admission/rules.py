@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable
 
 from msgspec import structs
 
-from controller.api import annotations
-from controller.api.model import Cluster, Json
 from controller.api.parse import Parsed, parse_applied, parse_cluster
 from controller.api.report import Report
 from controller.api.size import check_ownership, check_scale, dig
 from controller.api.update import check_update
-from controller.database.findings import Finding
+from controller.model import annotations
+from controller.model.cluster import Cluster, Json
+from controller.model.findings import Finding
 
 _TEMPLATE_NAME = "spec.templateRef.name"
 

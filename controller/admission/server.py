@@ -16,7 +16,7 @@ from controller.admission.review import (
     read_request,
     verdict,
 )
-from controller.database.findings import Finding
+from controller.model.findings import Finding
 from informers.errors import KubernetesError
 from metrics import runtime
 

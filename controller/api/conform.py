@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from controller.api.manifest.fields import Limits
-from controller.api.quantity import parse_quantity
 from controller.api.report import Report, closest, suggest
 from controller.api.shape import Shape
+from controller.model.quantity import parse_quantity
 
 MAX_DEPTH = 64
 

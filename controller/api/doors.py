@@ -7,12 +7,12 @@ with one is then left as it is, and keeps its status, its gates and its budget.
 import json
 from collections.abc import Iterator, Mapping
 
-from controller.api.model import Cluster, Json
 from controller.api.report import Report
 from controller.api.size import LAST_APPLIED, dig
-from controller.database.accounts import CERTIFICATE_USERS_SINCE, EXPORTER_USER
-from controller.database.config import is_secured
-from controller.database.image import is_downgrade, version_text
+from controller.database.config.tree import is_secured
+from controller.database.users.accounts import CERTIFICATE_USERS_SINCE, EXPORTER_USER
+from controller.model.cluster import Cluster, Json
+from controller.model.image import is_downgrade, version_text
 
 _ACCESS = "spec.aerospikeAccessControl"
 # The sections that the server switches on by their mere presence.

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from controller.api.size import dig
-from controller.database.findings import Finding
+from controller.model.findings import Finding
 
 MAX_NESTING = 100
 # etcd stores 1.5 MiB an object, and status holds up to four more copies of a spec or its config.

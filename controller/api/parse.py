@@ -6,22 +6,19 @@ from typing import Any
 
 from msgspec import Struct, convert, structs
 
-from controller.api import annotations
 from controller.api.conform import conform
-from controller.api.dialect import ACKO, ASDB, DIALECTS, Dialect
 from controller.api.doors import check_doors, check_template_doors
 from controller.api.limits import beyond_limits, size_faults
-from controller.api.lower.cluster import lower_cluster
-from controller.api.lower.context import Context
-from controller.api.lower.monitoring import lower_monitoring
-from controller.api.lower.pods import check_resources
-from controller.api.lower.shadowed import check_shadowed
-from controller.api.lower.template import apply_template, check_claim_resources, overridden
 from controller.api.manifest.cluster import ClusterDocument, ClusterSpec
 from controller.api.manifest.status import mirrored_name
 from controller.api.manifest.template import TemplateDocument, TemplateSpec
-from controller.api.model import Cluster, Json, rack_sizes
 from controller.api.report import Report, closest, suggest
+from controller.api.resolve.cluster import resolve_cluster
+from controller.api.resolve.context import Context
+from controller.api.resolve.monitoring import resolve_monitoring
+from controller.api.resolve.pods import check_resources
+from controller.api.resolve.shadowed import check_shadowed
+from controller.api.resolve.template import apply_template, check_claim_resources, overridden
 from controller.api.shape import shape_of
 from controller.api.size import (
     annotation_path,
@@ -32,9 +29,12 @@ from controller.api.size import (
     read_bounds,
     resolve_size,
 )
-from controller.database.edition import ENTERPRISE
-from controller.database.findings import Finding
-from controller.database.image import edition_of, version_of
+from controller.model import annotations
+from controller.model.cluster import Cluster, Json, rack_sizes
+from controller.model.dialect import ACKO, ASDB, DIALECTS, Dialect
+from controller.model.edition import ENTERPRISE
+from controller.model.findings import Finding
+from controller.model.image import edition_of, version_of
 
 _BY_API_VERSION = {dialect.api_version: dialect for dialect in DIALECTS.values()}
 _DNS_LABEL = re.compile("[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
@@ -97,7 +97,7 @@ def parse_template(document: Json) -> tuple[Finding, ...]:
     spec = convert(usable.get("spec", {}), TemplateSpec)
     check_resources(spec.resources, "spec.resources", report)
     check_claim_resources(spec.storage, "spec.storage", report)
-    lower_monitoring(spec.monitoring, {}, report)
+    resolve_monitoring(spec.monitoring, {}, report)
     check_template_doors(document, report)
     if spec.size and spec.image:
         check_size(spec.size, None, edition_of(spec.image), "spec.size", report)
@@ -186,7 +186,7 @@ def _lower(
     if not size or size > context.edition.max_nodes:
         report.set_aside("spec.size")
         size = 1
-    cluster = lower_cluster(spec, size, resolved.aerospike_config if resolved else None, context)
+    cluster = resolve_cluster(spec, size, resolved.aerospike_config if resolved else None, context)
     return structs.replace(cluster, autoscaling=bounds)
 
 

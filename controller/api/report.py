@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Iterable
 
-from controller.database.findings import Finding
+from controller.model.findings import Finding
 
 # Past this many the rest are only counted: a message must fit in a status or an admission reply.
 MAX_FINDINGS = 100

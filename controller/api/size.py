@@ -5,12 +5,12 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from controller.api.annotations import AUTOSCALER_MAX, AUTOSCALER_MIN
-from controller.api.model import Json, SizeBounds
 from controller.api.report import Report
-from controller.database.edition import ENTERPRISE, Edition
-from controller.database.findings import Finding
-from controller.database.image import edition_of
+from controller.model.annotations import AUTOSCALER_MAX, AUTOSCALER_MIN
+from controller.model.cluster import Json, SizeBounds
+from controller.model.edition import ENTERPRISE, Edition
+from controller.model.findings import Finding
+from controller.model.image import edition_of
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _CLIENT_SIDE_APPLY = "kubectl-client-side-apply"

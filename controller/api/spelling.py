@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from controller.api.dialect import ACKO, ASDB, Dialect
+from controller.model.dialect import ACKO, ASDB, Dialect
 
 
 class Spelling(Struct, frozen=True, kw_only=True):

@@ -1,12 +1,12 @@
 """The edits that cannot be carried out on a running cluster, or only at a risk."""
 
-from controller.api.lower.racks import CONFIG_PATH, rack_path
-from controller.api.model import ClaimSpec, Cluster, Rack
 from controller.api.report import Report
-from controller.database.accounts import CERTIFICATE_USERS_SINCE
-from controller.database.findings import Finding
-from controller.database.image import is_downgrade, version_text
-from controller.database.live import forbidden_changes
+from controller.api.resolve.racks import CONFIG_PATH, rack_path
+from controller.database.config.live import forbidden_changes
+from controller.database.users.accounts import CERTIFICATE_USERS_SINCE
+from controller.model.cluster import ClaimSpec, Cluster, Rack
+from controller.model.findings import Finding
+from controller.model.image import is_downgrade, version_text
 from controller.resources.contract import node_id
 
 _NEW_REVISION = (

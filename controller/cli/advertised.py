@@ -6,8 +6,8 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from controller.api.dialect import Dialect
 from controller.cli.overview import pod_field, pods_in_order
+from controller.model.dialect import Dialect
 
 # `[node id, TLS name, [address, ...]]`, where an IPv6 address has brackets of its own.
 _PEER = re.compile(r"\[([0-9A-Fa-f]+),([^,\[\]]*),\[((?:\[[^\[\]]*\]|[^\[\]])*)\]\]")

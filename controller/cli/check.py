@@ -17,8 +17,8 @@ from controller.cli.reachability import Application, Attempt, Verdict, examine
 from controller.cli.run_flags import positive_duration
 from controller.cli.target import Target, add_target_arguments, run_on_target
 from controller.cli.terminal import coloured, open_console, plain_table, print_trimmed
-from controller.database.info import Login
-from controller.database.tls import TlsError, client_context
+from controller.database.client.info import Login
+from controller.database.client.tls import TlsError, client_context
 
 PASSWORD_VARIABLE = "AEROSPIKE_PASSWORD"
 

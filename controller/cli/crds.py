@@ -2,10 +2,10 @@
 
 import argparse
 
-from controller.api.crd import build_crds
-from controller.api.dialect import DIALECTS
 from controller.api.report import suggest
+from controller.api.schema.crd import build_crds
 from controller.cli.manifests import print_yaml
+from controller.model.dialect import DIALECTS
 
 
 def api_groups(text: str) -> tuple[str, ...]:

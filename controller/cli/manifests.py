@@ -9,15 +9,15 @@ import yaml
 from msgspec import Struct
 from msgspec.structs import replace
 
-from controller.api.dialect import ACKO, DIALECTS, KIND, TEMPLATE_KIND
-from controller.api.model import Cluster, Json
 from controller.api.parse import parse_applied, parse_cluster, parse_template, with_size
 from controller.api.reader import MAX_BYTES, ManifestError, read_documents
 from controller.api.report import closest
 from controller.api.size import dig
 from controller.cli.errors import CommandError
 from controller.cli.output import complain
-from controller.database.findings import Finding
+from controller.model.cluster import Cluster, Json
+from controller.model.dialect import ACKO, DIALECTS, KIND, TEMPLATE_KIND
+from controller.model.findings import Finding
 
 FILES_HELP = "a YAML or JSON file, a directory of them, or - for standard input"
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from controller.api.annotations import RESYNC_TEMPLATE
-from controller.api.dialect import Dialect
 from controller.api.spelling import spelling_of
+from controller.model.annotations import RESYNC_TEMPLATE
+from controller.model.dialect import Dialect
 from metrics.text import printable
 
 Json = Mapping[str, Any]

@@ -6,9 +6,6 @@ from collections.abc import Iterator
 import msgspec
 from msgspec.structs import replace
 
-from controller.api.annotations import RESYNC_TEMPLATE
-from controller.api.dialect import KIND
-from controller.api.model import Cluster
 from controller.api.parse import with_size
 from controller.cli.errors import CommandError
 from controller.cli.manifests import FILES_HELP, Manifests, load_manifests
@@ -20,6 +17,9 @@ from controller.forecast.edit import (
     forecast_edit,
 )
 from controller.forecast.result import Forecast
+from controller.model.annotations import RESYNC_TEMPLATE
+from controller.model.cluster import Cluster
+from controller.model.dialect import KIND
 
 # argparse has 2.
 REFUSED, HELD = 1, 3

@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from controller.cli.advertised import Address, Route, Server, merged, servers_in_replies
 from controller.cli.overview import Part
-from controller.database.info import Endpoint, InfoError, Login, ask
+from controller.database.client.info import Endpoint, InfoError, Login, ask
 
 
 class Application(Struct, frozen=True, kw_only=True):

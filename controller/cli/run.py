@@ -14,17 +14,17 @@ import structlog
 
 from controller.admission import server as webhook
 from controller.admission.deletion_guard import install_deletion_guard
-from controller.admission.judge import Judge
-from controller.admission.keeper import CertificateKeeper
-from controller.api.dialect import DIALECTS
+from controller.admission.reviewer import Reviewer
+from controller.admission.rotation import CertificateRotation
 from controller.cli.errors import CommandError
 from controller.cli.logs import configure_logging
 from controller.cli.run_flags import add_flags, in_pod
+from controller.model.dialect import DIALECTS
 from controller.plan.state.picture import Policy
-from controller.reconcile.caches import Caches
 from controller.reconcile.leader import lead
-from controller.reconcile.manifest import clusters_resource
-from controller.reconcile.one_pass import Surroundings
+from controller.reconcile.observe.caches import Caches
+from controller.reconcile.observe.manifest import clusters_resource
+from controller.reconcile.one_pass import OperatorContext
 from informers.client import NAME, ApiError, Client, KubernetesError
 from informers.events import EventRecorder
 from informers.health import WatchHealth, why_restart, why_stale
@@ -100,7 +100,7 @@ async def _run(args: argparse.Namespace) -> None:
             watches += caches.watches
             if keeper:
                 stack.callback(tasks.create_task(keeper.run()).cancel)
-                judge = Judge(client.side_channel(deadline=LOOKUP_DEADLINE), caches)
+                judge = Reviewer(client.side_channel(deadline=LOOKUP_DEADLINE), caches)
                 await _listen(
                     stack,
                     "webhook",
@@ -134,10 +134,10 @@ async def _listen(
     log.info(f"serving {what}", address=f"{host}:{port}")
 
 
-def _keeper(args: argparse.Namespace, client: Client) -> CertificateKeeper | None:
+def _keeper(args: argparse.Namespace, client: Client) -> CertificateRotation | None:
     if not args.webhook_configuration:
         return None
-    return CertificateKeeper(
+    return CertificateRotation(
         client.side_channel(),  # a standby writes the certificate too
         args.webhook_configuration,
         client.default_namespace,
@@ -164,8 +164,8 @@ async def _installed_groups(client: Client, namespaces: list[str]) -> list[str]:
     return installed
 
 
-def _surroundings(args: argparse.Namespace, client: Client, caches: Caches) -> Surroundings:
-    return Surroundings(
+def _surroundings(args: argparse.Namespace, client: Client, caches: Caches) -> OperatorContext:
+    return OperatorContext(
         client=client,
         caches=caches,
         recorder=EventRecorder(client, NAME),

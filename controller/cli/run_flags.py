@@ -3,9 +3,9 @@
 import argparse
 import os
 
-from controller.api.dialect import DIALECTS
-from controller.api.duration import parse_duration
 from controller.cli.crds import api_groups
+from controller.model.dialect import DIALECTS
+from controller.model.duration import parse_duration
 from controller.plan.state.picture import Policy
 
 

@@ -9,10 +9,10 @@ from typing import Any
 
 import msgspec
 
-from controller.api.dialect import DIALECTS, KIND, Dialect
 from controller.api.report import closest
 from controller.cli.errors import CommandError
-from controller.reconcile.manifest import clusters_resource
+from controller.model.dialect import DIALECTS, KIND, Dialect
+from controller.reconcile.observe.manifest import clusters_resource
 from informers.client import ApiError, Client, KubernetesError
 
 Document = dict[str, Any]

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from controller.api.model import Cluster
 from controller.forecast.result import Change
+from controller.model.cluster import Cluster
 
 
 def assumptions(old: Cluster | None, new: Cluster, changes: Sequence[Change]) -> Iterator[str]:

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from controller.api.model import Cluster
-from controller.database.live import LiveChange
+from controller.database.config.live import LiveChange
 from controller.forecast.result import Change, Setting
+from controller.model.cluster import Cluster
 from controller.plan import steps
 from controller.plan.state.picture import Picture
 from controller.plan.steps import Doable, Ref

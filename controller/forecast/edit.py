@@ -4,19 +4,19 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from controller.api.annotations import ALLOW_DATA_LOSS
-from controller.api.model import Cluster
 from controller.api.parse import with_size
 from controller.api.report import Report
 from controller.api.size import check_size
 from controller.api.update import check_update
-from controller.database.config import namespaces_of
-from controller.database.findings import Finding
+from controller.database.config.tree import namespaces_of
 from controller.forecast.assumptions import assumptions
 from controller.forecast.changes import merged, object_changes
 from controller.forecast.result import Change, Forecast, Verdict
 from controller.forecast.rollout import Rollout, roll_out
 from controller.forecast.world import World
+from controller.model.annotations import ALLOW_DATA_LOSS
+from controller.model.cluster import Cluster
+from controller.model.findings import Finding
 from controller.plan.steps import Wait
 
 # Claims name their owner by UID, which a manifest in a file lacks.

@@ -8,10 +8,8 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from controller.api.model import Cluster
-from controller.plan.rollout.racks import build_rack
-from controller.plan.state.members import split_pod_name
-from controller.plan.state.objects import (
+from controller.model.cluster import Cluster
+from controller.observed.objects import (
     Budget,
     Claim,
     ClaimResources,
@@ -23,7 +21,7 @@ from controller.plan.state.objects import (
     decode_config_map,
     decode_stateful_set,
 )
-from controller.plan.state.pods import (
+from controller.observed.pods import (
     Condition,
     ContainerState,
     ContainerStatus,
@@ -35,6 +33,8 @@ from controller.plan.state.pods import (
     PodStatus,
     Running,
 )
+from controller.plan.rollout.racks import build_rack
+from controller.plan.state.members import split_pod_name
 from controller.plan.steps import RackObjects
 from controller.resources import contract
 from controller.resources.claims import claim_name
@@ -148,7 +148,7 @@ class Kubernetes:
         """What the kubelet and the pod's scripts do."""
         started = not pod.awaits_orders
         cleaned = started or bool(pod.metadata.annotations.volume_orders)
-        ready = started and (not pod.gated or pod.holds(contract.READINESS_GATE))
+        ready = started and (not pod.gated or pod.is_true(contract.READINESS_GATE))
         gates = (c for c in pod.status.conditions if c.type == contract.READINESS_GATE)
         init = ContainerStatus(
             name=contract.INIT_CONTAINER,

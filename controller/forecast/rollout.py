@@ -2,10 +2,10 @@
 
 from msgspec import Struct
 
-from controller.api.model import Cluster
 from controller.forecast.changes import changes_of
 from controller.forecast.result import Change
 from controller.forecast.world import World
+from controller.model.cluster import Cluster
 from controller.plan.planner import plan
 from controller.plan.steps import Done, Wait
 

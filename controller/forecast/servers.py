@@ -4,16 +4,16 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from controller.api.dialect import Dialect
-from controller.database.config import (
+from controller.database.client.facts import NamespaceFacts, NodeFacts
+from controller.database.config.tree import (
     Config,
     Namespace,
     fill_delay_of,
     min_cluster_size_of,
     namespaces_of,
 )
-from controller.database.facts import NamespaceFacts, NodeFacts
 from controller.forecast.kubernetes import Kubernetes
+from controller.model.dialect import Dialect
 from controller.plan.state.members import split_pod_name
 from controller.resources.contract import SUPPLIED_RACK_ID, node_id
 

@@ -6,15 +6,15 @@ from typing import assert_never
 import msgspec
 from msgspec.structs import replace
 
-from controller.api.dialect import KIND
-from controller.api.model import Cluster
 from controller.forecast.kubernetes import Kubernetes
 from controller.forecast.servers import Servers, settings_of
+from controller.model.cluster import Cluster
+from controller.model.dialect import KIND
+from controller.observed.objects import Claim
+from controller.observed.pods import MENDED_AT, Owner
 from controller.plan import steps
 from controller.plan.ledger.entries import Ledger
-from controller.plan.state.objects import Claim
 from controller.plan.state.picture import Picture
-from controller.plan.state.pods import MENDED_AT, Owner
 from controller.plan.steps import Cleared, Doable, Plan, Step, act_of
 from controller.plan.volumes.claims import released_annotations
 from controller.plan.volumes.expansion import REQUESTED, RESIZE

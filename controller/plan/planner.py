@@ -90,27 +90,27 @@ def assess(picture: Picture) -> tuple[Situation, Wait | None]:
 def plan_for(situation: Situation, delayed: Wait | None) -> Plan:
     picture = situation.picture
     needs = list_needs(situation) if picture.refusal is None else {}
-    standstill: Outcome | None = picture.refusal or (PAUSED if situation.cluster.paused else None)
-    if standstill is None:
+    obstacle: Outcome | None = picture.refusal or (PAUSED if situation.cluster.paused else None)
+    if obstacle is None:
         verdict = judge_edit(situation, needs) if picture.replies_current else Undecided()
         if not isinstance(verdict, Consent):
-            standstill = verdict
+            obstacle = verdict
         elif verdict != situation.ledger.consent:
             ledger = structs.replace(situation.ledger, consent=verdict)
             situation = Situation(structs.replace(picture, ledger=ledger))
-    follow = standstill is None
+    applies_edit = obstacle is None
 
-    if standstill is None:
+    if obstacle is None:
         decision = _decide(situation, needs) or Decision(outcome=finish(situation, needs, delayed))
     elif picture.replies_current and not situation.cluster.paused:
         # A jam has nothing to do with the edit, and does not wait for it to be put right.
         urgent = enforce_factors(situation) or replace_known_passwords(situation)
-        decision = urgent or Decision(outcome=standstill)
+        decision = urgent or Decision(outcome=obstacle)
     else:
-        decision = Decision(outcome=standstill)
+        decision = Decision(outcome=obstacle)
     cleaning, cleaning_hold = _cleaning(situation)
     outcome = decision.outcome
-    if cleaning_hold and isinstance(outcome, Wait) and not (outcome.held or standstill):
+    if cleaning_hold and isinstance(outcome, Wait) and not (outcome.held or obstacle):
         outcome = cleaning_hold
 
     changing = outcome.changing if isinstance(outcome, Wait) else not isinstance(outcome, Done)
@@ -121,7 +121,7 @@ def plan_for(situation: Situation, delayed: Wait | None) -> Plan:
     else:
         allowed = allowance(situation, changing=changing)
     chores = [
-        *_upkeep(situation, standstill),
+        *_upkeep(situation, obstacle),
         *cleaning,
         *permit_chores(situation, allowed),
         *decision.chores,
@@ -135,10 +135,10 @@ def plan_for(situation: Situation, delayed: Wait | None) -> Plan:
     return Plan(
         ledger=_record(situation, decision, chores),
         allowance=allowed,
-        racks=rack_objects(situation, raised, decision.unprepared) if follow else None,
+        racks=rack_objects(situation, raised, decision.unprepared) if applies_edit else None,
         chores=tuple(chores),
         outcome=outcome,
-        size=situation.cluster.size if follow else picture.accepted_size,
+        size=situation.cluster.size if applies_edit else picture.accepted_size,
         gates_pending=gates_pending(situation),
         to_restart=tuple(m.name for m in restart_queue(situation, needs) if not m.surplus),
         remaining=_remaining(situation, needs),
@@ -245,24 +245,24 @@ def _record(situation: Situation, decision: Decision, chores: Sequence[Chore | C
     return ledger
 
 
-def _upkeep(situation: Situation, standstill: Outcome | None) -> Iterator[Chore]:
+def _upkeep(situation: Situation, obstacle: Outcome | None) -> Iterator[Chore]:
     """Pods depend on the first few even while the manifest is paused, refused or held."""
-    follow = standstill is None
+    applies_edit = obstacle is None
     yield from gate_chores(situation)
     yield from address_chores(situation)
     yield from factor_chores(situation)
-    yield from cascade_chores(situation, follow=follow)
+    yield from cascade_chores(situation, applies_edit=applies_edit)
     yield from pruning_chores(situation)
     for member in situation.members:
-        yield from note_claims(situation, member, follow=follow)
+        yield from note_claims(situation, member, applies_edit=applies_edit)
     # An edit may stand still for nothing but its own larger claims.
-    if follow or (isinstance(standstill, Wait) and standstill.reason in _AWAITS_CLAIMS):
+    if applies_edit or (isinstance(obstacle, Wait) and obstacle.reason in _AWAITS_CLAIMS):
         for member in situation.members:
             yield from expansion_chores(situation, member)
-    if follow:
+    if applies_edit:
         yield from retirement_chores(situation)
         yield from stand_in_chores(situation)
-    elif isinstance(standstill, Wait):
+    elif isinstance(obstacle, Wait):
         yield from script_chores(situation)
 
 

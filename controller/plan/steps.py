@@ -5,9 +5,10 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from controller.api.model import Rack, Volume
-from controller.database.config import Config
-from controller.database.live import LiveChange
+from controller.database.config.live import LiveChange
+from controller.database.config.tree import Config
+from controller.model.cluster import Rack, Volume
+from controller.observed.objects import Built, Claim
 from controller.plan.ledger.entries import Consent, Ledger
 from controller.plan.ledger.stores import Custody
 
@@ -23,6 +24,10 @@ class Act(Struct, frozen=True, kw_only=True):
 class Ref(Act, frozen=True, kw_only=True):
     name: str
     uid: str
+
+
+def ref_of(found: Claim | Built) -> Ref:
+    return Ref(name=found.metadata.name, uid=found.metadata.uid)
 
 
 class SafeCheck(Act, frozen=True, kw_only=True):

@@ -6,7 +6,7 @@ import gc
 
 import structlog
 
-from controller.reconcile.one_pass import Surroundings
+from controller.reconcile.one_pass import OperatorContext
 from controller.reconcile.reconciler import Reconciler
 from informers.lease import Lease
 from informers.queue import WorkQueue
@@ -20,20 +20,20 @@ log = structlog.get_logger(__name__)
 
 
 async def lead(
-    around: Surroundings, lease: Lease | None, workers: int, stop: asyncio.Event
+    operator: OperatorContext, lease: Lease | None, workers: int, stop: asyncio.Event
 ) -> None:
     """Return after `stop`, or raise LeadershipLost. Until it leads, it writes nothing."""
     # What exists by now stays for good, and the collector's pauses grow with what it must visit.
     gc.freeze()
     if lease is None:
-        await _work(around, workers, stop)
+        await _work(operator, workers, stop)
         return
-    around.client.before_write = lease.check
+    operator.client.before_write = lease.check
     try:
         if await _acquired(lease, stop):
             async with asyncio.TaskGroup() as tasks:
                 renewing = tasks.create_task(lease.hold())
-                await _work(around, workers, stop)
+                await _work(operator, workers, stop)
                 renewing.cancel()
     finally:
         await lease.release()
@@ -51,17 +51,17 @@ async def _acquired(lease: Lease, stop: asyncio.Event) -> bool:
     return not stop.is_set()
 
 
-async def _work(around: Surroundings, workers: int, stop: asyncio.Event) -> None:
+async def _work(operator: OperatorContext, workers: int, stop: asyncio.Event) -> None:
     queue: WorkQueue[ClusterName] = WorkQueue("aerospikecluster", max_backoff=LONGEST_BACKOFF)
-    reconciler = Reconciler(around, queue, CLUSTERS)
-    around.caches.feed(queue, reconciler.has_seen)
-    events = asyncio.create_task(around.recorder.run())
+    reconciler = Reconciler(operator, queue, CLUSTERS)
+    operator.caches.feed(queue, reconciler.has_seen)
+    events = asyncio.create_task(operator.recorder.run())
     log.info("reconciling", workers=workers)
     try:
         await run_workers(
             queue, reconciler.reconcile, workers=workers, deadline=PASS_DEADLINE, stop=stop
         )
-        await around.recorder.flush()
+        await operator.recorder.flush()
     finally:
         events.cancel()
         reconciler.close()

@@ -6,16 +6,16 @@ import time
 
 import structlog
 
-from controller.api.dialect import DIALECTS
-from controller.database.info import InfoError
-from controller.reconcile.caches import TEMPLATE
-from controller.reconcile.manifest import Manifest
-from controller.reconcile.memory import Failure, Memory
-from controller.reconcile.one_pass import Pass, Surroundings
-from controller.reconcile.pacer import Pacer
-from controller.reconcile.probe import Probe
+from controller.database.client.info import InfoError
+from controller.model.dialect import DIALECTS
+from controller.reconcile.act.context import Reporter
+from controller.reconcile.observe.caches import TEMPLATE
+from controller.reconcile.observe.manifest import Manifest
+from controller.reconcile.observe.memory import Failure, Memory
+from controller.reconcile.observe.pacer import Pacer
+from controller.reconcile.observe.probe import Probe
+from controller.reconcile.one_pass import OperatorContext, Pass
 from controller.reconcile.templates import update_used_by
-from controller.reconcile.work import Reporter
 from informers.client import ApiError
 from informers.errors import LeadershipLost
 from informers.queue import LOW_PRIORITY, WorkQueue
@@ -29,9 +29,9 @@ LONGEST_PAUSE = 4.0
 
 class Reconciler:
     def __init__(
-        self, around: Surroundings, queue: WorkQueue[ClusterName], collector: ClusterCollector
+        self, operator: OperatorContext, queue: WorkQueue[ClusterName], collector: ClusterCollector
     ) -> None:
-        self._around, self._queue, self._collector = around, queue, collector
+        self._around, self._queue, self._collector = operator, queue, collector
         self._memories: dict[ClusterName, Memory] = {}
         self._pacer = Pacer()
 

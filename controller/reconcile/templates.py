@@ -1,8 +1,8 @@
 """Keeps each AerospikeClusterTemplate's `status.usedBy` true."""
 
-from controller.api.dialect import ACKO
-from controller.reconcile.caches import Caches
-from controller.reconcile.manifest import TEMPLATES, clusters_resource, decode_manifest
+from controller.model.dialect import ACKO
+from controller.reconcile.observe.caches import Caches
+from controller.reconcile.observe.manifest import TEMPLATES, clusters_resource, decode_manifest
 from informers.client import ApiError, Client
 
 

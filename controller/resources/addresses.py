@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from controller.api.model import Address, Network
+from controller.model.cluster import Address, Network
 from controller.resources.contract import SUPPLIED_PREFIX
 
 # Multus reads the first annotation, and reports the addresses that it gave out in the second.

@@ -1,6 +1,6 @@
 """The PodDisruptionBudget, which makes evictions follow the state of the data."""
 
-from controller.api.model import Cluster
+from controller.model.cluster import Cluster
 from controller.resources.contract import BUDGETED
 from controller.resources.labels import Object, cluster_selector, owned_metadata
 

@@ -11,7 +11,7 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import Any
 
-from controller.api.quantity import parse_quantity
+from controller.model.quantity import parse_quantity
 
 _BINARY_SUFFIXES = ("", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei")
 _DECIMAL_SUFFIXES = ("m", "", "k", "M", "G", "T", "P", "E")

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from posixpath import normpath
 
-from controller.api.model import ClaimSpec, CleanMethod, Cluster, Rack, Storage, Volume
+from controller.model.cluster import ClaimSpec, CleanMethod, Cluster, Rack, Storage, Volume
 from controller.resources.canonical import canonical, canonical_quantity
 from controller.resources.contract import NEW, VOLUME_STATE
 from controller.resources.labels import Object, object_labels, owner_reference, rack_labels

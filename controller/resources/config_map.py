@@ -6,9 +6,9 @@ from itertools import chain, islice, zip_longest
 
 import msgspec
 
-from controller.api.model import Cluster, Rack
-from controller.database.config import Config, directories_of
-from controller.database.render import render_config
+from controller.database.config.render import render_config
+from controller.database.config.tree import Config, directories_of
+from controller.model.cluster import Cluster, Rack
 from controller.resources import contract
 from controller.resources.fingerprint import config_hash
 from controller.resources.labels import Object, owned_metadata, rack_labels

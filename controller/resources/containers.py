@@ -1,7 +1,7 @@
 """The containers of a server pod. Ours run the scripts of the ConfigMap in the server's image."""
 
-from controller.api.model import Cluster, ContainerSettings, Rack
-from controller.database.config import is_secured, ports_of
+from controller.database.config.tree import is_secured, ports_of
+from controller.model.cluster import Cluster, ContainerSettings, Rack
 from controller.resources import contract
 from controller.resources.addresses import ADMIN_PORTS, CLIENT_PORTS
 from controller.resources.canonical import canonical

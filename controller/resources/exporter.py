@@ -3,9 +3,9 @@
 import json
 from collections.abc import Iterable
 
-from controller.api.model import ClientCert, Cluster, Json, Monitoring, Rack, SecretFile, Value
-from controller.database.accounts import EXPORTER_USER
-from controller.database.config import ports_of, tls_name_of
+from controller.database.config.tree import ports_of, tls_name_of
+from controller.database.users.accounts import EXPORTER_USER
+from controller.model.cluster import ClientCert, Cluster, Json, Monitoring, Rack, SecretFile, Value
 from controller.resources.canonical import canonical
 from controller.resources.contract import EXPORTER_CONTAINER
 from controller.resources.labels import Object

@@ -14,8 +14,14 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import fields, replace
 
-from controller.api.model import ClientCert, Cluster, PodSettings, Rack, SecretFile, Volume
-from controller.database.config import Config, is_secured, ports_of, tls_name_of, work_directory_of
+from controller.database.config.tree import (
+    Config,
+    is_secured,
+    ports_of,
+    tls_name_of,
+    work_directory_of,
+)
+from controller.model.cluster import ClientCert, Cluster, PodSettings, Rack, SecretFile, Volume
 from controller.resources.addresses import secondary_networks
 from controller.resources.contract import DISRUPTION_ANNOTATIONS
 from controller.resources.exporter import mountable

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from controller.api.dialect import KIND, Dialect
-from controller.api.model import Cluster, Metadata, Rack
+from controller.model.cluster import Cluster, Metadata, Rack
+from controller.model.dialect import KIND, Dialect
 from controller.resources.contract import CLUSTER, GROUP
 
 Object = dict[str, Any]

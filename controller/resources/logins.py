@@ -1,7 +1,7 @@
 """The Secret of passwords that the operator generates for a secured cluster, and its mount."""
 
-from controller.api.model import Cluster, Rack
-from controller.database.config import is_secured
+from controller.database.config.tree import is_secured
+from controller.model.cluster import Cluster, Rack
 from controller.resources.labels import Object
 
 # In place of the labels of a cluster's other objects, by which GitOps tools would prune these.

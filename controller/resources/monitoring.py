@@ -1,6 +1,6 @@
 """What Prometheus needs to scrape a cluster's exporters and to alert on them."""
 
-from controller.api.model import AlertRules, Cluster, Monitoring, ServiceMonitor
+from controller.model.cluster import AlertRules, Cluster, Monitoring, ServiceMonitor
 from controller.resources.contract import METRICS_SERVICE
 from controller.resources.exporter import METRICS_PORT_NAME
 from controller.resources.labels import Object, cluster_selector, owned_metadata

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from controller.api.model import Cluster
-from controller.database.config import ports_of
+from controller.database.config.tree import ports_of
+from controller.model.cluster import Cluster
 from controller.resources.addresses import ADMIN_PORTS, CLIENT_PORTS
 from controller.resources.labels import Object, cluster_selector, owned_metadata
 

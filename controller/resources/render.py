@@ -1,7 +1,7 @@
 """Every object of a settled cluster at its full size, for reading and for dry runs."""
 
-from controller.api.model import Amount, Cluster
-from controller.database.config import namespaces_of
+from controller.database.config.tree import namespaces_of
+from controller.model.cluster import Amount, Cluster
 from controller.resources.budget import build_budget
 from controller.resources.config_map import build_config_map, seed_hosts
 from controller.resources.labels import Object

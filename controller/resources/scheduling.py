@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from controller.api.model import Cluster, Rack
+from controller.model.cluster import Cluster, Rack
 from controller.resources.canonical import canonical
 from controller.resources.labels import Object, cluster_selector
 

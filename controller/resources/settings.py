@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from controller.api.model import Address, Cluster, Rack
-from controller.database.config import Config, ports_of
+from controller.database.config.tree import Config, ports_of
+from controller.model.cluster import Address, Cluster, Rack
 from controller.resources.addresses import (
     ACCESS_ROLES,
     FABRIC_ROLES,

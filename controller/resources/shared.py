@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from controller.api.model import Cluster
+from controller.model.cluster import Cluster
 from controller.resources.labels import Object
 from controller.resources.monitoring import monitoring_objects
 from controller.resources.policies import cilium_policy, network_policy

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from controller.api.model import Cluster, Json, Rack
+from controller.model.cluster import Cluster, Json, Rack
 from controller.resources import contract
 from controller.resources.addresses import NETWORKS_ANNOTATION, secondary_networks
 from controller.resources.canonical import canonical

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 import msgspec
 from msgspec import Struct
 
-from controller.api.model import Cluster
-from controller.database.config import Config
+from controller.database.config.tree import Config
+from controller.model.cluster import Cluster
 from controller.resources.addresses import (
     ACCESS_ROLES,
     NETWORK_STATUS_ANNOTATION,

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from posixpath import normpath
 
-from controller.api.model import Cluster, Mount, Rack, Volume
-from controller.database.config import work_directory_of
+from controller.database.config.tree import work_directory_of
+from controller.model.cluster import Cluster, Mount, Rack, Volume
 from controller.resources import contract
 from controller.resources.canonical import canonical
 from controller.resources.claims import is_block, volume_holding

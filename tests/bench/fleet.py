@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from controller.api.dialect import KIND
+from controller.model.dialect import KIND
 from tests.bench.subject import Subject
 from tests.bench.watch import Access, is_ready
 from tests.sandbox.clusters import ClusterHandle, is_completed

@@ -2,7 +2,7 @@
 
 import base64
 
-from controller.api.dialect import ASDB
+from controller.model.dialect import ASDB
 from tests.sandbox.asd.recordings import fields_of
 from tests.sandbox.manifests import cluster_manifest
 

@@ -6,14 +6,21 @@ import secrets
 import pytest
 from msgspec.structs import replace
 
-from controller.api.model import AccessControl, Role, User
-from controller.database.access import AccessError, sync_access
-from controller.database.admin_client import AdminClient
-from controller.database.commands import set_fill_delay
-from controller.database.facts import Silence
-from controller.database.info import DEFAULT_LOGIN, Endpoint, InfoError, Login, LoginError, ask
-from controller.database.sweep import sweep
-from controller.database.tls import TlsError, TlsMaterial, client_context
+from controller.database.client.commands import set_fill_delay
+from controller.database.client.facts import Silence
+from controller.database.client.info import (
+    DEFAULT_LOGIN,
+    Endpoint,
+    InfoError,
+    Login,
+    LoginError,
+    ask,
+)
+from controller.database.client.sweep import sweep
+from controller.database.client.tls import TlsError, TlsMaterial, client_context
+from controller.database.users.access import AccessError, sync_access
+from controller.database.users.admin_client import AdminClient
+from controller.model.cluster import AccessControl, Role, User
 from tests.sandbox.asd.certificates import Authority
 from tests.sandbox.asd.examples import ENTERPRISE_IMAGE, example_config
 from tests.sandbox.asd.host import Host
@@ -124,7 +131,7 @@ async def test_a_server_without_security_ignores_logins(start, image):
 async def test_a_session_that_the_node_has_forgotten_is_replaced(start, monkeypatch):
     endpoint = (await start()).endpoint(DEFAULT_LOGIN)
     sessions = {(endpoint.host, endpoint.port, DEFAULT_LOGIN): b"from an earlier pod"}
-    monkeypatch.setattr("controller.database.info._sessions", sessions)
+    monkeypatch.setattr("controller.database.client.info._sessions", sessions)
     assert await ask(endpoint, ["node"]) == {"node": "A0"}
     (token,) = sessions.values()
     assert token != b"from an earlier pod"

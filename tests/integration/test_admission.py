@@ -9,10 +9,10 @@ from datetime import UTC, datetime
 import pytest
 
 from controller.admission.certificate import LIFETIME, RENEW_BEFORE, certificates_in, issue
-from controller.api import annotations
-from controller.api.annotations import AUTOSCALER_MAX, AUTOSCALER_MIN
-from controller.api.dialect import ASDB
 from controller.cli.main import main
+from controller.model import annotations
+from controller.model.annotations import AUTOSCALER_MAX, AUTOSCALER_MIN
+from controller.model.dialect import ASDB
 from tests.integration.conftest import OWN_OPERATOR
 from tests.integration.release import CONFIGURATION, NAME, STRICT, Release, is_leader
 from tests.sandbox.api import ApiError

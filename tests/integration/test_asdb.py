@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from controller.api.dialect import ACKO, ASDB
+from controller.model.dialect import ACKO, ASDB
 from tests.integration.enterprise import (
     asdb_manifest,
     assert_nothing_lost,

@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from controller.api.annotations import AUTOSCALER_MAX, AUTOSCALER_MIN
-from controller.api.dialect import ACKO, KIND, TEMPLATE_KIND
+from controller.model.annotations import AUTOSCALER_MAX, AUTOSCALER_MIN
+from controller.model.dialect import ACKO, KIND, TEMPLATE_KIND
 from tests.sandbox.autoscaling import (
     RECORDS,
     autoscaled,

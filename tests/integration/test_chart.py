@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from controller.admission.certificate import issue
-from controller.api.annotations import AUTOSCALER_MAX, AUTOSCALER_MIN, RESYNC_TEMPLATE
+from controller.model.annotations import AUTOSCALER_MAX, AUTOSCALER_MIN, RESYNC_TEMPLATE
 from deploy.generate import DEPLOY
 from tests.integration.conftest import OWN_OPERATOR
 from tests.integration.enterprise import put_secret, secured_manifest

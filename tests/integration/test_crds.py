@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from controller.api.crd import build_crds
-from controller.api.dialect import ACKO, ASDB, DIALECTS
 from controller.api.parse import applied_status, parse_applied, parse_cluster
 from controller.api.reader import read_documents
+from controller.api.schema.crd import build_crds
+from controller.model.dialect import ACKO, ASDB, DIALECTS
 from tests.sandbox.api import ApiError
 from tests.unit.api.builders import (
     BOUNDS,

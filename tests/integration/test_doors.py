@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 import yaml
 
-from controller.api.dialect import ACKO
+from controller.model.dialect import ACKO
 from tests.integration.conftest import OWN_OPERATOR
 from tests.integration.enterprise import (
     ADMIN,

@@ -2,7 +2,7 @@
 
 import pytest
 
-from controller.plan.state.pods import DO_NOT_DISRUPT, SAFE_TO_EVICT
+from controller.observed.pods import DO_NOT_DISRUPT, SAFE_TO_EVICT
 from tests.sandbox.api import ApiError
 from tests.sandbox.autoscaling import (
     RECORDS,

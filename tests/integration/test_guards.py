@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from controller.api.dialect import ACKO, ASDB
+from controller.model.dialect import ACKO, ASDB
 from controller.resources.contract import BUDGETED, CLUSTER, GROUP, SERVER_CONTAINER
 from tests.integration.conftest import OWN_OPERATOR
 from tests.integration.release import Release

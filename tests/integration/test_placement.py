@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from controller.api.dialect import ACKO, TEMPLATE_KIND
+from controller.model.dialect import ACKO, TEMPLATE_KIND
 from controller.resources.scheduling import HOSTNAME, PREFERRED, ZONE
 from tests.sandbox.autoscaling import (
     hosts,

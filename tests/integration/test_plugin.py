@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import pytest
 
-from controller.api.dialect import ACKO, ASDB
 from controller.cli.main import main
+from controller.model.dialect import ACKO, ASDB
 from tests.sandbox.loopback import free_port
 from tests.sandbox.manifests import cluster_manifest
 from tests.sandbox.processes import Child

@@ -14,7 +14,7 @@ import pytest
 import yaml
 from msgspec.structs import replace
 
-from controller.api.model import AlertRules, ContainerSettings, Monitoring, Mount, Volume
+from controller.model.cluster import AlertRules, ContainerSettings, Monitoring, Mount, Volume
 from controller.resources.claims import build_claim
 from controller.resources.render import render_cluster
 from tests.sandbox.api import ApiError

@@ -2,8 +2,8 @@
 
 import pytest
 
-from controller.api.annotations import RESYNC_TEMPLATE
-from controller.api.dialect import ACKO, TEMPLATE_KIND
+from controller.model.annotations import RESYNC_TEMPLATE
+from controller.model.dialect import ACKO, TEMPLATE_KIND
 from tests.integration.enterprise import (
     assert_nothing_lost,
     assert_stopped_one_by_one_when_settled,

@@ -2,7 +2,7 @@
 
 import pytest
 
-from controller.api.dialect import ASDB
+from controller.model.dialect import ASDB
 from tests.integration.conftest import OWN_OPERATOR
 from tests.sandbox.clusters import Clusters
 from tests.sandbox.manifests import cluster_manifest

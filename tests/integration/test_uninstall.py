@@ -7,8 +7,8 @@ import time
 import pytest
 
 from controller.admission import deletion_guard
-from controller.api.crd import KEEP
-from controller.api.dialect import ACKO, ASDB
+from controller.api.schema.crd import KEEP
+from controller.model.dialect import ACKO, ASDB
 from deploy.generate import DEPLOY, KEEP_FILE, NAME
 from tests.integration.release import Release
 from tests.sandbox.clusters import Clusters

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from controller.api.annotations import AUTOSCALER_MAX, AUTOSCALER_MIN
-from controller.api.dialect import ACKO, KIND
+from controller.model.annotations import AUTOSCALER_MAX, AUTOSCALER_MIN
+from controller.model.dialect import ACKO, KIND
 from tests.sandbox.api import Json
 from tests.sandbox.clusters import ClusterHandle, is_completed
 from tests.sandbox.manifests import cluster_manifest

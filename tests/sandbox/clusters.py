@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import yaml
 
-from controller.api.dialect import ACKO, KIND
+from controller.model.dialect import ACKO, KIND
 from controller.resources import contract
 from tests.sandbox import waiting
 from tests.sandbox.api import Json

@@ -1,6 +1,6 @@
 """A small valid cluster, for tests to vary."""
 
-from controller.api.dialect import ACKO, KIND
+from controller.model.dialect import ACKO, KIND
 from tests.sandbox.api import Json
 
 IMAGE = "aerospike:ce-8.1.1.1"

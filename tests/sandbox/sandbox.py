@@ -12,7 +12,7 @@ from typing import Any, Self
 
 import yaml
 
-from controller.api.dialect import DIALECTS, KIND
+from controller.model.dialect import DIALECTS, KIND
 from tests.sandbox.api import Api, ApiError, Json
 from tests.sandbox.asd.dataset import Dataset
 from tests.sandbox.asd.server import Server

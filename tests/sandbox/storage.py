@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import Literal, get_args
 
-from controller.api.quantity import parse_quantity
+from controller.model.quantity import parse_quantity
 from tests.sandbox.api import Json
 from tests.sandbox.asd.storage import Disk
 from tests.sandbox.background import Background

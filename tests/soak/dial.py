@@ -4,7 +4,7 @@ import asyncio
 import errno
 import functools
 
-from controller.database.replies import missing_commands, read_facts
+from controller.database.client.replies import missing_commands, read_facts
 from tests.sandbox.asd.info import answer
 from tests.sandbox.asd.session import Session
 from tests.soak.clock import now

@@ -9,7 +9,7 @@ from collections import Counter
 
 from msgspec import structs
 
-from controller.api.annotations import ALLOW_DATA_LOSS
+from controller.model.annotations import ALLOW_DATA_LOSS
 from controller.resources import contract
 from informers.resource import BUDGETS, CLAIMS, PODS, STATEFUL_SETS
 from tests.soak import copies

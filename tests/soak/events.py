@@ -8,7 +8,7 @@ import contextlib
 
 from msgspec import Struct, structs
 
-from controller.api.dialect import DIALECTS
+from controller.model.dialect import DIALECTS
 from informers.resource import CLAIMS, CONFIG_MAPS, NODES, PODS, STATEFUL_SETS
 from tests.soak.api import name_of, uid_of
 from tests.soak.clock import now

@@ -4,8 +4,8 @@ import base64
 
 from msgspec import Struct
 
-from controller.api.annotations import ALLOW_DATA_LOSS
-from controller.api.dialect import ACKO, ASDB, DIALECTS, KIND
+from controller.model.annotations import ALLOW_DATA_LOSS
+from controller.model.dialect import ACKO, ASDB, DIALECTS, KIND
 from tests.soak.volumes import LOCAL
 
 NAME = "db"

@@ -9,13 +9,13 @@ from unittest import mock
 
 import structlog
 
-from controller.api.dialect import DIALECTS
-from controller.database import info, sweep
-from controller.database.admin_client import AdminClient
+from controller.database.client import info, sweep
+from controller.database.users.admin_client import AdminClient
+from controller.model.dialect import DIALECTS
 from controller.plan.state.picture import Policy
 from controller.reconcile import reconciler
-from controller.reconcile.caches import Caches
-from controller.reconcile.one_pass import Surroundings
+from controller.reconcile.observe.caches import Caches
+from controller.reconcile.one_pass import OperatorContext
 from informers import reflector
 from informers.errors import KubernetesError
 from informers.queue import WorkQueue
@@ -90,9 +90,9 @@ class Operator:
 
     async def _live(self):
         caches = Caches(self.link, [DIALECTS[self._site.intent.group]], [], "")
-        around = Surroundings(self.link, caches, self, POLICY, RESYNC, "")
+        operator = OperatorContext(self.link, caches, self, POLICY, RESYNC, "")
         queue = WorkQueue("soak", max_backoff=LONGEST_BACKOFF)
-        passes = reconciler.Reconciler(around, queue, ClusterCollector(now))
+        passes = reconciler.Reconciler(operator, queue, ClusterCollector(now))
         with contextlib.closing(passes):
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(caches.run())

@@ -6,7 +6,7 @@ from random import Random
 
 from msgspec import Struct, structs
 
-from controller.api.dialect import ACKO, ASDB
+from controller.model.dialect import ACKO, ASDB
 from tests.soak import events
 from tests.soak.intent import DEFAULT_FD_MAX, UNSTARTABLE_FD_MAX, Intent
 from tests.soak.volumes import FIXED, LOCAL, OFFLINE

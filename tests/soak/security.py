@@ -4,7 +4,7 @@ import contextlib
 from concurrent.futures import Future
 from dataclasses import replace
 
-from controller.database.admin_client import AccessError
+from controller.database.users.admin_client import AccessError
 from tests.sandbox.asd.accounts import User, credential_of, has_privilege
 
 

@@ -2,9 +2,9 @@
 
 from random import Random
 
-from controller.api.annotations import ALLOW_DATA_LOSS
-from controller.api.dialect import DIALECTS
-from controller.reconcile.manifest import clusters_resource
+from controller.model.annotations import ALLOW_DATA_LOSS
+from controller.model.dialect import DIALECTS
+from controller.reconcile.observe.manifest import clusters_resource
 from informers.resource import SECRETS
 from tests.sandbox.asd.timings import Timings
 from tests.sandbox.asd.world import World

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from controller.api.quantity import parse_quantity
+from controller.model.quantity import parse_quantity
 from informers.client import ApiError
 from informers.resource import CLAIMS, PODS
 from tests.sandbox.storage import Medium

@@ -9,16 +9,16 @@ import pytest
 import structlog
 
 from controller.admission.review import verdict
-from controller.api.dialect import ACKO
 from controller.cli import status
 from controller.cli.logs import configure_logging
 from controller.cli.main import main
 from controller.cli.overview import overview_of
 from controller.cli.terminal import open_console, print_trimmed
-from controller.database.findings import Finding
-from controller.reconcile.announce import announce_changes
-from controller.reconcile.manifest import decode_manifest
-from controller.reconcile.status_writer import write_status
+from controller.model.dialect import ACKO
+from controller.model.findings import Finding
+from controller.reconcile.observe.manifest import decode_manifest
+from controller.reconcile.status.announce import announce_changes
+from controller.reconcile.status.writer import write_status
 from informers.events import EventRecorder
 from tests.unit.api.builders import manifest
 from tests.unit.informers.fake_api import Link, ObjectServer

@@ -35,7 +35,7 @@ def test_troubleshooting_explains_every_reason_and_condition():
             "Wait": ("reason", 0),
             "Objection": ("reason", 2),
             "_doing": ("reason", 1),
-            "Finding": ("type", 0),
+            "ConditionValue": ("type", 0),
         }
     )
     assert {"Migrating", "StopWritesHeld", "Restarting", "Ready"} <= words

@@ -3,8 +3,6 @@
 
 from typing import Annotated, Any, Literal
 
-from controller.api.dialect import ACKO, ASDB
-from controller.api.duration import DURATION
 from controller.api.manifest import kubernetes as k8s
 from controller.api.manifest.fields import (
     REQUIRED,
@@ -33,7 +31,9 @@ from controller.api.manifest.pods import PodSpec, Scheduling
 from controller.api.manifest.security import AccessControl, ClientCert
 from controller.api.manifest.storage import Storage
 from controller.api.manifest.template import TemplateSpec
-from controller.database.edition import ENTERPRISE
+from controller.model.dialect import ACKO, ASDB
+from controller.model.duration import DURATION
+from controller.model.edition import ENTERPRISE
 
 MAX_RACKS = 128
 MAX_RACK_ID = 1_000_000

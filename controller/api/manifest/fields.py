@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from msgspec import Struct
 
-from controller.api.dialect import Dialect
+from controller.model.dialect import Dialect
 
 Handling = Literal["works", "enterprise", "warns", "artefact", "reported"]
 

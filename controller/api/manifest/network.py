@@ -3,7 +3,6 @@
 
 from typing import Annotated, Literal
 
-from controller.api.dialect import ACKO, ASDB
 from controller.api.manifest.fields import (
     Annotations,
     Labels,
@@ -15,7 +14,8 @@ from controller.api.manifest.fields import (
     Section,
     works,
 )
-from controller.api.model import AddressType
+from controller.model.cluster import AddressType
+from controller.model.dialect import ACKO, ASDB
 
 AckoAddressType = Literal["pod", "hostInternal", "hostExternal", "configuredIP"]
 FabricType = Literal["customInterface"]

@@ -3,7 +3,6 @@
 
 from typing import Annotated, Literal
 
-from controller.api.dialect import ASDB
 from controller.api.manifest import kubernetes as k8s
 from controller.api.manifest.fields import (
     Count,
@@ -15,6 +14,7 @@ from controller.api.manifest.fields import (
     warns,
     works,
 )
+from controller.model.dialect import ASDB
 
 ManagementPolicy = Literal["OrderedReady", "Parallel"]
 DnsPolicy = Literal["ClusterFirst", "ClusterFirstWithHostNet", "Default", "None"]

@@ -3,8 +3,8 @@
 
 from typing import Annotated, Any
 
-from controller.api.dialect import ACKO, ASDB
 from controller.api.manifest.fields import FreeMap, Section, reported
+from controller.model.dialect import ACKO, ASDB
 
 
 class Condition(Section, frozen=True):

@@ -3,7 +3,6 @@
 
 from typing import Annotated, Literal
 
-from controller.api.dialect import ACKO, ASDB
 from controller.api.manifest import kubernetes as k8s
 from controller.api.manifest.fields import (
     REQUIRED,
@@ -16,7 +15,8 @@ from controller.api.manifest.fields import (
     artefact,
     works,
 )
-from controller.api.model import CleanMethod
+from controller.model.cluster import CleanMethod
+from controller.model.dialect import ACKO, ASDB
 
 MAX_VOLUMES = 48
 

@@ -20,7 +20,7 @@ from controller.api.manifest.monitoring import Monitoring
 from controller.api.manifest.network import AddressPolicy
 from controller.api.manifest.pods import ManagementPolicy
 from controller.api.manifest.storage import AccessMode, VolumeMode
-from controller.database.edition import ENTERPRISE
+from controller.model.edition import ENTERPRISE
 
 
 class Heartbeat(Section, frozen=True):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from controller.database.config import section_of
+from controller.database.config.tree import section_of
 from controller.plan.pods.rack_overrides import (
     restored_override,
     wanted_rack_id,

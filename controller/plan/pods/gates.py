@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from controller.observed.pods import Pod
 from controller.plan.state.members import Member
-from controller.plan.state.pods import Pod
 from controller.plan.state.situation import Situation
 from controller.plan.steps import SetGate
 from controller.resources.contract import READINESS_GATE
@@ -26,7 +26,7 @@ def gate_chores(situation: Situation) -> Iterator[SetGate]:
             continue
         if _has_caught_up(situation, member):
             yield SetGate(pod=member.ref, open=True, message=_opened_for(pod))
-        elif pod.holds(READINESS_GATE):
+        elif pod.is_true(READINESS_GATE):
             message = "The server has restarted, and must join and migrate again."
             yield SetGate(pod=member.ref, open=False, message=message)
 

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from controller.api.model import Json
+from controller.model.cluster import Json
+from controller.observed.objects import Node
 from controller.plan.state.members import Member
-from controller.plan.state.objects import Node
 from controller.plan.state.situation import Situation, names
 from controller.resources.scheduling import PREFERRED, REQUIRED, placement
 from controller.resources.stateful_set import pod_labels

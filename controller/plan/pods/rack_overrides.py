@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
+from controller.observed.pods import RACK_RESTORED
 from controller.plan.state.members import Member, rack_id_of
-from controller.plan.state.pods import RACK_RESTORED
 from controller.plan.state.situation import Situation
 
 MAX_RACK_ID = 1_000_000

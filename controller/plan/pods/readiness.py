@@ -6,9 +6,8 @@
 from collections.abc import Iterator, Sequence
 
 from controller.plan.state.members import Member
-from controller.plan.state.objects import ref_of
 from controller.plan.state.situation import Situation, names
-from controller.plan.steps import Allowance, PatchPod, UpdateScripts, Wait
+from controller.plan.steps import Allowance, PatchPod, UpdateScripts, Wait, ref_of
 from controller.resources.config_map import script_files
 from controller.resources.contract import READY_PERMIT, SIZE_FILE
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from controller.observed.pods import Pod
 from controller.plan.state.members import Member
-from controller.plan.state.pods import Pod
 from controller.plan.state.situation import Situation
 from controller.plan.steps import PATIENT, Wait
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 
-from controller.database.config import namespaces_of
+from controller.database.config.tree import namespaces_of
 from controller.plan.ledger.entries import Consent
 from controller.plan.rollout.needs import Need, NeedsRestart
 from controller.plan.rollout.refusals import refusals
 from controller.plan.rollout.restart import restart_of
 from controller.plan.safety.consent import consent_to
-from controller.plan.safety.holds import objection_to_edit
+from controller.plan.safety.whole_edit import objection_to_edit
 from controller.plan.state.situation import Situation
 from controller.plan.steps import Wait
 from controller.plan.volumes.expansion import expansion_wait

@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from msgspec import structs
 
-from controller.database.config import min_cluster_size_of
+from controller.database.config.tree import min_cluster_size_of
+from controller.observed.objects import Claim
 from controller.plan.safety.settlement import excused_pods, settled
 from controller.plan.state.claim_notes import ADOPTED, USED_BY
 from controller.plan.state.members import Member, member_at, rack_id_of
-from controller.plan.state.objects import Claim, ref_of
 from controller.plan.state.situation import Situation, names
 from controller.plan.state.targets import Target
 from controller.plan.steps import (
@@ -19,6 +19,7 @@ from controller.plan.steps import (
     DeleteUnboundClaim,
     Grow,
     Wait,
+    ref_of,
 )
 from controller.plan.volumes.claims import fits
 from controller.resources.contract import STALE

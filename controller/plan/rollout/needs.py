@@ -5,13 +5,13 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
-from controller.database.live import LiveChange, compare
+from controller.database.config.live import LiveChange, compare
+from controller.observed.pods import Pod
 from controller.plan.pods.addresses import advertises_lost_port
 from controller.plan.pods.rack_overrides import wanted_rack_id
 from controller.plan.rollout.operation import operation_due
 from controller.plan.state.local_volumes import is_blocked, local_claims, stranded_volumes
 from controller.plan.state.members import Member
-from controller.plan.state.pods import Pod
 from controller.plan.state.situation import Situation
 from controller.plan.volumes.cleaning import cleaning_due
 from controller.plan.volumes.expansion import resize_needs_restart

@@ -4,16 +4,16 @@ from collections.abc import Collection, Iterator, Mapping
 
 import msgspec
 
-from controller.api.model import Cluster
-from controller.database.config import Config
-from controller.database.facts import Silence
+from controller.database.client.facts import Silence
+from controller.database.config.tree import Config
+from controller.model.cluster import Cluster
+from controller.observed.objects import StatefulSet
 from controller.plan.rollout.refusals import claim_templates_fit
 from controller.plan.rollout.replication import settings_in_force
 from controller.plan.state.members import Member, config_map_of, member_at
-from controller.plan.state.objects import StatefulSet, ref_of
 from controller.plan.state.situation import Situation
 from controller.plan.state.targets import Target
-from controller.plan.steps import Chore, DeleteConfigMap, DeleteSet, PatchPod, RackObjects
+from controller.plan.steps import Chore, DeleteConfigMap, DeleteSet, PatchPod, RackObjects, ref_of
 from controller.plan.volumes.cleaning import cleaning_due
 from controller.resources.config_map import build_config_map, seed_hosts
 from controller.resources.contract import CONFIG_HASH, LOST_CONFIG

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from controller.database.config import namespaces_of
-from controller.database.live import forbidden_changes
-from controller.plan.state.objects import StatefulSet
+from controller.database.config.live import forbidden_changes
+from controller.database.config.tree import namespaces_of
+from controller.observed.objects import StatefulSet
 from controller.plan.state.situation import Situation
 from controller.plan.state.targets import Target
 from controller.plan.steps import PATIENT, Wait

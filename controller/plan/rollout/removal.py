@@ -5,17 +5,16 @@ from itertools import takewhile
 
 from msgspec import structs
 
-from controller.api.model import Amount
+from controller.model.cluster import Amount
 from controller.plan.pods.sidecars import broken_by_rollout
 from controller.plan.rollout.growth import add_pods, next_place, retired_revisions, room_for_nodes
 from controller.plan.safety.batches import next_batch
 from controller.plan.safety.guard import guard, objection_to
 from controller.plan.safety.settlement import settled
 from controller.plan.state.members import Member
-from controller.plan.state.objects import ref_of
 from controller.plan.state.situation import Situation
 from controller.plan.state.targets import Target
-from controller.plan.steps import Cleared, Decision, Shrink, Wait
+from controller.plan.steps import Cleared, Decision, Shrink, Wait, ref_of
 
 
 def remove(situation: Situation) -> Decision | None:

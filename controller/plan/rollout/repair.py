@@ -2,16 +2,15 @@
 
 from collections.abc import Mapping
 
-from controller.database.live import compare
+from controller.database.config.live import compare
 from controller.plan.rollout.needs import Need, NeedsRestart
 from controller.plan.rollout.templates import needs_initialising, template_wait
 from controller.plan.safety.guard import guard, objection_to
 from controller.plan.safety.membership import is_member
 from controller.plan.state.local_volumes import stranded_volumes, vanished_volumes
 from controller.plan.state.members import Member
-from controller.plan.state.objects import ref_of
 from controller.plan.state.situation import Situation
-from controller.plan.steps import Cleared, Decision, Reconfigure, Restart, Wait
+from controller.plan.steps import Cleared, Decision, Reconfigure, Restart, Wait, ref_of
 from controller.plan.volumes.cleaning import cleaning_due
 
 

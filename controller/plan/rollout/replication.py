@@ -8,8 +8,8 @@ from collections.abc import Mapping
 
 from msgspec import structs
 
-from controller.database.config import Config, namespaces_of
-from controller.database.live import LiveChange, compare, with_replication_factors
+from controller.database.config.live import LiveChange, compare, with_replication_factors
+from controller.database.config.tree import Config, namespaces_of
 from controller.plan.ledger.entries import Jam, Ledger
 from controller.plan.safety.guard import guard
 from controller.plan.safety.membership import is_member

@@ -13,9 +13,8 @@ from controller.plan.safety.guard import guard
 from controller.plan.safety.membership import is_member
 from controller.plan.safety.settlement import settled
 from controller.plan.state.members import Member
-from controller.plan.state.objects import ref_of
 from controller.plan.state.situation import Situation
-from controller.plan.steps import Cleared, Decision, Restart, SafeCheck, Wait
+from controller.plan.steps import Cleared, Decision, Restart, SafeCheck, Wait, ref_of
 from controller.resources import contract
 
 BY_OPERATION = ("ManualRestart", "WarmRestart")

@@ -1,6 +1,6 @@
 """The roster of each strong-consistency namespace follows the settled cluster."""
 
-from controller.database.facts import NamespaceFacts, node_of_entry
+from controller.database.client.facts import NamespaceFacts, node_of_entry
 from controller.plan.safety.consent import Objection
 from controller.plan.safety.guard import guard
 from controller.plan.safety.settlement import excused_pods, settled

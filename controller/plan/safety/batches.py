@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from controller.database.config import min_cluster_size_of
-from controller.database.facts import node_of_entry
+from controller.database.client.facts import node_of_entry
+from controller.database.config.tree import min_cluster_size_of
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation, names
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec import Struct
 
-from controller.database.facts import Limit, NamespaceFacts
+from controller.database.client.facts import Limit, NamespaceFacts
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation
 from controller.plan.state.targets import Target

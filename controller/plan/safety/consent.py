@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct, structs
 
-from controller.api.annotations import ALLOW_DATA_LOSS
+from controller.model.annotations import ALLOW_DATA_LOSS
 from controller.plan.ledger.entries import Consent
 from controller.plan.state.situation import Situation
 from controller.plan.steps import PATIENT, Wait

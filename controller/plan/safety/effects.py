@@ -5,7 +5,7 @@ from typing import assert_never
 
 from msgspec import Struct
 
-from controller.database.config import namespaces_of
+from controller.database.config.tree import namespaces_of
 from controller.plan import steps
 from controller.plan.ledger.stores import Store
 from controller.plan.state.locate import exists, next_store, on_disks, short_uid

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from controller.observed.pods import DO_NOT_DISRUPT, EVICTION_HINTS, SAFE_TO_EVICT, Pod
 from controller.plan.safety.batches import most_down, quorum_without
 from controller.plan.safety.capacity import overflow_without
 from controller.plan.safety.effects import lost_in_restart
@@ -11,7 +12,6 @@ from controller.plan.safety.membership import JOIN_GRACE_SECONDS
 from controller.plan.safety.settlement import settled
 from controller.plan.state.local_volumes import is_tied_to_node, local_claims
 from controller.plan.state.members import Member
-from controller.plan.state.pods import DO_NOT_DISRUPT, EVICTION_HINTS, SAFE_TO_EVICT, Pod
 from controller.plan.state.situation import Situation, names
 from controller.plan.steps import Allowance, Cleared, LeaveBudget, PatchPod, Wait
 from controller.resources.claims import volume_holding

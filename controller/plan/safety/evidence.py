@@ -4,7 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from controller.database.config import min_cluster_size_of
+from controller.database.config.tree import min_cluster_size_of
 from controller.plan.ledger.stores import ANYWHERE, Cohort, Custody, Store
 from controller.plan.state.claim_notes import USED_BY, recorded_contents
 from controller.plan.state.format_1 import custody_from_format_1

@@ -4,7 +4,7 @@
 2. The rest must be able to serve without it, and have room for what moves to them.
 3. Stores are destroyed only if no record goes with them, or the user has accepted that loss.
    Claims go only once the nodes have settled, so that a record is not left with a single copy.
-4. An act that rests on other copies needs a shut budget. `reconcile.confirm` then plans it again
+4. An act that rests on other copies needs a shut budget. `act.confirm` then plans it again
    on a live read, and repeats the safe check.
 
 A pod that is no member needs neither 1 nor 2, so a broken pod never blocks its own repair.
@@ -14,6 +14,7 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
+from controller.observed.pods import MENDED_AT
 from controller.plan import steps
 from controller.plan.pods.readiness import endpoint_wait
 from controller.plan.safety import losses
@@ -26,7 +27,6 @@ from controller.plan.safety.settlement import budget_wait, settled
 from controller.plan.safety.unsettled import partitions_wait
 from controller.plan.servers.quiescing import quiesce
 from controller.plan.state.members import Member
-from controller.plan.state.pods import MENDED_AT
 from controller.plan.state.situation import Situation, names
 from controller.plan.steps import Cleared, Quiesce, Risky, SafeCheck, Wait
 

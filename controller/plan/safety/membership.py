@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from operator import attrgetter
 
+from controller.observed.pods import Pod
 from controller.plan.state.members import Member
-from controller.plan.state.pods import Pod
 from controller.plan.state.situation import Situation, agreement_among
 from controller.plan.steps import SafeCheck
 

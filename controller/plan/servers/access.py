@@ -1,7 +1,7 @@
 """Users and roles: when they are synced, and what the operator may do until then."""
 
-from controller.database.config import is_secured
-from controller.database.image import version_of
+from controller.database.config.tree import is_secured
+from controller.model.image import version_of
 from controller.plan.state.members import config_map_of, split_pod_name
 from controller.plan.state.picture import Picture
 from controller.plan.state.situation import Situation

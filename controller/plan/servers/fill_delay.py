@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from controller.database.config import fill_delay_of
+from controller.database.config.tree import fill_delay_of
 from controller.plan.state.situation import Situation
 from controller.plan.steps import SetFillDelay
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import msgspec
 from msgspec import Struct
 
-from controller.api.model import Storage
-from controller.database.config import Config, namespaces_of
-from controller.plan.state.objects import Claim
+from controller.database.config.tree import Config, namespaces_of
+from controller.model.cluster import Storage
+from controller.observed.objects import Claim
 from controller.resources.claims import volume_holding
 
 USED_BY = "acko.io/used-by"  # the UID of the cluster whose pod last had it

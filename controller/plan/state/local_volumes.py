@@ -1,8 +1,8 @@
 """The Kubernetes node that a local claim ties its pod to, and whether the pod can stay on it."""
 
+from controller.observed.objects import Claim, Node
 from controller.plan.state.claim_notes import DRAINED, NODE
 from controller.plan.state.members import Member
-from controller.plan.state.objects import Claim, Node
 from controller.plan.state.situation import Situation
 
 

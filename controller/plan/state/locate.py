@@ -6,13 +6,13 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from controller.api.model import Storage
-from controller.database.config import Namespace, namespaces_of
+from controller.database.config.tree import Namespace, namespaces_of
+from controller.model.cluster import Storage
+from controller.observed.objects import Claim
+from controller.observed.pods import Pod
 from controller.plan.ledger.stores import DiesWith, Store
 from controller.plan.state.members import Member
-from controller.plan.state.objects import Claim
 from controller.plan.state.picture import Picture
-from controller.plan.state.pods import Pod
 
 
 class _Mount(NamedTuple):

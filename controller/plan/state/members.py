@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
 
-from controller.api.model import Cluster
-from controller.database.config import Config
-from controller.database.facts import NamespaceFacts, NodeFacts, Silence
+from controller.database.client.facts import NamespaceFacts, NodeFacts, Silence
+from controller.database.config.tree import Config
+from controller.model.cluster import Cluster
+from controller.observed.objects import Claim, ConfigMap, Node, StatefulSet
+from controller.observed.pods import Pod
 from controller.plan.state.claim_notes import recorded_contents
-from controller.plan.state.objects import Claim, ConfigMap, Node, StatefulSet
 from controller.plan.state.picture import Picture
-from controller.plan.state.pods import Pod
 from controller.plan.state.targets import Target
 from controller.plan.steps import Ref
 from controller.resources.claims import claim_name

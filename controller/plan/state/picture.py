@@ -4,10 +4,9 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from controller.api.model import Cluster
-from controller.database.facts import NodeFacts, Silence
-from controller.plan.ledger.entries import Ledger
-from controller.plan.state.objects import (
+from controller.database.client.facts import NodeFacts, Silence
+from controller.model.cluster import Cluster
+from controller.observed.objects import (
     Budget,
     Claim,
     ConfigMap,
@@ -16,7 +15,8 @@ from controller.plan.state.objects import (
     Service,
     StatefulSet,
 )
-from controller.plan.state.pods import Pod
+from controller.observed.pods import Pod
+from controller.plan.ledger.entries import Ledger
 from controller.plan.steps import Wait
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from controller.api.model import Cluster
-from controller.database.facts import NamespaceFacts
+from controller.database.client.facts import NamespaceFacts
+from controller.model.cluster import Cluster
 from controller.plan.ledger.entries import Ledger
 from controller.plan.ledger.stores import Store
 from controller.plan.state.locate import stores_of

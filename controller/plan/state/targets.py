@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 from msgspec import Struct, structs
 
-from controller.api.model import Cluster, Rack
-from controller.database.config import Config, Namespace, namespaces_of
-from controller.database.live import with_replication_factors
+from controller.database.config.live import with_replication_factors
+from controller.database.config.tree import Config, Namespace, namespaces_of
+from controller.model.cluster import Cluster, Rack
 from controller.resources.fingerprint import blocked_nodes_hash, config_hash, pod_hash
 from controller.resources.settings import server_settings
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from controller.observed.objects import Claim
 from controller.plan.state.claim_notes import ADOPTED, CONTENTS, NODE, USED_BY
 from controller.plan.state.members import pod_name_of, split_pod_name
-from controller.plan.state.objects import Claim, ref_of
 from controller.plan.state.situation import Situation
-from controller.plan.steps import PatchClaim
+from controller.plan.steps import PatchClaim, ref_of
 from controller.resources import contract
 
 
@@ -14,7 +14,7 @@ def is_owned(situation: Situation, claim: Claim) -> bool:
     return any(owner.uid == situation.cluster.uid for owner in claim.metadata.owner_references)
 
 
-def cascade_chores(situation: Situation, *, follow: bool) -> Iterator[PatchClaim]:
+def cascade_chores(situation: Situation, *, applies_edit: bool) -> Iterator[PatchClaim]:
     """Turning it off never waits, for an edit or for a pod: the cluster may be deleted next."""
     for claim in situation.picture.claims.values():
         pod = pod_name_of(situation.cluster, claim)
@@ -23,7 +23,7 @@ def cascade_chores(situation: Situation, *, follow: bool) -> Iterator[PatchClaim
             continue
         # A StatefulSet makes claims with no owner, and their pod may go before we have seen it.
         ours = pod in situation.picture.pods or _is_unused(claim)
-        if not asked or (ours and (follow or _follows_siblings(situation, claim))):
+        if not asked or (ours and (applies_edit or _follows_siblings(situation, claim))):
             yield PatchClaim(claim=ref_of(claim), annotations={}, owned=asked)
 
 

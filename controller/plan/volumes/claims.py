@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from controller.api.model import ClaimSpec
-from controller.database.config import namespaces_of
+from controller.database.config.tree import namespaces_of
+from controller.model.cluster import ClaimSpec
+from controller.observed.objects import Claim
 from controller.plan.safety.guard import guard
 from controller.plan.safety.losses import is_spare
 from controller.plan.state.claim_notes import (
@@ -19,9 +20,8 @@ from controller.plan.state.claim_notes import (
 )
 from controller.plan.state.local_volumes import is_driven_off, local_claims, node_of
 from controller.plan.state.members import Member, pod_name_of
-from controller.plan.state.objects import Claim, ref_of
 from controller.plan.state.situation import Situation
-from controller.plan.steps import Decision, PatchClaim, Ref, ReleaseClaims
+from controller.plan.steps import Decision, PatchClaim, Ref, ReleaseClaims, ref_of
 from controller.plan.volumes.cascade import is_owned
 from controller.resources import contract
 from controller.resources.claims import ARGO_SYNC_OPTIONS, kept_from_argo
@@ -34,8 +34,10 @@ def fits(claim: Claim, wanted: ClaimSpec) -> bool:
     return same_class and same_access and wanted.block == (claim.spec.volume_mode == "Block")
 
 
-def note_claims(situation: Situation, member: Member, *, follow: bool) -> Iterator[PatchClaim]:
-    """Record who uses each claim and for what. Without `follow`, nothing is marked out of date."""
+def note_claims(
+    situation: Situation, member: Member, *, applies_edit: bool
+) -> Iterator[PatchClaim]:
+    """Record who uses each claim and for what. Only an edit that applies makes data outdated."""
     pod, target = member.pod, member.target
     if pod is None or member.departing or not member.claims:
         return
@@ -50,9 +52,9 @@ def note_claims(situation: Situation, member: Member, *, follow: bool) -> Iterat
             notes[NODE] = pod.spec.node_name
         if name in local and (node := node_of(situation, claim)):
             notes[DRAINED] = "true" if is_driven_off(member, node) else None
-        if in_use is not None and (follow or name in in_use):
+        if in_use is not None and (applies_edit or name in in_use):
             # What it no longer uses is out of date only once the others have taken over.
-            dirty = follow and situation.agreement is not None
+            dirty = applies_edit and situation.agreement is not None
             before = {
                 key: Content(content.namespace, content.dirty or dirty)
                 for key, content in recorded_contents(claim).items()

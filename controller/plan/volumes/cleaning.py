@@ -5,8 +5,9 @@
 
 from collections.abc import Iterator
 
-from controller.api.model import CleanMethod, Volume
-from controller.database.config import Config
+from controller.database.config.tree import Config
+from controller.model.cluster import CleanMethod, Volume
+from controller.observed.objects import Claim
 from controller.plan.state.claim_notes import (
     CONTENTS,
     DEVICE,
@@ -16,8 +17,7 @@ from controller.plan.state.claim_notes import (
     recorded_contents,
 )
 from controller.plan.state.members import Member
-from controller.plan.state.objects import Claim, ref_of
-from controller.plan.steps import Chore, OrderCleaning, PatchClaim, PatchPod
+from controller.plan.steps import Chore, OrderCleaning, PatchClaim, PatchPod, ref_of
 from controller.resources import contract
 from controller.resources.claims import cleaning_orders
 

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterator
 
-from controller.api.model import ClaimSpec
+from controller.model.cluster import ClaimSpec
+from controller.observed.objects import Claim
+from controller.observed.pods import RESIZE_NUDGE, Condition, Pod
 from controller.plan.state.claim_notes import DEVICE, configured_contents, recorded_contents
 from controller.plan.state.members import Member
-from controller.plan.state.objects import Claim, ref_of
-from controller.plan.state.pods import RESIZE_NUDGE, Condition, Pod
 from controller.plan.state.situation import Situation
-from controller.plan.steps import PATIENT, Chore, ExpandClaim, PatchClaim, PatchPod, Wait
+from controller.plan.steps import PATIENT, Chore, ExpandClaim, PatchClaim, PatchPod, Wait, ref_of
 
 # REQUESTED while a device grows. Then `<server instance> <unix time>`, as we saw it grown, until
 # a later server runs. The time is dropped once it has shown a second server to be too old.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-TABLE = Path(__file__).parents[3] / "controller" / "database" / "parameters.tsv"
+TABLE = Path(__file__).parents[3] / "controller" / "database/config/parameters.tsv"
 
 _SIZES = {"": 1, "k": 2**10, "m": 2**20, "g": 2**30, "t": 2**40, "p": 2**50}
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}

@@ -1,8 +1,8 @@
 import pytest
 
 from controller.admission.rules import judge_cluster, judge_scale, template_to_read
-from controller.api.annotations import RESYNC_TEMPLATE
 from controller.api.parse import applied_status
+from controller.model.annotations import RESYNC_TEMPLATE
 from tests.unit.api.builders import BOUNDS, COMMUNITY, ENTERPRISE, config, manifest, namespace
 
 

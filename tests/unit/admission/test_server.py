@@ -5,9 +5,9 @@ import aiohttp
 import pytest
 
 from controller.admission import server
-from controller.admission.judge import Judge
-from controller.database.findings import Finding
-from controller.reconcile.caches import Caches
+from controller.admission.reviewer import Reviewer
+from controller.model.findings import Finding
+from controller.reconcile.observe.caches import Caches
 from informers.errors import Unreachable
 from tests.unit.api.builders import manifest
 
@@ -28,7 +28,7 @@ def review(**fields):
 
 async def post(body, decide=None, content_type="application/json"):
     # An update of a cluster with no template calls no API server.
-    decide = decide or Judge(None, Caches(None, [], [], "")).findings
+    decide = decide or Reviewer(None, Caches(None, [], [], "")).findings
     async with server.serve("127.0.0.1", 0, None, decide) as port, aiohttp.ClientSession() as http:
         url, headers = f"http://127.0.0.1:{port}{server.PATH}", {"Content-Type": content_type}
         async with http.post(url, data=body, headers=headers) as response:

@@ -4,11 +4,11 @@ import msgspec
 import pytest
 
 from controller.admission.rules import judge_cluster, judge_scale
-from controller.api.annotations import AUTOSCALER_MAX, RESYNC_TEMPLATE
 from controller.api.parse import applied_status, parse_template
+from controller.model.annotations import AUTOSCALER_MAX, RESYNC_TEMPLATE
 from controller.plan.ledger.entries import Ledger
-from controller.reconcile.intake import take_in
-from controller.reconcile.manifest import decode_manifest
+from controller.reconcile.observe.acceptance import accept_manifest
+from controller.reconcile.observe.manifest import decode_manifest
 from tests.unit.api.builders import (
     BOUNDS,
     COMMUNITY,
@@ -35,7 +35,7 @@ def reconciled(document, template_spec=None):
     def cached(each):
         return decode_manifest(msgspec.json.encode(each))
 
-    return take_in(
+    return accept_manifest(
         cached(document), template_spec and cached(template(**template_spec)), Ledger(), 0
     )
 
@@ -154,7 +154,7 @@ def test_nor_does_one_whose_security_has_no_value(path):
 
     def intake(document):
         cached = (decode_manifest(msgspec.json.encode(each)) for each in (document, bad))
-        return take_in(*cached, Ledger(), 0)
+        return accept_manifest(*cached, Ledger(), 0)
 
     assert expected in intake(manifest(**TEMPLATED)).refusal.message
     assert intake(rolled_out(manifest(**TEMPLATED))).refusal is None

@@ -1,7 +1,7 @@
 """Small manifests for tests. Keyword arguments are spec fields; None leaves one out."""
 
-from controller.api.dialect import ACKO, ASDB
 from controller.api.parse import parse_cluster
+from controller.model.dialect import ACKO, ASDB
 
 COMMUNITY = "aerospike:ce-8.1.1.1"
 ENTERPRISE = "aerospike/aerospike-server-enterprise:8.1.1.0"

@@ -5,12 +5,12 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from controller.api.crd import build_crds
-from controller.api.dialect import ACKO, ASDB, DIALECTS
 from controller.api.manifest.cluster import ClusterSpec
 from controller.api.manifest.template import TemplateSpec
 from controller.api.parse import parse_cluster
+from controller.api.schema.crd import build_crds
 from controller.api.shape import shape_of
+from controller.model.dialect import ACKO, ASDB, DIALECTS
 from tests.unit.api.builders import manifest
 
 ROOT = Path(__file__).parents[3]
@@ -54,8 +54,8 @@ def test_every_field_declares_its_handling(crd):
 
 
 def test_every_field_that_is_declared_to_work_is_read():
-    lowering = [*(ROOT / "controller/api/lower").glob("*.py"), ROOT / "controller/api/parse.py"]
-    source = "".join(path.read_text() for path in lowering)
+    resolving = [*(ROOT / "controller/api/resolve").glob("*.py"), ROOT / "controller/api/parse.py"]
+    source = "".join(path.read_text() for path in resolving)
     # A template's description is for people, and its heartbeat is copied whole.
     unread = {"description", "mode"}
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from controller.api.dialect import ACKO, ASDB
 from controller.api.parse import parse_cluster
+from controller.model.dialect import ACKO, ASDB
 from tests.unit.api.builders import (
     ENTERPRISE,
     admin,

@@ -6,7 +6,6 @@ import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from controller.api.dialect import ACKO, ASDB
 from controller.api.manifest.cluster import ClusterSpec
 from controller.api.manifest.template import TemplateSpec
 from controller.api.parse import parse_applied, parse_cluster, parse_template
@@ -14,6 +13,7 @@ from controller.api.reader import ManifestError, read_documents
 from controller.api.shape import shape_of
 from controller.api.size import check_scale
 from controller.api.update import check_update
+from controller.model.dialect import ACKO, ASDB
 from controller.resources.render import render_cluster
 from tests.unit.api.builders import BOUNDS, lowered, rich, template
 

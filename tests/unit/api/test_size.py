@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from controller.api.annotations import AUTOSCALER_MAX, AUTOSCALER_MIN
-from controller.api.model import SizeBounds
 from controller.api.parse import parse_cluster
 from controller.api.size import LAST_APPLIED, check_scale, size_managers
+from controller.model.annotations import AUTOSCALER_MAX, AUTOSCALER_MIN
+from controller.model.cluster import SizeBounds
 from tests.unit.api.builders import BOUNDS, ENTERPRISE, lowered, manifest
 
 CLIENT_SIDE = "kubectl-client-side-apply"

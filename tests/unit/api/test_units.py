@@ -2,8 +2,8 @@ from fractions import Fraction
 
 import pytest
 
-from controller.api.duration import parse_duration
-from controller.api.quantity import parse_quantity
+from controller.model.duration import parse_duration
+from controller.model.quantity import parse_quantity
 
 QUANTITIES = {
     "1.5Gi": 3 * 2**29,

@@ -11,8 +11,8 @@ from controller.cli.advertised import Route, Server, servers_in_replies
 from controller.cli.check import conclusions
 from controller.cli.main import main
 from controller.cli.reachability import Application, examine
-from controller.database.info import DEFAULT_LOGIN, Login
-from controller.database.tls import client_context
+from controller.database.client.info import DEFAULT_LOGIN, Login
+from controller.database.client.tls import client_context
 from tests.sandbox.asd.certificates import Authority
 from tests.sandbox.asd.examples import ENTERPRISE_IMAGE, example_config
 from tests.sandbox.asd.host import Host

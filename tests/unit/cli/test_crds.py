@@ -1,7 +1,7 @@
 import pytest
 
-from controller.api.crd import build_crds
 from controller.api.reader import read_documents
+from controller.api.schema.crd import build_crds
 from controller.cli.main import main
 
 ACKO = ["aerospikeclusters.acko.io", "aerospikeclustertemplates.acko.io"]

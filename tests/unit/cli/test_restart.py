@@ -1,10 +1,10 @@
 import pytest
 
-from controller.api.dialect import ACKO
 from controller.cli.errors import CommandError
 from controller.cli.main import build_parser, main
 from controller.cli.overview import overview_of
 from controller.cli.restart import check_request, finished_operation
+from controller.model.dialect import ACKO
 
 HELD = {"conditions": [{"type": "Held", "status": "True"}], "phaseReason": "It loses records."}
 

@@ -1,9 +1,9 @@
 import pytest
 
-from controller.api.dialect import ACKO, ASDB
 from controller.cli.overview import overview_of
 from controller.cli.status import draw
 from controller.cli.terminal import open_console, print_trimmed
+from controller.model.dialect import ACKO, ASDB
 
 
 def document(generation=2, **status):

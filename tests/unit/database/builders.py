@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
-from controller.database.edition import COMMUNITY
-from controller.database.normalise import normalise
+from controller.database.config.normalise import normalise
+from controller.model.edition import COMMUNITY
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 VERSION = (8, 1, 1, 1)

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from controller.database.info import Endpoint
+from controller.database.client.info import Endpoint
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import pytest
 
-from controller.api.model import AccessControl, Role, User
-from controller.database.accounts import Accounts, excluding_whitelists, plan_access
+from controller.database.users.accounts import Accounts, excluding_whitelists, plan_access
+from controller.model.cluster import AccessControl, Role, User
 
 ADMIN = User(name="ops", roles=("sys-admin", "user-admin"), secret_name="ops")
 APP = User(name="app", roles=("reader",), secret_name="app")

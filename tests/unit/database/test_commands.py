@@ -1,11 +1,11 @@
 import pytest
 
-from controller.database import commands
-from controller.database.commands import LiveChangeError, set_live
-from controller.database.edition import COMMUNITY
-from controller.database.info import InfoError
-from controller.database.live import compare
-from controller.database.render import render_config
+from controller.database.client import commands
+from controller.database.client.commands import LiveChangeError, set_live
+from controller.database.client.info import InfoError
+from controller.database.config.live import compare
+from controller.database.config.render import render_config
+from controller.model.edition import COMMUNITY
 from tests.sandbox.asd.host import Host
 from tests.sandbox.asd.world import World
 from tests.unit.database.builders import MEMORY, VERSION, canonical, raw

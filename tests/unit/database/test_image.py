@@ -1,7 +1,7 @@
 import pytest
 
-from controller.database.edition import COMMUNITY, ENTERPRISE
-from controller.database.image import edition_of, may_be_server, version_of
+from controller.model.edition import COMMUNITY, ENTERPRISE
+from controller.model.image import edition_of, may_be_server, version_of
 
 IMAGES = {
     "aerospike:ce-8.1.1.1": (COMMUNITY, (8, 1, 1, 1)),

@@ -1,13 +1,13 @@
 import pytest
 
-from controller.database.edition import ENTERPRISE
-from controller.database.live import (
+from controller.database.config.live import (
     Difference,
     compare,
     forbidden_changes,
     with_replication_factors,
 )
-from controller.database.render import spell
+from controller.database.config.render import spell
+from controller.model.edition import ENTERPRISE
 from tests.unit.database.builders import GIB, MEMORY, ON_FILE, VERSION, canonical, raw
 
 NAMESPACE = "set-config:context=namespace;namespace=test;"

@@ -1,6 +1,6 @@
 import pytest
 
-from controller.database.merge import merge_config
+from controller.database.config.merge import merge_config
 from tests.unit.database.builders import GIB, MEMORY, ON_DEVICE, ON_FILE, raw
 
 

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from controller.database import config as readers
-from controller.database.edition import COMMUNITY, ENTERPRISE
-from controller.database.live import compare, forbidden_changes
-from controller.database.merge import merge_config
-from controller.database.parameters import RELEASES, homes_of_keys
-from controller.database.render import render_config
+from controller.database.config import tree as readers
+from controller.database.config.live import compare, forbidden_changes
+from controller.database.config.merge import merge_config
+from controller.database.config.parameters import RELEASES, homes_of_keys
+from controller.database.config.render import render_config
+from controller.model.edition import COMMUNITY, ENTERPRISE
 from tests.unit.database.builders import (
     GIB,
     MEMORY,

@@ -2,8 +2,8 @@
 
 import pytest
 
-from controller.database.config import directories_of
-from controller.database.render import render_config
+from controller.database.config.render import render_config
+from controller.database.config.tree import directories_of
 from tests.sandbox.asd.host import Host
 from tests.sandbox.asd.storage import Disk
 from tests.sandbox.asd.world import World

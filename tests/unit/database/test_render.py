@@ -1,5 +1,5 @@
-from controller.database.edition import ENTERPRISE
-from controller.database.render import render_config
+from controller.database.config.render import render_config
+from controller.model.edition import ENTERPRISE
 from tests.unit.database.builders import canonical, raw
 
 ENTERPRISE_CONFIG = raw(

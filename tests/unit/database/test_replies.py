@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from controller.database import wire
-from controller.database.facts import Limit, NamespaceFacts, NodeFacts, Silence
-from controller.database.replies import read_facts
+from controller.database.client import wire
+from controller.database.client.facts import Limit, NamespaceFacts, NodeFacts, Silence
+from controller.database.client.replies import read_facts
 from tests.unit.database.builders import FIXTURES, recorded
 
 STABLE = recorded("stable-3")

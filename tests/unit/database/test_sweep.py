@@ -3,9 +3,9 @@ import socket
 
 import pytest
 
-from controller.database.facts import NodeFacts, Silence
-from controller.database.info import Endpoint, InfoError, ask
-from controller.database.sweep import stable_key, sweep
+from controller.database.client.facts import NodeFacts, Silence
+from controller.database.client.info import Endpoint, InfoError, ask
+from controller.database.client.sweep import stable_key, sweep
 from tests.unit.database.builders import recorded
 
 STABLE = recorded("stable-3")

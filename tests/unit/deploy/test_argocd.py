@@ -4,10 +4,10 @@ import pytest
 import yaml
 from lupa.lua51 import LuaRuntime
 
-from controller.api.dialect import DIALECTS, KIND
+from controller.model.dialect import DIALECTS, KIND
 from controller.plan.steps import Wait
-from controller.reconcile.manifest import Manifest, ManifestMeta
-from controller.reconcile.status import bare_status
+from controller.reconcile.observe.manifest import Manifest, ManifestMeta
+from controller.reconcile.status.build import bare_status
 from deploy.generate import DEPLOY
 
 SCRIPTS = yaml.safe_load((DEPLOY / "argocd" / "argocd-cm.yaml").read_text())["data"]

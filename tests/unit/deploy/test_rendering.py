@@ -8,9 +8,9 @@ import tomllib
 import pytest
 import yaml
 
-from controller.api.dialect import DIALECTS
 from controller.cli import run
-from controller.reconcile.caches import DECODERS
+from controller.model.dialect import DIALECTS
+from controller.reconcile.observe.caches import DECODERS
 from deploy.generate import CHART, DEPLOY, KEEP_FILE, NAME, generated_files
 from tests.sandbox.tools import program
 

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 from msgspec import structs
 
-from controller.api.dialect import ACKO, ASDB
+from controller.model.dialect import ACKO, ASDB
 from informers.resource import CLAIMS, PODS
 from tests.soak.events import Event
 from tests.soak.history import play, report

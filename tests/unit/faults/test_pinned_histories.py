@@ -2,7 +2,7 @@
 
 import pytest
 
-from controller.api.dialect import ASDB
+from controller.model.dialect import ASDB
 from tests.soak.events import (
     Crash,
     CrashLoop,

@@ -13,17 +13,17 @@ from controller.plan.safety import (
     effects,
     evictions,
     evidence,
-    holds,
     losses,
     membership,
     settlement,
+    whole_edit,
 )
 from controller.plan.state import local_volumes
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation
 from controller.plan.steps import Allowance, Cleared, SafeCheck
 from controller.plan.volumes import claims, cleaning
-from controller.reconcile import confirm
+from controller.reconcile.act import confirm
 from tests.soak.events import (
     Crash,
     CrashLoop,
@@ -92,7 +92,7 @@ def initialises(volume, claim, wanted):
     return (f"deleteFiles:{volume.name}",)
 
 
-NO_LOSS_SEEN = {holds._losses_on_servers: always(()), losses.last_copies: always({})}
+NO_LOSS_SEEN = {whole_edit._losses_on_servers: always(()), losses.last_copies: always({})}
 RULES = {
     "a member stops only after migrations": Rule(
         {Situation.agreement: property(once_formed), confirm.stable_key: any_key},

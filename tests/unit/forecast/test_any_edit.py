@@ -5,9 +5,9 @@ from collections import Counter
 from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
-from controller.api.dialect import ACKO, ASDB
 from controller.api.parse import parse_cluster
 from controller.forecast.edit import forecast_edit
+from controller.model.dialect import ACKO, ASDB
 from tests.unit.api.builders import (
     COMMUNITY,
     ENTERPRISE,

@@ -1,9 +1,9 @@
 import pytest
 
-from controller.api.dialect import ACKO, ASDB
 from controller.forecast import rollout
 from controller.forecast.edit import forecast_creation, forecast_deletion, forecast_edit
 from controller.forecast.result import Setting
+from controller.model.dialect import ACKO, ASDB
 from controller.plan import steps
 from tests.unit.api.builders import (
     BOUNDS,

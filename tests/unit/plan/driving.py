@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from controller.forecast.rollout import roll_out
 from controller.forecast.world import World
+from controller.observed.objects import Node, NodeMeta, NodeSpec
+from controller.observed.pods import Condition, PodStatus
 from controller.plan.planner import plan
-from controller.plan.state.objects import Node, NodeMeta, NodeSpec
-from controller.plan.state.pods import Condition, PodStatus
 from controller.plan.steps import Plan
 from tests.unit.api.builders import claim, config, lowered, manifest, namespace, volumes
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from controller.database.facts import NodeFacts, Silence
-from controller.plan.state.pods import Condition, ContainerState, Halted, PodStatus
+from controller.database.client.facts import NodeFacts, Silence
+from controller.observed.pods import Condition, ContainerState, Halted, PodStatus
 from tests.unit.plan.driving import hosts
 
 GIB = 2**30

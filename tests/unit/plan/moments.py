@@ -5,8 +5,8 @@ That file was recorded by running this module on the release that wrote format 1
 
 from msgspec.structs import replace
 
+from controller.observed.pods import ContainerState, Halted
 from controller.plan import steps
-from controller.plan.state.pods import ContainerState, Halted
 from tests.unit.api.builders import ENTERPRISE
 from tests.unit.plan.driving import cluster, drive, on_files, running
 

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 import pytest
 from msgspec.structs import replace
 
+from controller.observed.pods import ContainerState, Running
 from controller.plan import steps
-from controller.plan.state.pods import ContainerState, Running
 from controller.plan.volumes.expansion import RESIZE
 from tests.unit.api.builders import claim, config, namespace, volumes
 from tests.unit.plan.driving import cluster, drive, running

@@ -9,7 +9,7 @@ from controller.plan import steps
 from controller.plan.ledger.encoding import decode_ledger, encode_ledger
 from controller.plan.ledger.entries import Ledger
 from controller.plan.ledger.stores import ANYWHERE, Cohort, Custody, Store
-from controller.reconcile.observe import read_ledger
+from controller.reconcile.observe.picture import read_ledger
 from tests.unit.api.builders import ENTERPRISE
 from tests.unit.plan.driving import cluster, drive, on_files
 from tests.unit.plan.moments import MOMENTS, crash

@@ -4,7 +4,7 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from controller.plan.state.objects import PersistentVolume
+from controller.observed.objects import PersistentVolume
 from tests.unit.plan.driving import drive, on_files, running
 
 

@@ -1,6 +1,6 @@
 """Edits that must lose records are held, and those that need not are not."""
 
-from controller.api.annotations import ALLOW_DATA_LOSS
+from controller.model.annotations import ALLOW_DATA_LOSS
 from tests.unit.plan.faults import EMPTY, silent
 from tests.unit.plan.tables import Case, table
 

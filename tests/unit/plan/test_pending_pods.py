@@ -6,8 +6,8 @@ That lasts while the pod has the budget's label, so a spare one must lose it as 
 import pytest
 from msgspec.structs import replace
 
+from controller.observed.pods import Condition, ContainerState, ContainerStatus, Halted
 from controller.plan.planner import plan
-from controller.plan.state.pods import Condition, ContainerState, ContainerStatus, Halted
 from controller.plan.steps import LeaveBudget
 from tests.unit.api.builders import ENTERPRISE
 from tests.unit.plan.driving import cluster, running

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from controller.database.replies import read_facts
+from controller.database.client.replies import read_facts
 from tests.unit.plan.faults import GIB, namespaces_saying
 from tests.unit.plan.tables import Case, table
 

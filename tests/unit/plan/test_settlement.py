@@ -3,12 +3,12 @@
 import pytest
 from msgspec.structs import replace
 
+from controller.observed.objects import ClaimStatus
+from controller.observed.pods import Condition, PodStatus
 from controller.plan.ledger.encoding import encode_ledger
 from controller.plan.planner import plan
-from controller.plan.state.objects import ClaimStatus
-from controller.plan.state.pods import Condition, PodStatus
-from controller.reconcile.announce import announce_changes
-from controller.reconcile.observe import read_ledger
+from controller.reconcile.observe.picture import read_ledger
+from controller.reconcile.status.announce import announce_changes
 from tests.unit.plan.driving import cluster, on_files, running
 
 

@@ -3,9 +3,9 @@
 import pytest
 from msgspec.structs import replace
 
+from controller.observed.pods import Condition, ContainerStatus, InitContainer
 from controller.plan import steps
 from controller.plan.planner import plan
-from controller.plan.state.pods import Condition, ContainerStatus, InitContainer
 from tests.unit.api.builders import racks
 from tests.unit.plan.driving import cluster, running
 

@@ -2,10 +2,10 @@ import pytest
 from msgspec.structs import replace
 
 from controller.forecast.rollout import roll_out
+from controller.observed.objects import Claim, ClaimRequest, ClaimStatus, Meta
 from controller.plan import steps
 from controller.plan.planner import plan
 from controller.plan.state.claim_notes import ADOPTED
-from controller.plan.state.objects import Claim, ClaimRequest, ClaimStatus, Meta
 from tests.unit.api.builders import racks
 from tests.unit.plan.driving import (
     ALLOW_LOSS,

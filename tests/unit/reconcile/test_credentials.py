@@ -5,9 +5,9 @@ from unittest import mock
 
 import pytest
 
-from controller.database.info import Login
-from controller.database.tls import as_file
-from controller.reconcile.credentials import Credentials, load_credentials
+from controller.database.client.info import Login
+from controller.database.client.tls import as_file
+from controller.reconcile.observe.credentials import NodeCredentials, load_credentials
 from controller.resources.labels import object_labels, owned_metadata
 from informers.client import ApiError
 from tests.integration.enterprise import encoded
@@ -42,7 +42,7 @@ def cluster_of(uid="ours", **spec):
 
 
 def load(api, cluster, before=None):
-    return load_credentials(api, cluster, before or Credentials())
+    return load_credentials(api, cluster, before or NodeCredentials())
 
 
 OWNERS = {

@@ -10,14 +10,17 @@ import msgspec
 import pytest
 
 from controller.api.parse import parse_cluster
-from controller.database import normalise
+from controller.database.config import normalise
 from controller.plan.planner import assess, plan_for
 from controller.plan.state.picture import Picture
 from controller.plan.state.situation import Situation
-from controller.reconcile import converge, offload, one_pass, report
-from controller.reconcile.caches import DECODERS, Caches, Snapshot
-from controller.reconcile.manifest import decode_manifest
-from controller.reconcile.memory import Memory
+from controller.reconcile import one_pass
+from controller.reconcile.act import converge
+from controller.reconcile.observe import offload
+from controller.reconcile.observe.caches import DECODERS, Caches, Snapshot
+from controller.reconcile.observe.manifest import decode_manifest
+from controller.reconcile.observe.memory import Memory
+from controller.reconcile.status import report
 from informers.resource import CONFIG_MAPS
 from metrics.clusters import ClusterName, ClusterSeries
 from tests.unit.api.builders import ENTERPRISE, config, manifest, namespace, racks
@@ -70,7 +73,7 @@ def test_a_change_in_one_rack_renders_no_other():
 
 
 STAGES = [
-    (one_pass, "take_in"),
+    (one_pass, "accept_manifest"),
     (one_pass, "assess"),
     (one_pass, "plan_for"),
     (one_pass, "pending_writes"),
@@ -97,12 +100,12 @@ async def test_where_each_stage_of_a_pass_runs(monkeypatch, count, on_the_loop):
         monkeypatch.setattr(module, name, noting(name, getattr(module, name)))
     client = mock.AsyncMock(**{"list.return_value": b'{"items":[]}', "patch.side_effect": Enough})
     caches = Caches(client, [], [], "")
-    around = one_pass.Surroundings(client, caches, None, Picture(cluster=None).policy, 60, "")
+    operator = one_pass.OperatorContext(client, caches, None, Picture(cluster=None).policy, 60, "")
     stored = decode_manifest(json.dumps(with_racks(count)).encode())
     memory = Memory("u", mock.Mock(replies={}, current=True))
     name = ClusterName("acko.io", "default", "db")
     with pytest.raises(Enough):  # at the status write
-        await one_pass.Pass(around, name, stored, memory, ClusterSeries(), mock.Mock()).run()
+        await one_pass.Pass(operator, name, stored, memory, ClusterSeries(), mock.Mock()).run()
     assert found == {name: on_the_loop for _, name in STAGES}
 
 

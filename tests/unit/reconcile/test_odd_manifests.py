@@ -5,8 +5,8 @@ import json
 import pytest
 
 from controller.plan.ledger.entries import Ledger
-from controller.reconcile.intake import take_in
-from controller.reconcile.manifest import decode_manifest
+from controller.reconcile.observe.acceptance import accept_manifest
+from controller.reconcile.observe.manifest import decode_manifest
 from informers.nesting import shallow
 from tests.unit.api.builders import manifest
 
@@ -37,7 +37,7 @@ ODD = {
 @pytest.mark.parametrize(("cause", "document"), ODD.items(), ids=ODD.keys())
 async def test_an_odd_cluster_is_refused_with_its_cause(cause, document):
     odd = await stored(document)
-    assert cause in take_in(odd, None, Ledger(), 0).refusal.message
+    assert cause in accept_manifest(odd, None, Ledger(), 0).refusal.message
     assert odd.intent != (await stored(manifest())).intent
 
 
@@ -51,6 +51,6 @@ async def test_an_odd_template_stops_only_clusters_that_have_no_copy_of_it():
     template = await stored(head | {"metadata": {"name": "t"}, "spec": {"odd": "DEEP"}})
     new = manifest(templateRef={"name": "t"})
     old = new | {"status": {"templateSnapshot": {"name": "t", "spec": {}}}}
-    refusal = take_in(await stored(new), template, Ledger(), 0).refusal
+    refusal = accept_manifest(await stored(new), template, Ledger(), 0).refusal
     assert "in the template t, spec.odd: is nested" in refusal.message
-    assert take_in(await stored(old), template, Ledger(), 0).refusal is None
+    assert accept_manifest(await stored(old), template, Ledger(), 0).refusal is None

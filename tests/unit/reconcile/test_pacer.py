@@ -3,7 +3,7 @@ from collections import Counter
 
 import pytest
 
-from controller.reconcile.pacer import BATCH, TICK, Pacer
+from controller.reconcile.observe.pacer import BATCH, TICK, Pacer
 
 pytestmark = pytest.mark.looptime
 

@@ -5,8 +5,8 @@ import json
 
 import pytest
 
-from controller.reconcile.caches import DECODERS, SERVICE_MONITORS, Caches
-from controller.reconcile.unreadable import UnreadableError
+from controller.reconcile.observe.caches import DECODERS, SERVICE_MONITORS, Caches
+from controller.reconcile.observe.unreadable import UnreadableError
 from controller.resources.contract import CLUSTER, GROUP
 from informers.resource import NODES, PODS
 from metrics.clusters import ClusterName

@@ -1,8 +1,8 @@
 """Model values for the builders' tests, made without the parser."""
 
-from controller.api.dialect import ACKO
-from controller.api.model import ClaimSpec, Cluster, Mount, PodSettings, Rack, Storage, Volume
-from controller.database.edition import COMMUNITY, ENTERPRISE
+from controller.model.cluster import ClaimSpec, Cluster, Mount, PodSettings, Rack, Storage, Volume
+from controller.model.dialect import ACKO
+from controller.model.edition import COMMUNITY, ENTERPRISE
 from controller.resources.stateful_set import build_stateful_set
 
 ON_ENTERPRISE = {"image": "aerospike:ee-8.1.1.1", "edition": ENTERPRISE}

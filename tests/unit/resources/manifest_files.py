@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from controller.api.dialect import KIND, TEMPLATE_KIND
 from controller.api.parse import parse_cluster
 from controller.api.reader import read_documents
+from controller.model.dialect import KIND, TEMPLATE_KIND
 
 EXAMPLES = Path(__file__).parents[3] / "deploy/examples"
 

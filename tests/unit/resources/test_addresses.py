@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from controller.api.model import Address, Network
+from controller.model.cluster import Address, Network
 from controller.resources.settings import server_settings
 from controller.resources.supplied import supplied_values
 from tests.unit.resources.clusters import ON_ENTERPRISE, TLS_ONLY, cluster, config, namespace

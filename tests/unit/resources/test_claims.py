@@ -1,6 +1,6 @@
 import pytest
 
-from controller.api.model import Metadata, Storage
+from controller.model.cluster import Metadata, Storage
 from controller.resources.claims import build_claim, claim_template, cleaning_orders, volume_holding
 from controller.resources.contract import NEW, STALE, VOLUME_STATE
 from tests.unit.resources.clusters import claim, cluster, device, stateful_set

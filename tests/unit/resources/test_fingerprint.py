@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from controller.api.model import (
+from controller.model.cluster import (
     AccessControl,
     Address,
     AlertRules,

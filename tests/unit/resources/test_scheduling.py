@@ -1,6 +1,6 @@
 import copy
 
-from controller.api.dialect import ASDB
+from controller.model.dialect import ASDB
 from controller.resources.scheduling import HOSTNAME, PREFERRED, REQUIRED, ZONE, placement
 from tests.unit.resources.clusters import cluster
 

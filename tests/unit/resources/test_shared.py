@@ -1,7 +1,6 @@
 import pytest
 
-from controller.api.dialect import ASDB
-from controller.api.model import (
+from controller.model.cluster import (
     AlertRules,
     Amount,
     LoadBalancer,
@@ -10,6 +9,7 @@ from controller.api.model import (
     Network,
     ServiceMonitor,
 )
+from controller.model.dialect import ASDB
 from controller.resources.budget import build_budget
 from controller.resources.contract import BUDGETED, CLUSTER
 from controller.resources.render import render_cluster

@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from controller.api.model import Address, Network
+from controller.model.cluster import Address, Network
 from controller.resources import contract
 from controller.resources.config_map import build_config_map
 from controller.resources.contract import START_SCRIPT

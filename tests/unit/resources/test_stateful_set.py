@@ -1,7 +1,6 @@
 import pytest
 
-from controller.api.dialect import ACKO, ASDB
-from controller.api.model import (
+from controller.model.cluster import (
     AccessControl,
     Address,
     ClientCert,
@@ -14,6 +13,7 @@ from controller.api.model import (
     User,
     Volume,
 )
+from controller.model.dialect import ACKO, ASDB
 from controller.resources import contract
 from tests.unit.resources.clusters import (
     ON_ENTERPRISE,

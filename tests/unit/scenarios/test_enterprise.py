@@ -2,7 +2,7 @@
 
 import pytest
 
-from controller.api.dialect import ASDB
+from controller.model.dialect import ASDB
 from tests.sandbox.asd.recordings import fields_of
 from tests.unit.manifest import racks
 from tests.unit.scenarios.virtual_cluster import RECORDS

@@ -1,6 +1,6 @@
 """Pods that fit no node, rack overrides, and the hints that node autoscalers read."""
 
-from controller.plan.state.pods import DO_NOT_DISRUPT, SAFE_TO_EVICT
+from controller.observed.pods import DO_NOT_DISRUPT, SAFE_TO_EVICT
 from tests.soak.api import annotations_of
 from tests.unit.manifest import racks
 

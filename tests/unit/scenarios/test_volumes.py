@@ -2,7 +2,7 @@
 
 import pytest
 
-from controller.api.annotations import ALLOW_DATA_LOSS
+from controller.model.annotations import ALLOW_DATA_LOSS
 from informers.resource import CLAIMS, PODS
 from tests.soak.volumes import FIXED, LOCAL, OFFLINE
 from tests.unit.manifest import Manifest, racks

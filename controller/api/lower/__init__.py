@@ -1,1 +1,0 @@
-"""Lowering: from a well-shaped manifest to the model, noting each fault on the way."""

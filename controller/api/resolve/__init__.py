@@ -1,0 +1,1 @@
+"""Resolves a well-shaped manifest into the model, with every default and merge applied."""

@@ -1,0 +1,160 @@
+"""Resolves the advertised addresses and the Services."""
+
+import ipaddress
+from collections.abc import Sequence
+
+from controller.api.manifest.cluster import ClusterSpec
+from controller.api.manifest.fields import Metadata
+from controller.api.manifest.network import AddressPolicy, LoadBalancer
+from controller.api.resolve.context import Context
+from controller.api.resolve.pods import resolve_metadata
+from controller.database.config.tree import Ports
+from controller.model import cluster as model
+from controller.model.cluster import Address, AddressType
+
+_PATH = "spec.aerospikeNetworkPolicy"
+
+
+def resolve_network(
+    spec: ClusterSpec, pod: model.PodSettings, ports: Ports, context: Context
+) -> model.Network:
+    policy = spec.aerospike_network_policy or AddressPolicy()
+    secondary: AddressType = "customInterface" if context.asdb else "configuredIP"
+
+    def address(field: str, kind: AddressType, names_field: str, names: Sequence[str]) -> Address:
+        where = f"{_PATH}.custom{names_field}NetworkNames"
+        if kind != secondary:
+            if names:
+                context.report.warn(where, f"has no effect unless {field} is {secondary}")
+            return Address(type=kind)
+        if not names and (context.asdb or field == "fabricType"):
+            context.report.error(where, f"is required when {field} is {kind}; name the network")
+        return Address(type=kind, networks=tuple(names))
+
+    access_names = "Access", policy.custom_access_network_names
+    alternate_names = "AlternateAccess", policy.custom_alternate_access_network_names
+    fabric_names = "Fabric", policy.custom_fabric_network_names
+    if context.asdb:
+        access = address("access", policy.access or "hostInternal", *access_names)
+        alternate = address(
+            "alternateAccess", policy.alternate_access or "hostExternal", *alternate_names
+        )
+        fabric = address("fabric", policy.fabric or "pod", *fabric_names)
+        tls_access = address(
+            "tlsAccess",
+            policy.tls_access or "hostInternal",
+            "TLSAccess",
+            policy.custom_tls_access_network_names,
+        )
+        tls_alternate = address(
+            "tlsAlternateAccess",
+            policy.tls_alternate_access or "hostExternal",
+            "TLSAlternateAccess",
+            policy.custom_tls_alternate_access_network_names,
+        )
+        tls_fabric = address(
+            "tlsFabric",
+            policy.tls_fabric or "pod",
+            "TLSFabric",
+            policy.custom_tls_fabric_network_names,
+        )
+        _check_tls_ports(policy, ports, context)
+    else:
+        access = tls_access = address("accessType", policy.access_type or "pod", *access_names)
+        alternate = tls_alternate = address(
+            "alternateAccessType", policy.alternate_access_type or "pod", *alternate_names
+        )
+        fabric = tls_fabric = address(
+            "fabricType", _fabric_type(policy, pod, context), *fabric_names
+        )
+
+    advertised = [access, alternate] if "service" in ports else []
+    advertised += [tls_access, tls_alternate] if "tls-service" in ports else []
+    through_host = any(each.type != "pod" and not each.networks for each in advertised)
+    node_ports = through_host and not pod.host_ports and not pod.host_network
+    cluster_ips = spec.pod_service is not None and not context.asdb
+    pod_service = spec.pod_service.metadata if spec.pod_service else Metadata()
+    if pod_service != Metadata() and not (node_ports or cluster_ips):
+        context.report.warn(
+            "spec.podService",
+            "has no effect: per-pod Services exist only with multiPodPerHost and a host address",
+        )
+
+    if spec.network_policy_config.type == "cilium" and not spec.network_policy_config.enabled:
+        context.report.warn(
+            "spec.networkPolicyConfig.type",
+            "has no effect until spec.networkPolicyConfig.enabled is true",
+        )
+
+    balancer = spec.seeds_finder_services.load_balancer
+    return model.Network(
+        access=access,
+        alternate_access=alternate,
+        tls_access=tls_access,
+        tls_alternate_access=tls_alternate,
+        fabric=fabric,
+        tls_fabric=tls_fabric,
+        pod_service_type="NodePort" if node_ports else "ClusterIP" if cluster_ips else "",
+        pod_service_metadata=resolve_metadata(pod_service, "spec.podService.metadata", context),
+        headless_metadata=resolve_metadata(
+            spec.headless_service.metadata, "spec.headlessService.metadata", context
+        ),
+        load_balancer=_load_balancer(balancer, ports, context) if balancer else None,
+        policy=spec.network_policy_config.type if spec.network_policy_config.enabled else "",
+    )
+
+
+def is_address_range(text: str) -> bool:
+    try:
+        ipaddress.ip_network(text, strict=False)
+    except ValueError:
+        return False
+    return True
+
+
+def _check_tls_ports(policy: AddressPolicy, ports: Ports, context: Context) -> None:
+    """A default is let pass, since exported manifests have it written in."""
+    for field, kind, default, listener in (
+        ("tlsAccess", policy.tls_access, "hostInternal", "service"),
+        ("tlsAlternateAccess", policy.tls_alternate_access, "hostExternal", "service"),
+        ("tlsFabric", policy.tls_fabric, None, "fabric"),
+    ):
+        if kind not in (None, default) and f"tls-{listener}" not in ports:
+            context.report.warn(
+                f"{_PATH}.{field}",
+                f"has no effect without network.{listener}.tls-port in spec.aerospikeConfig",
+            )
+
+
+def _fabric_type(policy: AddressPolicy, pod: model.PodSettings, context: Context) -> AddressType:
+    if policy.fabric_type in ("hostInternal", "hostExternal") and not pod.host_network:
+        context.report.warn(
+            f"{_PATH}.fabricType",
+            "has no effect: a node can only use an address of its own pod between nodes; "
+            "set spec.podSpec.hostNetwork to use the host's",
+        )
+    return "configuredIP" if policy.fabric_type == "configuredIP" else "pod"
+
+
+def _load_balancer(balancer: LoadBalancer, ports: Ports, context: Context) -> model.LoadBalancer:
+    path = "spec.seedsFinderServices.loadBalancer"
+    target = balancer.target_port or ports.get("tls-service") or ports.get("service", 3000)
+    if target not in ports.values():
+        context.report.warn(
+            f"{path}.targetPort",
+            f"the server does not listen on port {target}; remove it to use the service port",
+        )
+    for index, text in enumerate(balancer.load_balancer_source_ranges):
+        if "/" not in text or not is_address_range(text.strip()):
+            context.report.error(
+                f"{path}.loadBalancerSourceRanges[{index}]",
+                f"{text!r:.60} is not a CIDR range; write one such as 10.0.0.0/8",
+            )
+    return model.LoadBalancer(
+        port=balancer.port or (target if context.asdb else 3000),
+        target_port=target,
+        port_name=balancer.port_name,
+        external_traffic_policy=balancer.external_traffic_policy or "",
+        source_ranges=tuple(balancer.load_balancer_source_ranges),
+        metadata=resolve_metadata(Metadata(balancer.labels, balancer.annotations), path, context),
+    )

@@ -1,0 +1,1 @@
+"""The CustomResourceDefinitions, with the rules that the API server enforces by itself."""

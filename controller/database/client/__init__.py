@@ -1,0 +1,1 @@
+"""The info protocol: asking nodes for their state, and giving them commands."""

@@ -1,0 +1,1 @@
+"""The server's config: how a user's is checked, rendered and changed on a running node."""

@@ -1,0 +1,1 @@
+"""Users and roles on a secured cluster."""

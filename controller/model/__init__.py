@@ -1,0 +1,1 @@
+"""What every layer shares: the cluster that a manifest describes, and its vocabulary."""

@@ -1,0 +1,1 @@
+"""Kubernetes objects as they are cached: cut down to the fields that the operator reads."""

@@ -1,0 +1,85 @@
+"""What one pass has at hand while it acts on a cluster."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import structlog
+
+from controller.api.spelling import spelling_of
+from controller.model.cluster import Cluster
+from controller.model.dialect import KIND, Dialect
+from controller.plan.state.situation import Situation
+from controller.plan.steps import Ref
+from controller.reconcile.observe.caches import Caches
+from controller.reconcile.observe.manifest import Manifest
+from controller.reconcile.observe.memory import Memory
+from informers.client import Client
+from informers.events import EventRecorder
+from informers.resource import Resource
+from metrics.clusters import ClusterSeries
+
+log = structlog.get_logger(__name__)
+
+
+class _Kind(msgspec.Struct):
+    kind: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Reporter:
+    """Sends events about one cluster, in its API group's spelling."""
+
+    recorder: EventRecorder
+    dialect: Dialect
+    manifest: Manifest
+
+    def __call__(self, reason: str, message: str, *, warning: bool = False) -> None:
+        meta = self.manifest.metadata
+        regarding = {
+            "apiVersion": self.dialect.api_version,
+            "kind": KIND,
+            "namespace": meta.namespace,
+            "name": meta.name,
+            "uid": meta.uid,
+        }
+        reason = spelling_of(self.dialect).events.get(reason, reason)
+        self.recorder.emit(regarding, reason, message, warning=warning)
+        (log.warning if warning else log.info)(message, reason=reason)
+
+
+@dataclass(frozen=True, slots=True)
+class PassContext:
+    client: Client
+    caches: Caches
+    memory: Memory
+    manifest: Manifest
+    situation: Situation
+    series: ClusterSeries
+    event: Reporter
+
+    @property
+    def cluster(self) -> Cluster:
+        return self.situation.cluster
+
+    async def patch(
+        self, resource: Resource, ref: Ref, metadata: Mapping[str, Any], **rest: Mapping[str, Any]
+    ) -> None:
+        """The UID makes the patch fail on a namesake that has replaced the object."""
+        body = {"metadata": {"uid": ref.uid, **metadata}, **rest}
+        response = await self.client.patch(
+            resource, self.cluster.namespace, ref.name, body, kind="strategic"
+        )
+        self.caches.keep(resource, response)
+
+    async def delete(
+        self, resource: Resource, name: str, uid: str, resource_version: str = ""
+    ) -> None:
+        namespace = self.cluster.namespace
+        response = await self.client.delete(
+            resource, namespace, name, uid=uid, resource_version=resource_version
+        )
+        gone = msgspec.json.decode(response, type=_Kind).kind != resource.kind
+        if gone or not self.caches.keep(resource, response).metadata.deletion_timestamp:
+            self.caches.owned[resource].forget((namespace, name), uid)

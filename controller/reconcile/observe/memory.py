@@ -1,0 +1,57 @@
+"""What the operator remembers of one cluster between passes. Losing it costs time, never safety."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+
+from msgspec import Struct
+
+from controller.reconcile.observe.acceptance import Acceptance
+from controller.reconcile.observe.credentials import NodeCredentials
+from controller.reconcile.observe.probe import Probe
+
+
+class Failure(Struct, frozen=True):
+    message: str
+    count: int
+    reason: str = ""  # set if the API server refused for good, so that retrying alone will not help
+
+
+class Setback(Struct, frozen=True):
+    """The last failure to write an optional object."""
+
+    message: str
+    digest: str  # of what was wanted, so that an edit is tried at once
+    pause: float
+    retry_at: float
+
+
+@dataclass(slots=True)
+class Memory:
+    uid: str
+    probe: Probe
+    seen_version: str = ""
+    idle: bool = True  # nothing is awaited, so its passes may give way to others
+
+    acceptance: Acceptance | None = None
+    acceptance_source: Hashable = None
+    weight: int = 0  # for `offload.compute`
+
+    credentials: NodeCredentials = field(default_factory=NodeCredentials)
+    credentials_read_at: float = 0
+    synced_access: str = ""
+    access_error: str = ""
+    checked_images: frozenset[str] = frozenset()  # the pods', when certificate users were checked
+    access_retry_at: float = 0
+
+    # By object: a digest of what we wanted, and of what the API server made of it.
+    converged: dict[tuple[str, str], tuple[int, int]] = field(default_factory=dict)
+    converged_inputs: object = None
+    racks: dict[str, object] = field(default_factory=dict)  # what each converged rack came from
+    setbacks: dict[str, Setback] = field(default_factory=dict)  # by kind and name
+    commands_sent_at: dict[Hashable, float] = field(default_factory=dict)
+    announced: frozenset[tuple[str, str]] | None = None
+
+    failure: Failure | None = None
+    retry_pause: float = 0  # grows with each pass in a row that fails or loses a race
+    retry_at: float = 0  # in the event loop's time
+    status_written_at: float = 0

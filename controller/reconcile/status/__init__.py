@@ -1,0 +1,1 @@
+"""Tells users what a pass has found: status, conditions, events and metrics."""

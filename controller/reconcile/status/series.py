@@ -1,0 +1,69 @@
+"""One cluster's gauges, from its status and its picture."""
+
+from collections.abc import Mapping
+
+from controller.api.spelling import spelling_of
+from controller.database.client.facts import NodeFacts, Silence
+from controller.plan.state.situation import Situation
+from controller.plan.steps import Plan
+from controller.reconcile.clock import seconds_of
+from controller.reconcile.observe.memory import Memory
+from controller.reconcile.status.build import Status, condition_of
+from metrics.clusters import PHASES, ClusterSeries
+
+_LAST_SUCCESS = "acko_last_reconcile_timestamp_seconds"
+
+
+def record_series(
+    series: ClusterSeries,
+    status: Status,
+    situation: Situation | None,
+    plan: Plan | None,
+    memory: Memory,
+    now: float,
+) -> None:
+    def since(kind: str) -> float:
+        condition = condition_of(status, kind)
+        return (
+            seconds_of(condition["lastTransitionTime"]) if condition.get("status") == "True" else 0
+        )
+
+    phase = status.get("phase")
+    last_success = series.gauges.get(_LAST_SUCCESS, now)
+    gauges: dict[str, float] = {
+        "acko_cluster_phase": PHASES.index(phase) + 1 if phase in PHASES else 0,
+        "acko_cluster_degraded": bool(since("Degraded")),
+        "acko_cluster_paused_timestamp_seconds": since("ReconciliationPaused"),
+        "acko_circuit_breaker_active": memory.failure is not None and memory.failure.count >= 10,
+        _LAST_SUCCESS: last_success if memory.failure else now,
+    }
+    series.held_since = since("Held")
+    if situation and plan:
+        pods = [member.pod for member in situation.members if member.pod]
+        allowed = series.gauges.get("acko_cluster_disruptions_allowed", 0)
+        gauges |= {
+            "acko_cluster_ready_pods": sum(pod.ready for pod in pods),
+            "acko_cluster_desired_pods": plan.size or situation.cluster.size,
+            "acko_cluster_unschedulable_pods": sum(pod.unschedulable is not None for pod in pods),
+            "acko_cluster_as_size": status.get("aerospikeClusterSize", 0),
+            "acko_cluster_migrating_partitions": status.get("migrationStatus", {}).get(
+                "remainingPartitions", 0
+            ),
+            "acko_cluster_disruptions_allowed": plan.allowance.pods if plan.allowance else allowed,
+        }
+        series.by_namespace = _namespace_series(situation.picture.replies)
+        if spelling_of(situation.cluster.dialect).phases:
+            series.phase_label = str(phase)
+    series.gauges = gauges
+
+
+def _namespace_series(replies: Mapping[str, NodeFacts | Silence]) -> dict[tuple[str, str], float]:
+    found: dict[tuple[str, str], float] = {}
+    answers = (reply for reply in replies.values() if isinstance(reply, NodeFacts))
+    for facts in (facts for answer in answers for facts in answer.namespaces):
+        used = ("acko_cluster_data_used_ratio", facts.name)
+        stopped = ("acko_cluster_stop_writes", facts.name)
+        found[used] = max(found.get(used, 0), facts.data_used_bytes / (facts.data_total_bytes or 1))
+        found[stopped] = found.get(stopped, 0) + facts.stop_writes
+        found["acko_cluster_stop_writes_used_ratio", facts.name] = facts.stop_writes_used_pct / 100
+    return found
