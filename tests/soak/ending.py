@@ -231,7 +231,12 @@ def _accept_hold(site):
 
 
 def _delete_left_claims(site):
-    if not site.oracle.faults:
+    """Only after a fault, or after a loss that the user has accepted, as of a pod that was cut off.
+
+    The pods that left beside that one may then have had the last copy of some records.
+    """
+    consent = site.oracle.consent
+    if not (site.oracle.faults or (consent.losses and consent.at_stake() == copies.EVERYTHING)):
         return False
     with site.oracle.giving_up():
         for name in _left_claims(site):
@@ -240,7 +245,9 @@ def _delete_left_claims(site):
 
 
 def _revise(site):
-    """Only where some edit asked for smaller claims, or for larger ones that cannot be had."""
+    """Only where status offers it, and some edit asked for claims that cannot be had."""
+    if "revision" not in site.status["phaseReason"]:
+        return False
     intent = site.intent
     sizes = [each.volume_gib for each in (*site.earlier_intents, intent)]
     if max(sizes) == (min(sizes) if intent.storage_class == FIXED else intent.volume_gib):
