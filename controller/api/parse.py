@@ -15,6 +15,7 @@ from controller.api.manifest.template import TemplateDocument, TemplateSpec
 from controller.api.report import Report, closest, suggest
 from controller.api.resolve.cluster import resolve_cluster
 from controller.api.resolve.context import Context
+from controller.api.resolve.images import check_reference
 from controller.api.resolve.monitoring import resolve_monitoring
 from controller.api.resolve.pods import check_resources
 from controller.api.resolve.shadowed import check_shadowed
@@ -99,7 +100,7 @@ def parse_template(document: Json) -> tuple[Finding, ...]:
     check_claim_resources(spec.storage, "spec.storage", report)
     resolve_monitoring(spec.monitoring, {}, report)
     check_template_doors(document, report)
-    if spec.size and spec.image:
+    if spec.image and check_reference(spec.image, "spec.image", report) and spec.size:
         check_size(spec.size, None, edition_of(spec.image), "spec.size", report)
     return report.findings
 

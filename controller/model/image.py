@@ -3,10 +3,25 @@
 import re
 
 from controller.model.edition import COMMUNITY, ENTERPRISE, Edition, Version
+from controller.model.reference import split_reference
 
-# `8.1.1.1`, `ce-8.1.1.1_2` or `v8.1`. A lone number is a version only in front: not `build-1234`.
-_DOTTED = re.compile(r"(?:^|[-_])v?([0-9]{1,3}(?:\.[0-9]{1,4}){1,3})(?![0-9])")
-_MAJOR = re.compile(r"(?:ce-|ee-|ent-)?([0-9]{1,2})")
+# A number of two parts or more, with the word before it. Four parts may be joined by '-' or '_'.
+_NUMBER = re.compile(
+    r"(?:(?<![a-z])([a-z]+)([-_.]?))?(?<![0-9])(?<![0-9]\.)"
+    r"([0-9]+(?:\.[0-9]+)+|[0-9](?:[-_][0-9]{1,2}){3}(?![0-9]|\.[0-9]))"
+)
+# A lone number is a version only in front: not `build-8`.
+_MAJOR = re.compile(r"(?:ce-|ee-|ent-|v)?([0-9]{1,2})(?:-[a-z].*)?")
+_OTHER_NUMBERED = re.compile(
+    "ubuntu|debian|alpine|el|rhel|ubi|centos|rocky|alma(linux)?|amzn|al|tools|build|chart"
+)
+_OLDEST_MAJOR = 3
+_FIRST_YEAR = 14  # a short number from here on is a date, or an Ubuntu release
+
+# The short words stand alone or before a version, since a commit's hash may start with them.
+_SHORT = r"(?<![a-z0-9])(?:{})(?![a-z0-9])|(?<![a-z0-9])(?:{})[0-9]\."
+_COMMUNITY = re.compile("community|" + _SHORT.format("ce", "ce"))
+_ENTERPRISE = re.compile("enterprise|federal|" + _SHORT.format("ee|ent", "ee"))
 _SERVER_TAG = re.compile(r"(?:ce|ee|ent)-|v?[0-9]+(?:\.[0-9]+){3}")
 _OTHER_PRODUCT = re.compile(
     "tools|exporter|operator|kubernetes-init|backup|graph|proxy|(in|out)bound"
@@ -14,29 +29,37 @@ _OTHER_PRODUCT = re.compile(
 
 
 def edition_of(image: str) -> Edition:
-    """Only the last part of the name counts: a registry may be called anything."""
-    name, tag = _name_and_tag(image)
-    if tag.startswith("ce-"):
-        return COMMUNITY
-    if tag.startswith(("ee-", "ent-")) or re.search("enterprise|federal", f"{name}:{tag}"):
-        return ENTERPRISE
-    return COMMUNITY
+    """Read the edition from the tag, or else from the name. One that says nothing is Community."""
+    words = _edition_words(image)
+    return ENTERPRISE if words and not _COMMUNITY.search(words) else COMMUNITY
 
 
 def is_federal(image: str) -> bool:
-    return "federal" in ":".join(_name_and_tag(image))
+    return edition_of(image) != COMMUNITY and any("federal" in part for part in _own_parts(image))
+
+
+def edition_is_in_doubt(image: str) -> bool:
+    """Whether only the registry or a team's folder says Enterprise, which proves nothing."""
+    return not _edition_words(image) and bool(re.search("enterprise|federal", image.lower()))
 
 
 def version_of(image: str) -> Version:
-    """The version in the tag, as far as it is spelt out. Empty for `latest` or a bare digest."""
-    _, tag = _name_and_tag(image)
-    found = _DOTTED.search(tag) or _MAJOR.fullmatch(tag)
-    return tuple(int(part) for part in found[1].split(".")) if found else ()
+    """Read the server's version, as far as it is spelt out. It is empty for `latest` or a digest.
+
+    A tag may also number the operating system, the tools or the build, and the server's number is
+    the longest of those that could be one.
+    """
+    tag, *names = _own_parts(image)
+    if major := not _NUMBER.match(tag) and _MAJOR.fullmatch(tag):
+        lone = (int(major[1]),) if _OLDEST_MAJOR <= int(major[1]) < _FIRST_YEAR else ()
+        return _longest_number(tag) or lone
+    named = _longest_number("/".join(names))
+    return _longest_number(tag) or (named if len(named) > 2 else ())
 
 
 def may_be_server(image: str) -> bool:
     """A mirror may rename the image, so a tag in the server's style is enough."""
-    name, tag = _name_and_tag(image)
+    tag, name, *_ = _own_parts(image)
     if "aerospike" not in image.lower():
         return bool(_SERVER_TAG.match(tag))
     return not _OTHER_PRODUCT.search(name)
@@ -51,6 +74,33 @@ def version_text(version: Version) -> str:
     return ".".join(map(str, version))
 
 
-def _name_and_tag(image: str) -> tuple[str, str]:
-    name, _, tag = image.lower().partition("@")[0].rpartition("/")[2].partition(":")
-    return name, tag
+def _own_parts(image: str) -> list[str]:
+    """List the parts that describe the product, starting with the tag.
+
+    They are those that name Aerospike, and all below the last such. A registry or a team's folder
+    may be called anything.
+    """
+    parts = split_reference(image.lower())
+    naming = [index for index, part in enumerate(parts.path) if "aerospike" in part]
+    own = [parts.path[index] for index in naming[:-1]]
+    own += parts.path[naming[-1] if naming else -1 :]
+    return [parts.tag or "", *reversed(own)]
+
+
+def _edition_words(image: str) -> str:
+    """Return the first of the image's own parts that names an edition."""
+    named = (
+        part for part in _own_parts(image) if _COMMUNITY.search(part) or _ENTERPRISE.search(part)
+    )
+    return next(named, "")
+
+
+def _longest_number(text: str) -> Version:
+    ranked = []
+    for word, gap, digits in _NUMBER.findall(text):
+        version = tuple(int(part[:9]) for part in re.split("[-_.]", digits)[:4])
+        whole = len(version) == 4
+        foreign = bool(_OTHER_NUMBERED.fullmatch(word)) and not whole
+        if _OLDEST_MAJOR <= version[0] < (100 if whole else _FIRST_YEAR) and (gap or not foreign):
+            ranked.append((not foreign, len(version), version))
+    return max(ranked, key=lambda entry: entry[:2])[2] if ranked else ()

@@ -101,7 +101,7 @@ Image = Annotated[
     str,
     Limits(
         most=512,
-        pattern="^[-A-Za-z0-9_.:/@+]*$",
+        pattern=r"^[-A-Za-z0-9_.:/@+\[\]]*$",
         expected="an image reference such as aerospike:ce-8.1.1.1",
     ),
 ]

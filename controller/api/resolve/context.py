@@ -23,5 +23,5 @@ class Context(Struct, frozen=True, kw_only=True):
         self.report.error(
             path,
             f"{feature} needs the Enterprise server, and spec.image is a Community image; "
-            "remove this field or use an Enterprise image",
+            "remove this field or use an Enterprise image, with a tag such as ee-8.1.1.1",
         )

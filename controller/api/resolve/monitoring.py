@@ -4,7 +4,7 @@ import re
 
 from controller.api.manifest.monitoring import DEFAULT_EXPORTER, Monitoring
 from controller.api.report import Report
-from controller.api.resolve.images import check_image_is_pinned
+from controller.api.resolve.images import check_image_is_pinned, check_reference
 from controller.api.resolve.pods import check_no_password, check_resources
 from controller.database.config.tree import Ports
 from controller.model import cluster as model
@@ -28,6 +28,7 @@ def resolve_monitoring(
         return None
 
     image = monitoring.exporter_image or DEFAULT_EXPORTER
+    check_reference(image, f"{_PATH}.exporterImage", report)
     check_image_is_pinned(image, f"{_PATH}.exporterImage", report)
     check_resources(monitoring.resources, f"{_PATH}.resources", report)
     check_no_password(monitoring.env, f"{_PATH}.env", report)

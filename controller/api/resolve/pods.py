@@ -8,6 +8,7 @@ from controller.api.manifest.fields import Metadata
 from controller.api.manifest.pods import ContainerSettings, PodSpec
 from controller.api.report import Report
 from controller.api.resolve.context import Context
+from controller.api.resolve.images import check_reference
 from controller.model import cluster as model
 from controller.model.dialect import Dialect
 from controller.model.quantity import parse_quantity
@@ -171,6 +172,8 @@ def _check_containers(pod: PodSpec, report: Report, *, exporter: bool) -> None:
                 report.error(f"{path}.name", f"{name!r} is the operator's; choose another name")
             if not container.get("image"):
                 report.error(f"{path}.image", "is required; name the container's image")
+            else:
+                check_reference(container["image"], f"{path}.image", report)
             check_resources(container.get("resources"), f"{path}.resources", report)
             check_no_password(container.get("env", ()), f"{path}.env", report)
 

@@ -12,9 +12,9 @@ from controller.model.edition import COMMUNITY
 Rule = dict[str, str]
 
 # Errs on the side of Enterprise: `model.image.edition_of` has the last word.
+ENTERPRISE_WORDS = "(?i)enterprise|federal|(^|[^a-z])(ee|ent)([^a-z]|$)"
 _MAYBE_ENTERPRISE = (
-    "(!has(self.image) || self.image == '' || "
-    "self.image.matches('(?i)enterprise|federal|:ee-|:ent-'))"
+    f"(!has(self.image) || self.image == '' || self.image.matches('{ENTERPRISE_WORDS}'))"
 )
 _SOURCES = ("persistentVolume", "emptyDir", "secret", "configMap", "hostPath")
 

@@ -94,7 +94,7 @@ spec:
                 description: The server's image. Its name tells the edition, its tag the version.
                 type: string
                 maxLength: 512
-                pattern: ^[-A-Za-z0-9_.:/@+]*$
+                pattern: ^[-A-Za-z0-9_.:/@+\[\]]*$
               aerospikeConfig:
                 description: 'aerospike.conf as a map: a section is a map, and `namespaces` is a list
                   of them, each with its `name`. Parameters keep the server''s own names, such as replication-factor.'
@@ -1294,7 +1294,7 @@ spec:
                     description: 'Default: aerospike/aerospike-prometheus-exporter:1.16.1.'
                     type: string
                     maxLength: 512
-                    pattern: ^[-A-Za-z0-9_.:/@+]*$
+                    pattern: ^[-A-Za-z0-9_.:/@+\[\]]*$
                   port:
                     description: 'The exporter''s port. Default: 9145.'
                     type: integer
@@ -1545,7 +1545,7 @@ spec:
                     description: Default for spec.image.
                     type: string
                     maxLength: 512
-                    pattern: ^[-A-Za-z0-9_.:/@+]*$
+                    pattern: ^[-A-Za-z0-9_.:/@+\[\]]*$
                   size:
                     description: Default for spec.size; the starting size under an autoscaler.
                     type: integer
@@ -1685,7 +1685,7 @@ spec:
                         description: 'Default: aerospike/aerospike-prometheus-exporter:1.16.1.'
                         type: string
                         maxLength: 512
-                        pattern: ^[-A-Za-z0-9_.:/@+]*$
+                        pattern: ^[-A-Za-z0-9_.:/@+\[\]]*$
                       port:
                         description: 'The exporter''s port. Default: 9145.'
                         type: integer
@@ -1805,19 +1805,19 @@ spec:
             - rule: '!has(self.size) || self.size > 0 || has(self.templateRef)'
               message: a cluster needs at least 1 pod; to stop it, delete it and keep its volumes
               fieldPath: '.size'
-            - rule: '!has(self.size) || self.size <= 8 || (!has(self.image) || self.image == '''' || self.image.matches(''(?i)enterprise|federal|:ee-|:ent-''))'
+            - rule: '!has(self.size) || self.size <= 8 || (!has(self.image) || self.image == '''' || self.image.matches(''(?i)enterprise|federal|(^|[^a-z])(ee|ent)([^a-z]|$)''))'
               message: is above the Community server's limit of 8 nodes; lower it
               fieldPath: '.size'
-            - rule: '!has(self.aerospikeAccessControl) || (!has(self.image) || self.image == '''' || self.image.matches(''(?i)enterprise|federal|:ee-|:ent-''))'
+            - rule: '!has(self.aerospikeAccessControl) || (!has(self.image) || self.image == '''' || self.image.matches(''(?i)enterprise|federal|(^|[^a-z])(ee|ent)([^a-z]|$)''))'
               message: access control needs the Enterprise server, and spec.image is a Community image;
                 remove this field or use an Enterprise image
               fieldPath: '.aerospikeAccessControl'
-            - rule: '!has(self.operatorClientCert) || (!has(self.image) || self.image == '''' || self.image.matches(''(?i)enterprise|federal|:ee-|:ent-''))'
+            - rule: '!has(self.operatorClientCert) || (!has(self.image) || self.image == '''' || self.image.matches(''(?i)enterprise|federal|(^|[^a-z])(ee|ent)([^a-z]|$)''))'
               message: TLS needs the Enterprise server, and spec.image is a Community image; remove this
                 field or use an Enterprise image
               fieldPath: '.operatorClientCert'
             - rule: '!has(self.rosterNodeBlockList) || size(self.rosterNodeBlockList) == 0 || (!has(self.image)
-                || self.image == '''' || self.image.matches(''(?i)enterprise|federal|:ee-|:ent-''))'
+                || self.image == '''' || self.image.matches(''(?i)enterprise|federal|(^|[^a-z])(ee|ent)([^a-z]|$)''))'
               message: a roster needs the Enterprise server, and spec.image is a Community image; remove
                 this field or use an Enterprise image
               fieldPath: '.rosterNodeBlockList'

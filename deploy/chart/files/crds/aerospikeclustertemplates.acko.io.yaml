@@ -68,7 +68,7 @@ spec:
                 description: Default for spec.image.
                 type: string
                 maxLength: 512
-                pattern: ^[-A-Za-z0-9_.:/@+]*$
+                pattern: ^[-A-Za-z0-9_.:/@+\[\]]*$
               size:
                 description: Default for spec.size; the starting size under an autoscaler.
                 type: integer
@@ -207,7 +207,7 @@ spec:
                     description: 'Default: aerospike/aerospike-prometheus-exporter:1.16.1.'
                     type: string
                     maxLength: 512
-                    pattern: ^[-A-Za-z0-9_.:/@+]*$
+                    pattern: ^[-A-Za-z0-9_.:/@+\[\]]*$
                   port:
                     description: 'The exporter''s port. Default: 9145.'
                     type: integer
