@@ -70,7 +70,7 @@ def _dial(node: Server, seed: Seed, by_address: dict[str, Server]) -> Server | N
     other = by_address.get(seed.address or "")
     if other is None or not _accepts(node, other):
         return None
-    port = other.config["network"]["heartbeat"].number("tls-port" if seed.tls else "port")
+    port = other.heartbeat.number("tls-port" if seed.tls else "port")
     return other if port == seed.port else None
 
 
@@ -79,5 +79,4 @@ def _accepts(node: Server, other: Server) -> bool:
 
 
 def _multicast_of(node: Server) -> list[str]:
-    heartbeat = node.config["network"]["heartbeat"]
-    return [] if heartbeat.text("mode") == "mesh" else heartbeat.words("multicast-group")
+    return [] if node.heartbeat.text("mode") == "mesh" else node.heartbeat.words("multicast-group")

@@ -28,6 +28,7 @@ class Command:
 
 
 _ANY_CHANGE = "revision"
+_A_MEMBER_CHANGES = "reviews"
 _A_SETTING_CHANGES = "settings_revision"
 
 
@@ -77,8 +78,8 @@ _COMMANDS: dict[str, Command] = {
         )
         for subject, run, until in (
             ("service", endpoints.own, _A_SETTING_CHANGES),
-            ("peers", endpoints.peers, _ANY_CHANGE),
-            ("alumni", endpoints.peers, _ANY_CHANGE),
+            ("peers", endpoints.peers, _A_MEMBER_CHANGES),
+            ("alumni", endpoints.peers, _A_MEMBER_CHANGES),
         )
         for transport in ("clear", "tls")
         for kind in ("std", "alt")

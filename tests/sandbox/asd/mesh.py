@@ -47,22 +47,24 @@ class Mesh:
         self.revision = 0  # moves whenever a reply might have changed
         self.settings_revision = 0  # moves whenever a command might have changed a setting
         self.now = clock()
-        self._next_review = inf
+        self.reviews = 0  # moves whenever the members, or where they are, might have changed
+        self._next_review = self._next_lookup = inf
         self._migrating: list[Cluster] = []
         self._keys = Random(scope)
 
     def advance(self) -> None:
         """Catch up with the clock. Call it before reading or changing anything."""
         self.now = max(self.now, self.clock())
-        while self._next_review <= self.now:
-            at = self._next_review
+        while (at := min(self._next_review, self._next_lookup)) <= self.now:
             self._migrate(at)
-            self._review(at)
+            if self._look_up(at) or self._next_review == at:
+                self._review(at)
         if self._migrating:
             self._migrate(self.now)
 
     def changed(self) -> None:
         """Call it after changing anything."""
+        self._look_up(self.now)
         self._review(self.now)
 
     def reform(self, members: tuple[Server, ...], at: float) -> Cluster:
@@ -83,14 +85,23 @@ class Mesh:
             for balance in balances:
                 self.revision += balance.migrate(at, seconds)
 
+    def _awake(self, at: float) -> list[Server]:
+        return [node for node in self.servers if node.ready_at <= at and node.beating]
+
+    def _look_up(self, at: float) -> bool:
+        """Resolve the seeds that are due, and return whether one of them has a new address."""
+        awake = self._awake(at)
+        before = [seed.address for node in awake for seed in node.seeds]
+        self._next_lookup = look_up_seeds(awake, at, self.now, self.timings)
+        return before != [seed.address for node in awake for seed in node.seeds]
+
     def _review(self, at: float) -> None:
         self.revision += 1
+        self.reviews += 1
         upcoming = [node.ready_at for node in self.servers if node.ready_at > at]
-        awake = [node for node in self.servers if node.ready_at <= at and node.beating]
-        upcoming.append(look_up_seeds(awake, at, self.now, self.timings))
-        for group in find_groups(awake, at, self.timings):
+        for group in find_groups(self._awake(at), at, self.timings):
             upcoming.append(self._review_group(group, at))
-        self._next_review = min(upcoming)
+        self._next_review = min(upcoming, default=inf)
 
     def _review_group(self, group: list[Server], at: float) -> float:
         """Take the group one stage on if that is due, and return when to look again."""

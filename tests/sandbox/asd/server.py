@@ -60,9 +60,10 @@ class Server:
         self._refused_everywhere = refused_everywhere
 
         # Heartbeats.
+        self.heartbeat = network["heartbeat"]
         self.seeds: list[Seed] = []
         for key, tls in (("mesh-seed-address-port", False), ("tls-mesh-seed-address-port", True)):
-            lines = dict.fromkeys(line[:2] for line in network["heartbeat"].lists.get(key, ()))
+            lines = dict.fromkeys(line[:2] for line in self.heartbeat.lists.get(key, ()))
             self.seeds += [Seed(name, int(port), tls) for name, port in lines]
         self.learnt: dict[str, float] = {}  # peers' addresses, and until when they are dialled
         self.heard: frozenset[Server] = frozenset()
