@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import functools
+import gc
 import itertools
 import math
 import secrets
@@ -16,12 +17,16 @@ from tests.soak.script import MOST_STEPS, random_script
 
 DEFAULT_MINUTES = 20
 QUEUED_PER_JOB = 8  # so that one long history leaves no process idle
+OBJECTS_PER_COLLECTION = 50_000
 
 
 def main():
     args = _arguments()
     if args.seed is not None:
         return _replay(random_script(args.seed, args.steps), shorten=args.cut_down)
+    # A history is one web of cycles until it ends, so frequent collections find nothing to free.
+    gc.freeze()
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
     first = secrets.randbelow(10**9) if args.first is None else args.first
     minutes = args.minutes or (math.inf if args.histories else DEFAULT_MINUTES)
     deadline, counts, failed, played = time.monotonic() + 60 * minutes, Counter(), [], 0

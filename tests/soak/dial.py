@@ -49,7 +49,7 @@ class Dialler:
     def _read(self, server, commands):
         mesh = server.mesh
         mesh.advance()
-        state = mesh.revision, server.migrate_allowed, int(mesh.now - server.started_at), commands
+        state = mesh.revision, server.migrate_allowed, commands
         read_in, facts = self._read_facts.get(server, (None, None))
         if read_in != state:
             replies = {command: answer(server, command) for command in commands}

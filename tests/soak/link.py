@@ -143,7 +143,7 @@ class Link:
             with site.oracle.judging(verb, resource, name, body):
                 result = change(resource, *arguments)
                 if (gist := _gist(body)) or verb != "patch":
-                    site.trace.note("operator", f"{what} {gist or ''}")
+                    site.trace.note("operator", what, gist or "")
         except ApiError as error:
             site.trace.note("operator", f"{what}: {error}")
             raise

@@ -16,14 +16,19 @@ class Violation(Exception):
 
 class Trace:
     def __init__(self):
-        self.lines = []
+        self._notes = []
         self.counts = Counter()
         self.violation = None
         self.failed = asyncio.Event()
 
-    def note(self, who, what):
+    @property
+    def lines(self):
+        return [f"{at:8.3f} {who:<9}{' '.join(map(str, what))}" for at, who, what in self._notes]
+
+    def note(self, who, *what):
+        """Add a line. Few are ever read, so its parts are spelt only then, and must not change."""
         if self.violation is None:
-            self.lines.append(f"{now():8.3f} {who:<9}{what}")
+            self._notes.append((now(), who, what))
 
     def fail(self, kind, message):
         """Recorded, not raised: the operator would catch it and try again."""
