@@ -15,6 +15,7 @@ from controller.observed.pods import MENDED_AT, Owner
 from controller.plan import steps
 from controller.plan.ledger.entries import Ledger
 from controller.plan.state.picture import Picture
+from controller.plan.state.targets import TargetMemo
 from controller.plan.steps import Cleared, Doable, Plan, Step, act_of
 from controller.plan.volumes.claims import released_annotations
 from controller.plan.volumes.expansion import REQUESTED, RESIZE
@@ -28,11 +29,13 @@ class World:
         self.servers = Servers()
         self.ledger = Ledger()
         self.accepted_size = 0
+        self._target_memo = TargetMemo()
 
     def picture(self, cluster: Cluster) -> Picture:
         kubernetes, control = self.kubernetes, cluster.access_control
         return Picture(
             cluster=cluster,
+            target_memo=self._target_memo,
             ledger=self.ledger,
             accepted_size=self.accepted_size,
             sets=dict(kubernetes.sets),

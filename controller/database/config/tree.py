@@ -48,6 +48,11 @@ def namespaces_of(config: Config) -> tuple[Namespace, ...]:
     return tuple(_namespace(entry) for entry in config.get("namespaces", ()))
 
 
+def factors_of(config: Config) -> dict[str, int]:
+    """Return each namespace's replication factor."""
+    return {n["name"]: n.get("replication-factor", 2) for n in config.get("namespaces", ())}
+
+
 def ports_of(config: Config) -> Ports:
     ports = {}
     for listener in LISTENERS:
@@ -143,8 +148,8 @@ def _namespace(entry: Config) -> Namespace:
         name=entry["name"],
         replication_factor=entry.get("replication-factor", 2),
         strong_consistency=entry.get("strong-consistency", False),
-        files=tuple(path for pair in engine.get("files", ()) for path in pair.split()),
-        devices=tuple(path for pair in engine.get("devices", ()) for path in pair.split()),
+        files=tuple(" ".join(engine.get("files", ())).split()),
+        devices=tuple(" ".join(engine.get("devices", ())).split()),
         file_size=engine.get("filesize", 0),
         data_size=engine.get("data-size", 0),
         index_mounts=(

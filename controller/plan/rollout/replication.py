@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from msgspec import structs
 
 from controller.database.config.live import LiveChange, compare, with_replication_factors
-from controller.database.config.tree import Config, namespaces_of
+from controller.database.config.tree import Config, factors_of
 from controller.plan.ledger.entries import Jam, Ledger
 from controller.plan.safety.guard import guard
 from controller.plan.safety.membership import is_member
@@ -33,9 +33,9 @@ RESETS_BEFORE_RESTART = 2
 def track_factors(situation: Situation) -> dict[str, int]:
     """The ledger's `factors`, for just the namespaces that are wanted or still run."""
     running = {
-        namespace.name: namespace.replication_factor
+        name: factor
         for member in sorted(situation.members, key=lambda member: member.joined)
-        for namespace in namespaces_of(member.settings or {})
+        for name, factor in factors_of(member.settings or {}).items()
     }
     recorded = situation.ledger.factors
     # A pod whose config is lost may have any namespace that its server does not deny.

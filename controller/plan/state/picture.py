@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from controller.database.client.facts import NodeFacts, Silence
 from controller.model.cluster import Cluster
@@ -17,6 +17,7 @@ from controller.observed.objects import (
 )
 from controller.observed.pods import Pod
 from controller.plan.ledger.entries import Ledger
+from controller.plan.state.targets import TargetMemo
 from controller.plan.steps import Wait
 
 
@@ -62,3 +63,5 @@ class Picture(Struct, frozen=True, kw_only=True):
 
     now: float = 0
     policy: Policy = Policy()
+    # Whoever plans a cluster again and again passes the same one. It changes no plan.
+    target_memo: TargetMemo = field(default_factory=TargetMemo)

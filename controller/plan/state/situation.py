@@ -11,7 +11,7 @@ from controller.plan.ledger.stores import Store
 from controller.plan.state.locate import stores_of
 from controller.plan.state.members import Member, list_members
 from controller.plan.state.picture import Picture
-from controller.plan.state.targets import Target, targets_of
+from controller.plan.state.targets import Target
 from controller.plan.steps import SafeCheck
 
 
@@ -29,7 +29,7 @@ class Situation:
 
     @cached_property
     def targets(self) -> Mapping[str, Target]:
-        return targets_of(self.cluster, self.ledger.factors)
+        return self.picture.target_memo.targets_of(self.cluster, self.ledger.factors)
 
     @cached_property
     def members(self) -> tuple[Member, ...]:

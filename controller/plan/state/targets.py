@@ -1,12 +1,11 @@
 """What the manifest wants of each rack, with the fingerprints that its pods should carry."""
 
-import functools
 from collections.abc import Mapping
 
 from msgspec import Struct, structs
 
 from controller.database.config.live import with_replication_factors
-from controller.database.config.tree import Config, Namespace, namespaces_of
+from controller.database.config.tree import Config, Namespace, factors_of, namespaces_of
 from controller.model.cluster import Cluster, Rack
 from controller.resources.fingerprint import blocked_nodes_hash, config_hash, pod_hash
 from controller.resources.settings import server_settings
@@ -25,35 +24,27 @@ class Target(Struct, frozen=True, kw_only=True):
         return self.pod_hash + self.config_hash
 
 
+class TargetMemo:
+    """Keeps one cluster's last targets, as fingerprints are costly and most passes need no new."""
+
+    def __init__(self) -> None:
+        # One value, since a thread that has outlived its pass may still store its own.
+        self._last: tuple[object, Mapping[str, Target]] = None, {}
+
+    def targets_of(self, cluster: Cluster, factors: Mapping[str, int]) -> Mapping[str, Target]:
+        """Return them by StatefulSet, in rack order, with the replication factors in force."""
+        source, targets = self._last
+        if source != (cluster, factors):
+            targets = _targets(cluster, factors)
+            self._last = (cluster, dict(factors)), targets
+        return targets
+
+
 def wanted_factors(cluster: Cluster) -> dict[str, int]:
-    return {
-        namespace.name: namespace.replication_factor
-        for rack in cluster.racks
-        for namespace in namespaces_of(rack.config)
-    }
+    return {name: n for rack in cluster.racks for name, n in factors_of(rack.config).items()}
 
 
-def targets_of(cluster: Cluster, factors: Mapping[str, int]) -> Mapping[str, Target]:
-    """By StatefulSet, in rack order, with the replication factors that are in force."""
-    return _targets(_Same(cluster), tuple(factors.items()))
-
-
-class _Same:
-    """Lets the cache know a cluster by identity: its JSON parts cannot be hashed."""
-
-    def __init__(self, cluster: Cluster) -> None:
-        self.cluster = cluster
-
-    def __hash__(self) -> int:
-        return id(self.cluster)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Same) and other.cluster is self.cluster
-
-
-@functools.lru_cache(maxsize=4096)
-def _targets(same: _Same, factors: tuple[tuple[str, int], ...]) -> Mapping[str, Target]:
-    cluster, in_force = same.cluster, dict(factors)
+def _targets(cluster: Cluster, in_force: Mapping[str, int]) -> Mapping[str, Target]:
     targets = {}
     for rack in cluster.racks:
         if differs_in_factors(rack.config, in_force):
@@ -71,7 +62,4 @@ def _targets(same: _Same, factors: tuple[tuple[str, int], ...]) -> Mapping[str, 
 
 
 def differs_in_factors(config: Config, factors: Mapping[str, int]) -> bool:
-    return any(
-        factors.get(namespace.name, namespace.replication_factor) != namespace.replication_factor
-        for namespace in namespaces_of(config)
-    )
+    return any(factors.get(name, own) != own for name, own in factors_of(config).items())

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from msgspec import Struct
 
+from controller.plan.state.targets import TargetMemo
 from controller.reconcile.observe.acceptance import Acceptance
 from controller.reconcile.observe.credentials import NodeCredentials
 from controller.reconcile.observe.probe import Probe
@@ -34,6 +35,7 @@ class Memory:
 
     acceptance: Acceptance | None = None
     acceptance_source: Hashable = None
+    targets: TargetMemo = field(default_factory=TargetMemo)
     weight: int = 0  # for `offload.compute`
 
     credentials: NodeCredentials = field(default_factory=NodeCredentials)

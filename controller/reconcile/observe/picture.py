@@ -7,7 +7,7 @@ from msgspec import structs
 
 from controller.database.client.info import DEFAULT_LOGIN, Endpoint
 from controller.database.client.tls import client_context
-from controller.database.config.tree import Config, is_secured, namespaces_of, ports_of, tls_name_of
+from controller.database.config.tree import Config, factors_of, is_secured, ports_of, tls_name_of
 from controller.database.users.accounts import CERTIFICATE_USERS_SINCE
 from controller.model.cluster import Cluster
 from controller.model.dialect import KIND
@@ -77,6 +77,7 @@ def observe(
         nodes=caches.nodes,
         hpa_aimed=bool(caches.autoscalers_aimed_at(name)),
         now=now,
+        target_memo=memory.targets,
         policy=policy,
     )
     if now >= memory.access_retry_at and (control := cluster.access_control):
@@ -111,7 +112,7 @@ def runs_secured(caches: Caches, name: ClusterName) -> bool:
 
 def with_replies(picture: Picture, memory: Memory) -> Picture:
     """Aim the probe at the picture's pods, and add what it has heard from them."""
-    expected = [namespace.name for namespace in namespaces_of(picture.cluster.racks[0].config)]
+    expected = list(factors_of(picture.cluster.racks[0].config))
     memory.probe.aim(_servers(picture, memory.credentials), expected)
     probe = memory.probe
     return structs.replace(picture, replies=probe.replies, replies_current=probe.current)
