@@ -1,5 +1,6 @@
 """Kubernetes quantities, such as `500m`, `1.5Gi` and `1e9`."""
 
+import functools
 import re
 from fractions import Fraction
 
@@ -20,8 +21,15 @@ _QUANTITY = re.compile(
 
 
 def parse_quantity(text: str | int | float) -> Fraction:
-    match = _QUANTITY.fullmatch(str(text))
-    if not match:
+    quantity = _parse(str(text))
+    if quantity is None:
         raise ValueError(f"{text!r:.60} is not a quantity; write one such as 10Gi, 512Mi or 500m")
+    return quantity
+
+
+@functools.lru_cache(maxsize=128)  # every pass compares the same few sizes of claims
+def _parse(text: str) -> Fraction | None:
+    if not (match := _QUANTITY.fullmatch(text)):
+        return None
     number, exponent, suffix = match.groups()
     return Fraction(number) * (Fraction(10) ** int(exponent) if exponent else _SUFFIXES[suffix])

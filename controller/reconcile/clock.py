@@ -1,10 +1,11 @@
 """Times as Kubernetes spells them."""
 
-from datetime import UTC, datetime
+import time
+from datetime import datetime
 
 
 def timestamp(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 
 def seconds_of(text: str) -> float:

@@ -31,9 +31,12 @@ Contents = Mapping[str, Content]  # by file path, or DEVICE
 def recorded_contents(claim: Claim) -> Contents:
     text = claim.metadata.annotations.get(CONTENTS)
     try:
-        return msgspec.json.decode(text, type=dict[str, Content]) if text else {}
+        return _decode_contents(text) if text else {}
     except (msgspec.DecodeError, RecursionError):
         return {}  # nothing known means nothing wiped
+
+
+_decode_contents = msgspec.json.Decoder(dict[str, Content]).decode
 
 
 def encode_contents(contents: Contents) -> str | None:

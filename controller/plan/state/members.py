@@ -30,6 +30,12 @@ class Member(Struct, frozen=True, kw_only=True):
     settings: Config | None  # what its server starts from; None if that is not known
     reply: NodeFacts | Silence | None
     node: Node | None
+    # These follow from the rest. Nearly every rule asks for them, so they are worked out once.
+    running: bool
+    facts: NodeFacts | None
+    namespaces: tuple[NamespaceFacts, ...]
+    joined: bool
+    departing: bool  # its server is about to stop
 
     @property
     def next_settings(self) -> Config:
@@ -37,33 +43,8 @@ class Member(Struct, frozen=True, kw_only=True):
         return self.settings or (self.target.settings if self.target else {})
 
     @property
-    def facts(self) -> NodeFacts | None:
-        return self.reply if isinstance(self.reply, NodeFacts) else None
-
-    @property
-    def namespaces(self) -> tuple[NamespaceFacts, ...]:
-        return self.reply.namespaces if isinstance(self.reply, NodeFacts) else ()
-
-    @property
     def ref(self) -> Ref:
         return Ref(name=self.name, uid=self.pod.metadata.uid if self.pod else "")
-
-    @property
-    def running(self) -> bool:
-        return self.pod is not None and self.pod.running
-
-    @property
-    def joined(self) -> bool:
-        return isinstance(self.reply, NodeFacts) and self.reply.cluster_size > 0
-
-    @property
-    def departing(self) -> bool:
-        """Its server is about to stop: by a deletion, a warm restart or a lower `replicas`."""
-        if self.pod is None:
-            return False
-        if self.pod.terminating or self.pod.told_to_restart:
-            return True
-        return self.set is not None and self.ordinal >= self.set.replicas
 
     @property
     def current(self) -> bool:
@@ -141,6 +122,10 @@ def member_at(picture: Picture, name: str, target: Target | None) -> Member:
         for volume in volumes_of(stateful_set, target)
         if (claim := picture.claims.get(claim_name(volume, name)))
     }
+    running = pod is not None and pod.running
+    reply = picture.replies.get(name) if running else None
+    facts = reply if isinstance(reply, NodeFacts) else None
+    scaled_away = stateful_set is not None and ordinal >= stateful_set.replicas
     return Member(
         name=name,
         set_name=set_name,
@@ -150,8 +135,13 @@ def member_at(picture: Picture, name: str, target: Target | None) -> Member:
         pod=pod,
         claims=claims,
         settings=_settings_of(picture, set_name, pod, target) if pod else None,
-        reply=picture.replies.get(name) if pod and pod.running else None,
+        reply=reply,
         node=picture.nodes.get(pod.spec.node_name) if pod and picture.nodes else None,
+        running=running,
+        facts=facts,
+        namespaces=facts.namespaces if facts else (),
+        joined=facts is not None and facts.cluster_size > 0,
+        departing=pod is not None and (pod.terminating or pod.told_to_restart or scaled_away),
     )
 
 

@@ -86,9 +86,7 @@ def accept_manifest(
 
 def as_applied(manifest: Manifest, acceptance: Acceptance, size: int) -> dict[str, Any]:
     """The status fields that record this manifest as rolled out."""
-    document = manifest.document()
-    document["status"]["templateSnapshot"] = acceptance.snapshot
-    return applied_status(document, size)
+    return applied_status(manifest.with_status({"templateSnapshot": acceptance.snapshot}), size)
 
 
 def _open_doors(template: Manifest) -> str:

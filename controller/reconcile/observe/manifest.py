@@ -45,11 +45,15 @@ class Manifest(Slim, frozen=True, kw_only=True):
 
     @property
     def status(self) -> dict[str, Any]:
-        return msgspec.json.decode(self.status_json, type=dict[str, Any])
+        return _status(self.status_json)
 
     def document(self) -> dict[str, Any]:
-        document, _ = msgspec.json.decode(self.intent, type=tuple[dict[str, Any], str])
-        return {**document, "status": self.status}
+        return self.with_status(self.status)
+
+    def with_status(self, status: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the document with this status in place of the stored one."""
+        document, _ = _intent(self.intent)
+        return {**document, "status": status}
 
 
 class _Manager(Slim, frozen=True, kw_only=True, omit_defaults=True):
@@ -82,6 +86,8 @@ class _Spec(Slim, frozen=True, kw_only=True):
 
 _whole = msgspec.json.Decoder(_Whole).decode
 _spec = msgspec.json.Decoder(_Spec).decode
+_status = msgspec.json.Decoder(dict[str, Any]).decode
+_intent = msgspec.json.Decoder(tuple[dict[str, Any], str]).decode
 
 
 def decode_manifest(raw: bytes) -> Manifest:

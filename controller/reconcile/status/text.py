@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+import msgspec
+
 from metrics.text import printable
 
 # These quote users, pods and servers. The ledger and the copies of the spec are read back by the
@@ -11,7 +13,17 @@ _SHOWN = frozenset({"phaseReason", "conditions", "lastReconcileError", "operatio
 
 
 def printable_status(status: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: _printable(value) if key in _SHOWN else value for key, value in status.items()}
+    shown = {key: status[key] for key in _SHOWN & status.keys()}
+    return {**status} if _is_plain(shown) else {**status, **_printable(shown)}
+
+
+def _is_plain(value: object) -> bool:
+    """Whether it surely has no control character. Its JSON is far quicker to search than it is."""
+    try:
+        text = msgspec.json.encode(value).decode()
+    except UnicodeEncodeError:
+        return False
+    return text.isprintable() and "\\" not in text
 
 
 def _printable(value: Any) -> Any:
