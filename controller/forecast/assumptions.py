@@ -16,6 +16,11 @@ def assumptions(old: Cluster | None, new: Cluster, changes: Sequence[Change]) ->
         )
     if actions & {"add", "restart", "warm-restart"}:
         yield "Every pod finds a node, starts and joins."
+    if "refill" in actions:
+        yield (
+            "Records have been deleted. Where none ever was, a pod keeps its disk and copies "
+            "only what it missed. So does every pod with spec.refillOnColdStart: false."
+        )
     if "create-claim" in actions:
         yield "No claim of a new pod's name is left from earlier."
     if "set-live" in actions:

@@ -4,15 +4,18 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
+from controller.database.client.facts import NodeFacts
 from controller.database.config.live import LiveChange
+from controller.database.config.tree import namespaces_of
 from controller.forecast.result import Change, Setting
 from controller.model.cluster import Cluster
+from controller.model.quantity import parse_quantity
 from controller.plan import steps
 from controller.plan.state.picture import Picture
 from controller.plan.steps import Doable, Ref
 from controller.resources import contract
 from controller.resources.budget import budget_name
-from controller.resources.claims import claim_name
+from controller.resources.claims import claim_name, volume_holding
 from controller.resources.shared import build_shared
 
 # For these, which pods go together is the point.
@@ -60,6 +63,8 @@ def changes_of(act: Doable, picture: Picture) -> Iterator[Change]:
         case steps.ExpandClaim():
             before = picture.claims[act.claim.name].spec.resources.requests.storage
             yield Change("expand-claim", (act.claim.name,), f"From {before} to {act.size}.")
+        case steps.Refill():
+            yield Change("refill", (act.pod.name,), _copied(act, picture))
         case steps.OrderCleaning():
             yield from _wipes(act, picture)
 
@@ -109,6 +114,27 @@ def _wipes(chore: steps.OrderCleaning, picture: Picture) -> Iterator[Change]:
         name = claim_name(volume, chore.pod.name)
         if picture.claims[name].state != contract.NEW:
             yield Change("wipe-claim", (name,), f"Only {file[0]}." if file else f"By {method}.")
+
+
+def _copied(act: steps.Refill, picture: Picture) -> str:
+    """Say how much moves to the pod: its share of each namespace, and the most that this can be."""
+    rack = next(rack for rack in picture.cluster.racks if act.pod.name in rack.pod_names)
+    shares = []
+    for namespace in (n for n in namespaces_of(rack.config) if n.name in act.namespaces):
+        holders = sum(
+            any(facts.name == namespace.name for facts in reply.namespaces)
+            for reply in picture.replies.values()
+            if isinstance(reply, NodeFacts)
+        )
+        share = min(1, picture.ledger.factors[namespace.name] / (holders + 1))
+        volumes = (volume_holding(rack.storage, path) for path in namespace.devices)
+        devices = sum(int(parse_quantity(v.claim.size)) for v in volumes if v and v.claim)
+        size = devices + namespace.file_size * len(namespace.files)
+        most = size * (namespace.stop_writes_used_pct or 100) / 100 / 2**30
+        shares.append(f"{share:.0%} of namespace {namespace.name}, at most {most:.1f} GiB")
+    return (
+        f"It starts empty, so that no deleted record returns, and copies {'; and '.join(shares)}."
+    )
 
 
 def _names(refs: Iterable[Ref]) -> tuple[str, ...]:

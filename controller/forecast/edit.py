@@ -47,7 +47,8 @@ def forecast_edit(old: Cluster, new: Cluster) -> Forecast:
             assumptions=(f"The autoscaler has the size at {old.size}.",) if old.autoscaling else (),
         )
     forecast = _forecast(old, new, roll_out(_settled(old), new))
-    return replace(forecast, warnings=(*map(str, findings), *_overridden_hold(old, new)))
+    warnings = *map(str, findings), *_overridden_hold(old, new), *forecast.warnings
+    return replace(forecast, warnings=warnings)
 
 
 def forecast_deletion(old: Cluster) -> Forecast:
@@ -103,6 +104,11 @@ def _forecast(old: Cluster | None, new: Cluster, rollout: Rollout) -> Forecast:
         reason=wait.reason if wait else "",
         messages=(wait.message,) if wait else (),
         changes=changes,
+        warnings=tuple(
+            f"Records that were deleted from namespace {name} may come back: restarted pods read "
+            f"their own disks, as {revival.why}."
+            for name, revival in sorted(rollout.revivals.items())
+        ),
         assumptions=tuple(assumptions(old, new, changes)),
     )
 

@@ -146,13 +146,18 @@ class Kubernetes:
 
     def _run(self, pod: Pod, *, restarts: int = 0) -> None:
         """What the kubelet and the pod's scripts do."""
-        started = not pod.awaits_orders
-        cleaned = started or bool(pod.metadata.annotations.volume_orders)
+        notes = pod.metadata.annotations
+        decided = notes.refill != contract.ASK
+        started = decided and not pod.awaits_orders
+        cleaned = started or (decided and bool(notes.volume_orders))
+        ending = Halted(message=contract.EMPTIED if notes.refill[:1].isdecimal() else "")
         ready = started and (not pod.gated or pod.is_true(contract.READINESS_GATE))
         gates = (c for c in pod.status.conditions if c.type == contract.READINESS_GATE)
         init = ContainerStatus(
             name=contract.INIT_CONTAINER,
-            state=ContainerState(terminated=Halted() if cleaned else None),
+            state=ContainerState(terminated=ending)
+            if cleaned
+            else ContainerState(running=Running()),
         )
         server = ContainerStatus(
             name=contract.SERVER_CONTAINER,

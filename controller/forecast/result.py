@@ -10,6 +10,7 @@ Action = Literal[
     "remove",
     "restart",
     "warm-restart",
+    "refill",
     "set-roster",
     "sync-access",
     "create-claim",

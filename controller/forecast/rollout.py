@@ -1,11 +1,14 @@
 """Plans and carries out, over and over, until the planner has nothing more to do."""
 
+from collections.abc import Mapping
+
 from msgspec import Struct
 
 from controller.forecast.changes import changes_of
 from controller.forecast.result import Change
 from controller.forecast.world import World
 from controller.model.cluster import Cluster
+from controller.plan.ledger.entries import Revival
 from controller.plan.planner import plan
 from controller.plan.steps import Done, Wait
 
@@ -23,6 +26,7 @@ class Rollout(Struct, frozen=True):
     changes: tuple[Change, ...]
     wait: Wait | None  # where it stands still for good; None if it is done
     accepted: bool  # whether the manifest reached any object
+    revivals: Mapping[str, Revival]  # by namespace
 
 
 def roll_out(world: World, cluster: Cluster) -> Rollout:
@@ -37,8 +41,8 @@ def roll_out(world: World, cluster: Cluster) -> Rollout:
         before, picture = picture, world.picture(cluster)
         if picture == before:
             if isinstance(planned.outcome, Done):
-                return Rollout(tuple(changes), None, accepted)
+                return Rollout(tuple(changes), None, accepted, world.ledger.revivals)
             if isinstance(planned.outcome, Wait):
-                return Rollout(tuple(changes), planned.outcome, accepted)
+                return Rollout(tuple(changes), planned.outcome, accepted, world.ledger.revivals)
             break
-    return Rollout(tuple(changes), _ENDLESS, accepted)
+    return Rollout(tuple(changes), _ENDLESS, accepted, world.ledger.revivals)

@@ -64,6 +64,7 @@ class Servers:
                 replication_factor=server.factors[name],
                 effective_replication_factor=min(server.factors[name], serving[name]),
                 objects=int(name in self.filled),
+                has_deleted=name in self.filled,
                 rack_id=server.rack_ids[name],
                 pending_quiesce=server.quiesced,
                 quiesced=server.quiesced,

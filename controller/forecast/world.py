@@ -20,7 +20,7 @@ from controller.plan.steps import Cleared, Doable, Plan, Step, act_of
 from controller.plan.volumes.claims import released_annotations
 from controller.plan.volumes.expansion import REQUESTED, RESIZE
 from controller.resources.claims import build_claim
-from controller.resources.contract import BUDGETED, CONFIG_HASH, SIZE_FILE, VOLUME_ORDERS
+from controller.resources.contract import BUDGETED, CONFIG_HASH, REFILL, SIZE_FILE, VOLUME_ORDERS
 
 
 class World:
@@ -52,13 +52,10 @@ class World:
         cluster, outcome = picture.cluster, plan.outcome
         self.ledger, self.accepted_size = plan.ledger, plan.size
         self._converge(cluster, plan)
-        acts: list[Doable] = [*map(act_of, plan.chores)]
-        for chore in acts:
-            self._do(picture, chore)
+        acts = [self._take(picture, chore) for chore in plan.chores]
         quiet = not acts and not any(self._rewritten(picture))
         if isinstance(outcome, steps.Grow) or (isinstance(outcome, Step | Cleared) and quiet):
-            acts.append(act_of(outcome))
-            self._do(picture, acts[-1])
+            acts.append(self._take(picture, outcome))
         self.kubernetes.follow_sets()
         self.servers.follow_pods(self.kubernetes, cluster.dialect)
         return acts
@@ -77,6 +74,11 @@ class World:
         for objects in plan.racks or ():
             self.kubernetes.apply_rack(cluster, objects)
 
+    def _take(self, picture: Picture, planned: steps.Chore | Step | Cleared) -> Doable:
+        for act in (*(planned.notes if isinstance(planned, Cleared) else ()), act_of(planned)):
+            self._do(picture, act)
+        return act
+
     def _do(self, picture: Picture, act: Doable) -> None:
         cluster, kubernetes, servers = picture.cluster, self.kubernetes, self.servers.running
         match act:
@@ -88,6 +90,11 @@ class World:
                 kubernetes.set_gate(act.pod.name, is_open=act.open, message=act.message)
             case steps.OrderCleaning():
                 kubernetes.patch_pod(act.pod.name, {VOLUME_ORDERS: " ".join(act.orders)})
+            case steps.Refill():
+                verdict = " ".join((str(int(picture.now)), *act.orders))
+                kubernetes.patch_pod(act.pod.name, {REFILL: verdict})
+            case steps.SeeOff():
+                pass  # its notes are all that it writes
             case steps.CreateClaim():
                 built = build_claim(cluster, act.rack, act.volume, act.pod)
                 kubernetes.create_claim(built["metadata"]["name"], msgspec.convert(built, Claim))

@@ -259,6 +259,7 @@ class Cluster(Value, frozen=True, kw_only=True):
     max_unavailable: Amount | None = Amount(value=1)  # None: no PodDisruptionBudget
 
     dynamic_config: bool = False
+    refills: bool = True  # a restarted pod gives up a disk that may hold deleted records
     paused: bool = False
     allow_data_loss: bool = False
     operation: Operation | None = None

@@ -58,6 +58,7 @@ class PodAnnotations(Slim, frozen=True, kw_only=True):
     blocked_nodes_hash: str = field(name=contract.BLOCKED_NODES_HASH, default="")
     unprepared: str = field(name=contract.UNPREPARED, default="")
     volume_orders: str = field(name=contract.VOLUME_ORDERS, default="")
+    refill: str = field(name=contract.REFILL, default="")
     supplied: str = field(name=contract.SUPPLIED, default="")
     warm_restart: str = field(name=contract.WARM_RESTART, default="")
     ready_permit: str = field(name=contract.READY_PERMIT, default="")
@@ -293,6 +294,12 @@ class Pod(Slim, frozen=True, kw_only=True):
         return bool(exited) or not self.failure or self.failure.endswith("CrashLoopBackOff")
 
     @property
+    def restarted_warm(self) -> bool:
+        """Whether its server took over from one that was told to restart inside the pod."""
+        told = self.metadata.annotations.warm_restart.split()
+        return f"{self.metadata.uid}/{self.restarts - 1}" in told
+
+    @property
     def gated(self) -> bool:
         return any(g.condition_type == contract.READINESS_GATE for g in self.spec.readiness_gates)
 
@@ -311,14 +318,29 @@ class Pod(Slim, frozen=True, kw_only=True):
         return named and annotations.volume_orders != contract.DONE
 
     @property
+    def init_state(self) -> ContainerState:
+        """Return the state of our own init container."""
+        ours = (s for s in self.status.init_container_statuses if s.name == contract.INIT_CONTAINER)
+        return next((status.state for status in ours), ContainerState())
+
+    @property
     def cleaned(self) -> bool:
         """Whether our init container has carried out its orders."""
-        return any(
-            status.name == contract.INIT_CONTAINER
-            and status.state.terminated is not None
-            and status.state.terminated.exit_code == 0
-            for status in self.status.init_container_statuses
-        )
+        ending = self.init_state.terminated
+        return ending is not None and ending.exit_code == 0
+
+    @property
+    def awaits_verdict(self) -> bool:
+        """Whether it has yet to learn if its first server is to start empty."""
+        asks = self.metadata.annotations.refill == contract.ASK
+        return asks and not (self.has_started or self.init_state.terminated)
+
+    @property
+    def emptied_by(self) -> list[str]:
+        """Return the orders by which it was emptied for a refill, if it was."""
+        ending = self.init_state.terminated
+        done = ending is not None and ending.message == contract.EMPTIED
+        return self.metadata.annotations.refill.split()[1:] if done else []
 
     @property
     def failure(self) -> str:

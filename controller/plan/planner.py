@@ -55,6 +55,7 @@ from controller.plan.steps import (
     Plan,
     Quiesce,
     Restart,
+    Shrink,
     Undecided,
     Wait,
     act_of,
@@ -62,7 +63,9 @@ from controller.plan.steps import (
 from controller.plan.volumes.cascade import cascade_chores
 from controller.plan.volumes.claims import note_claims, pruning_chores, release_claims
 from controller.plan.volumes.cleaning import cleaning_chores
+from controller.plan.volumes.deletes import about_to_stop, track_deletes
 from controller.plan.volumes.expansion import expansion_chores
+from controller.plan.volumes.refill import refill_chores
 
 PAUSED = Wait(
     reason="Paused",
@@ -123,6 +126,7 @@ def plan_for(situation: Situation, delayed: Wait | None) -> Plan:
     chores = [
         *_upkeep(situation, obstacle),
         *cleaning,
+        *refill_chores(situation),
         *permit_chores(situation, allowed),
         *decision.chores,
     ]
@@ -214,7 +218,7 @@ def _tracked(situation: Situation) -> Ledger:
         rack_overrides=track_overrides(situation),
         restarts={name: last for name, last in ledger.restarts.items() if name in present},
     )
-    ledger = track_custody(situation, ledger)
+    ledger = track_deletes(situation, track_custody(situation, ledger))
     if situation.picture.refusal or situation.cluster.paused:
         return ledger
     return track_operation(situation, ledger)
@@ -235,7 +239,10 @@ def _record(situation: Situation, decision: Decision, chores: Sequence[Chore | C
         return structs.replace(ledger, newcomers=tuple(sorted({*ledger.newcomers, *step.pods})))
     if isinstance(step, Quiesce):
         return structs.replace(ledger, quiesced=tuple(sorted({*ledger.quiesced, *step.pods})))
+    if isinstance(step, Shrink):
+        return about_to_stop(situation, ledger, step.pods)
     if isinstance(step, Restart):
+        ledger = about_to_stop(situation, ledger, [pod.name for pod in step.pods])
         reason = "WarmRestart" if step.warm else step.reason
         restarts, at = dict(ledger.restarts), int(situation.picture.now)
         for pod in step.pods:

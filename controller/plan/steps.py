@@ -213,7 +213,21 @@ class LeaveBudget(Act, frozen=True, kw_only=True):
     pod: Ref
 
 
-Risky = Shrink | Restart | ReleaseClaims | SetRoster | OrderCleaning | LeaveBudget
+class SeeOff(Act, frozen=True, kw_only=True):
+    """Notes on the claims of pods that others are stopping that the rest have their records."""
+
+    pods: tuple[str, ...]
+
+
+class Refill(Act, frozen=True, kw_only=True):
+    """Has a new pod empty these namespaces' files and devices before its server starts."""
+
+    pod: Ref
+    namespaces: tuple[str, ...]
+    orders: tuple[str, ...]
+
+
+Risky = Shrink | Restart | ReleaseClaims | SetRoster | OrderCleaning | LeaveBudget | SeeOff | Refill
 
 
 class Cleared(Act, frozen=True, kw_only=True):
@@ -225,6 +239,7 @@ class Cleared(Act, frozen=True, kw_only=True):
     # For the ledger, which is stored before the act.
     custody: Mapping[str, Custody]  # of the namespaces for which it changes
     consent: Consent | None  # if the act goes ahead only by that
+    notes: tuple[PatchClaim, ...] = ()  # written after the last look, and before the act
 
 
 Doable = Chore | Step | Risky

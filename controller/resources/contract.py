@@ -28,6 +28,12 @@ Volumes
     clean. Its init container waits for VOLUME_ORDERS and carries them out. The operator then marks
     the claims and sets the orders to DONE; only then does the server start. A pod that is not
     named cleans nothing and needs no operator, so a restart can never repeat a cleaning.
+
+Refills
+    A pod whose REFILL annotation is ASK (copied from the template) waits in its init container for
+    a verdict: KEEP, or a unix time followed by orders that empty its files and devices. It keeps
+    them if no verdict comes within VERDICT_SECONDS, or if its clock is more than ORDER_SECONDS from
+    that time. It decides once, and ends with the termination message EMPTIED if it has emptied all.
 """
 
 import hashlib
@@ -50,8 +56,15 @@ UNPREPARED = "acko.io/unprepared-pods"  # pod names, separated by spaces; absent
 SUPPLIED = "acko.io/supplied"  # `SUPPLIED_X=value` words; commas in a value repeat the config line
 VOLUME_ORDERS = "acko.io/volume-orders"  # `method:volume[:file]` words, or DONE
 DONE = "done"
+REFILL = "acko.io/refill"  # also in the template, as ASK; absent where no refill is possible
+ASK = "ask"
+KEEP = "keep"
 WARM_RESTART = "acko.io/warm-restart"  # the server stops cleanly whenever this value changes
 READY_PERMIT = "acko.io/ready-permit"  # names one run of the server
+
+VERDICT_SECONDS = 30
+ORDER_SECONDS = 10
+EMPTIED = "emptied"
 
 READINESS_GATE = "acko.io/aerospike-ready"
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from controller.database.config.tree import namespaces_of
 from controller.model.cluster import Cluster, Json, Rack
 from controller.resources import contract
 from controller.resources.addresses import NETWORKS_ANNOTATION, secondary_networks
@@ -81,9 +82,17 @@ def _pod_annotations(cluster: Cluster, rack: Rack, unprepared: Sequence[str]) ->
         contract.POD_HASH: pod_hash(cluster, rack),
         contract.BLOCKED_NODES_HASH: blocked_nodes_hash(cluster),
         contract.UNPREPARED: " ".join(sorted(unprepared)),
+        contract.REFILL: contract.ASK if _may_refill(cluster, rack) else "",
         **login_annotations(cluster, rack),
     }
     return annotations | {key: value for key, value in ours.items() if value}
+
+
+def _may_refill(cluster: Cluster, rack: Rack) -> bool:
+    """Whether a new pod could be told to start empty. Others need not wait for the operator."""
+    has_claims = any(volume.claim for volume in rack.storage.volumes)
+    copied = (n.revives and n.replication_factor > 1 for n in namespaces_of(rack.config))
+    return cluster.refills and cluster.size > 1 and has_claims and any(copied)
 
 
 def _pod_spec(cluster: Cluster, rack: Rack) -> Object:

@@ -53,7 +53,8 @@ def init_mounts(rack: Rack) -> Object:
     """Every claim, needed or not, so that a change of cleaning method needs no new pod."""
     claims = [(volume, _cleaning_mount(volume)) for volume in rack.storage.volumes if volume.claim]
     attachments = [*claims, *_named_attachments(rack, contract.INIT_CONTAINER)]
-    return _attach({"volumeMounts": _script_mounts()}, attachments)
+    own = [*_script_mounts(), {"name": _RUN, "mountPath": contract.RUN_DIRECTORY}]
+    return _attach({"volumeMounts": own}, attachments)
 
 
 def with_attached_volumes(container: Object, rack: Rack) -> Object:

@@ -12,6 +12,7 @@ class Pace(Struct, frozen=True, kw_only=True):
     termination: float = 0.3
     # Stands in for the grace period of a server that ignores SIGTERM.
     forced_termination: float = 2.0
+    verdict: float = 10.0  # how long a new pod waits to hear whether to start empty
     restart: float = 0.2
     crash_backoff: float = 0.5
     longest_crash_backoff: float = 2.0

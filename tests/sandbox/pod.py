@@ -38,6 +38,7 @@ class RunningPod:
         self._workers: list[asyncio.Task[None]] = []
         self._stale_mounts = False
         self._finished = False
+        self._verdict_taken = False
         inits = pod["spec"].get("initContainers", [])
         waiting = "PodInitializing" if inits else "ContainerCreating"
         self._containers = [
@@ -211,10 +212,22 @@ class RunningPod:
 
     async def _run_init(self) -> Exit:
         await self._until(lambda: not self._faults.hold_init)
-        if not scripts.is_unprepared(self.pod):
-            return Exit(0)
+        outcome = Exit(0) if self._verdict_taken else await self._take_verdict()
+        if outcome.code or not scripts.is_unprepared(self.pod):
+            return outcome
         await self._until(lambda: scripts.volume_orders(self.pod))
-        return scripts.carry_out(self.pod, self.mounts, self._kubelets.storage)
+        cleaning = scripts.carry_out(self.pod, self.mounts, self._kubelets.storage)
+        return cleaning if cleaning.code else outcome
+
+    async def _take_verdict(self) -> Exit:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(self._pace.verdict):
+                await self._until(lambda: scripts.verdict(self.pod) != contract.ASK)
+        self._verdict_taken = True
+        if not (orders := scripts.refill_orders(self.pod, time.time())):
+            return Exit(0)
+        outcome = scripts.carry_out(self.pod, self.mounts, self._kubelets.storage, orders)
+        return outcome if outcome.code else Exit(0, contract.EMPTIED)
 
 
 def _watched_parts(pod: Json) -> tuple[object, ...]:

@@ -1,7 +1,8 @@
 """What the pod's init and start scripts do, by `controller.resources.contract`."""
 
+import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
 from controller.resources import contract
@@ -13,6 +14,7 @@ from tests.sandbox.pod_status import Exit
 from tests.sandbox.storage import Storage
 
 _SUPPLIED_WORD = re.compile(r"SUPPLIED_[A-Z_]+$", re.MULTILINE)
+_INIT = contract.INIT_CONTAINER
 _BLOCK_METHODS = ("dd", "blkdiscard", "headerCleanup", "blkdiscardWithHeaderCleanup")
 
 
@@ -28,17 +30,29 @@ def volume_orders(pod: Json) -> str:
     return annotations_of(pod).get(contract.VOLUME_ORDERS, "")
 
 
-def carry_out(pod: Json, mounts: Mounts, storage: Storage) -> Exit:
-    """One bad order stops them all, before any is carried out."""
-    if volume_orders(pod) == contract.DONE:
+def verdict(pod: Json) -> str:
+    return annotations_of(pod).get(contract.REFILL, "")
+
+
+def refill_orders(pod: Json, now: float) -> list[str]:
+    """Return the orders of a verdict, unless it is too old."""
+    given_at, *orders = verdict(pod).split() or [""]
+    return orders if orders and abs(int(now) - int(given_at)) <= contract.ORDER_SECONDS else []
+
+
+def carry_out(pod: Json, mounts: Mounts, storage: Storage, words: Sequence[str] = ()) -> Exit:
+    """Carry out these orders, or else the volume orders. A bad one stops them all beforehand."""
+    if not words and volume_orders(pod) == contract.DONE:
         return Exit(0)
-    orders = []
-    for word in volume_orders(pod).split():
+    orders, init = [], next(c for c in pod["spec"]["initContainers"] if c["name"] == _INIT)
+    sub_paths = {mount["name"]: mount.get("subPath", "") for mount in init["volumeMounts"]}
+    for word in words or volume_orders(pod).split():
         method, volume, file = [*word.split(":", 2), "", ""][:3]
         medium = mounts.media[volume] if volume in mounts.claims else None
         if not medium or method not in (_BLOCK_METHODS if medium.is_block else ("deleteFiles",)):
             return Exit(1, f"the order {word} fits no volume of this pod")
-        orders.append((word, volume, file.replace("MY_POD_NAME", pod["metadata"]["name"])))
+        file = file.replace("MY_POD_NAME", pod["metadata"]["name"])
+        orders.append((word, volume, file and posixpath.join(sub_paths[volume], file)))
     for word, volume, file in orders:
         for path, disk in mounts.media[volume].disks.items():
             if word.startswith("headerCleanup:"):

@@ -42,7 +42,14 @@ def written(site):
     return bits
 
 
-def _in_stores(stores):
+def deleted(site):
+    bits = 0
+    for name, ledger in site.data.ledgers.items():
+        bits |= records_in(name, enumerate(ledger.deleted))
+    return bits
+
+
+def in_stores(stores):
     bits = 0
     for store in stores:
         bits |= records_in(store.name, enumerate(store.records))
@@ -50,19 +57,23 @@ def _in_stores(stores):
 
 
 def in_server(server):
-    return _in_stores(server.stores.values()) if server else 0
+    return in_stores(server.stores.values()) if server else 0
 
 
 def in_pod(running):
     """For a namespace on disks, shared memory has only the index."""
     shared = (store for store in running.memory.stores.values() if not store.disks)
-    return in_server(running.server) | _in_stores(shared) | on_volume(running.scratch)
+    return in_server(running.server) | in_stores(shared) | on_volume(running.scratch)
 
 
 def on_volume(volume):
+    return on_disks(disk for disk in volume.disks.values() if disk not in volume.hidden)
+
+
+def on_disks(disks):
     bits = 0
-    for disk in volume.disks.values():
-        if disk.namespace and disk not in volume.hidden:
+    for disk in disks:
+        if disk.namespace:
             bits |= records_in(disk.namespace, disk.records.items())
     return bits
 

@@ -9,7 +9,9 @@ import contextlib
 from msgspec import Struct, structs
 
 from controller.model.dialect import DIALECTS
+from controller.resources import contract
 from informers.resource import CLAIMS, CONFIG_MAPS, NODES, PODS, STATEFUL_SETS
+from tests.sandbox import scripts
 from tests.soak.api import name_of, uid_of
 from tests.soak.clock import now
 from tests.soak.intent import NAME
@@ -17,6 +19,7 @@ from tests.soak.kubelets import NODE_GRACE
 from tests.soak.process import POLLED
 
 _REPORTED = 0.5  # by then, a death that the kubelet reports has reached the budget
+_REFILL_EXPECTED = 4
 
 
 class Event(Struct, frozen=True, repr_omit_defaults=True):
@@ -77,6 +80,48 @@ class NoCapacity(Event, frozen=True):
         site.kubelets.add_node()
 
 
+class FillDisks(Event, frozen=True):
+    """The records are so large that the nodes are this full, until the user makes room."""
+
+    used_pct: float
+    seconds: float
+
+    async def happen(self, site):
+        with contextlib.suppress(ValueError):  # no node holds a partition yet
+            site.data.fill("test", self.used_pct)
+        await asyncio.sleep(self.seconds)
+        site.data.ledgers["test"].ballast = 0
+        site.data.mesh.revision += 1
+
+
+class AroundRefill(Event, frozen=True):
+    """Something happens as a pod next asks whether to start empty, or is told to, or else soon."""
+
+    event: Event
+    ordered: bool = False
+
+    async def happen(self, site):
+        def is_due(pod):
+            verdict = scripts.verdict(pod)
+            stage = verdict[:1].isdecimal() if self.ordered else verdict == contract.ASK
+            return stage and pod["status"]["phase"] == "Pending"
+
+        news = site.api.news_of(PODS)
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_REFILL_EXPECTED):
+                while not any(map(is_due, site.api.all(PODS))):
+                    news.clear()
+                    await news.wait()
+        site.api.unsubscribe(news)
+        await begin(site, self.event)
+
+
+def begin(site, event):
+    site.trace.note("script", repr(event))
+    site.trace.counts[type(event).__name__] += 1
+    return event.happen(site)
+
+
 class DeletePod(Event, frozen=True):
     """Without asking the budget."""
 
@@ -126,6 +171,7 @@ class DeleteCluster(Event, frozen=True):
         if cluster := site.api.find(site.clusters, NAME):
             for claim in site.api.all(CLAIMS):
                 site.volumes.last_cluster.setdefault(uid_of(claim), uid_of(cluster))
+            site.oracle.revivals.forget()
             with site.oracle.fault():
                 site.api.delete(site.clusters, NAME)
         await asyncio.sleep(self.seconds)

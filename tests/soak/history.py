@@ -10,6 +10,7 @@ from msgspec import structs
 from tests.sandbox.asd.placement import PARTITIONS
 from tests.soak import copies, ending
 from tests.soak.clock import VirtualLoop
+from tests.soak.events import begin
 from tests.soak.process import SLOW_REACTION
 from tests.soak.site import Site
 from tests.soak.trace import Trace
@@ -100,9 +101,7 @@ async def _tell(site, script):
     await asyncio.sleep(0)
     for pause, event in script.steps:
         await asyncio.sleep(pause)
-        site.trace.note("script", repr(event))
-        site.trace.counts[type(event).__name__] += 1
-        under_way.append(site.spawn(event.happen(site)))
+        under_way.append(site.spawn(begin(site, event)))
     await asyncio.gather(*under_way)
     await asyncio.sleep(script.last_pause)
     client.cancel()
@@ -113,6 +112,8 @@ async def _tell(site, script):
     await ending.converge(site)
     site.operator.link.writes_to_live = None
     await ending.stay_quiet(site)
+    if untold := site.oracle.revivals.untold():
+        site.trace.fail("revived", untold)
 
 
 async def _slow_down(site):
@@ -121,10 +122,12 @@ async def _slow_down(site):
 
 
 async def _write_records(site):
-    """One to each partition at a time. None goes to a server that is about to stop."""
-    for _ in range(copies.MOST_RECORDS):
+    """Write one to each partition at a time, but none to a server that is about to stop."""
+    for turn in range(copies.MOST_RECORDS):
         pods = site.kubelets.pods.values()
         if not any(pod.server and copies.is_doomed(site, pod) for pod in pods):
             for name in site.intent.filled_namespaces:
                 site.data.write(name, PARTITIONS)
+        if turn * WRITE_INTERVAL >= site.script.deletes_after:
+            site.oracle.delete_records("test", PARTITIONS // 4)
         await asyncio.sleep(WRITE_INTERVAL)

@@ -50,6 +50,7 @@ class Intent(Struct, frozen=True, kw_only=True, repr_omit_defaults=True):
     mount: str = "/data"  # that directory, or one above it
     sub_path: str = ""
     cold_start_empty: bool = False
+    refills: bool = True
     cascade: bool = False
     cleans: bool = False  # whether it has an init method and a wipe method
     rotates_local: bool = False
@@ -144,6 +145,8 @@ class Intent(Struct, frozen=True, kw_only=True, repr_omit_defaults=True):
             "k8sNodeBlockList": list(self.blocked),
             "paused": self.paused,
         }
+        if not self.refills:
+            spec["refillOnColdStart"] = False
         if self.monitored:
             spec["monitoring"] = {"enabled": True, "serviceMonitor": {"enabled": True}}
         if self.operation:

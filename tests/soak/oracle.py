@@ -8,10 +8,14 @@ import contextlib
 
 from controller.resources import contract
 from informers.resource import BUDGETS, CLAIMS, PODS, STATEFUL_SETS
+from tests.sandbox import scripts
 from tests.soak import copies
 from tests.soak.api import annotations_of
 from tests.soak.blind_spots import BlindSpots
+from tests.soak.clock import EPOCH, now
 from tests.soak.consent import Consent
+from tests.soak.revivals import SEEN_LINGERING, Revivals
+from tests.soak.room import judging_room
 from tests.soak.volumes import LOCAL, class_of
 
 
@@ -28,6 +32,7 @@ class Oracle:
         self.left_behind = 0  # those that stay, by the user's consent, on volumes that no pod has
         self.blind_spots = BlindSpots(site)
         self.consent = Consent(site)
+        self.revivals = Revivals(site)
 
     @contextlib.contextmanager
     def judging(self, verb, resource, name, body):
@@ -39,13 +44,20 @@ class Oracle:
         opens = resource is BUDGETS and verb == "apply" and self._is_lowered(name, body)
         if not (resource is STATEFUL_SETS or verb == "delete" or marks):
             yield
+            if resource is PODS and scripts.refill_orders({"metadata": {}} | body, EPOCH + now()):
+                self._judge_refill(name)
             if opens:
                 self.blind_spots.budget_opens()
             if resource == self._site.clusters and phase == "Completed":
                 self._complete()
             return
         claim = self._site.api.find(CLAIMS, name) if resource is CLAIMS else None
-        with self._taking_nothing(f"{verb} {resource.kind} {name}", self.consent.accept):
+        room = judging_room(self._site) if resource is STATEFUL_SETS else contextlib.nullcontext()
+        with (
+            self._taking_nothing(f"{verb} {resource.kind} {name}", self.consent.accept),
+            self.revivals.stopping(whole=not self._shaken),
+            room,
+        ):
             yield
         if claim and verb == "delete":
             self._judge_claim(claim, name)
@@ -63,7 +75,11 @@ class Oracle:
             return lost & unseen
 
         act = f"the eviction of {name}, which the budget granted,"
-        with self._taking_nothing(act, accept, unseen):
+        visible = self._site.script.lingering_seconds >= SEEN_LINGERING
+        with (
+            self._taking_nothing(act, accept, unseen),
+            self.revivals.stopping(whole=visible and not self._shaken),
+        ):
             yield
 
     def judging_collection(self, resource, name):
@@ -93,10 +109,17 @@ class Oracle:
         yield
         self.written_off |= before.anywhere & ~copies.prospects(self._site, self._spent).anywhere
 
+    def delete_records(self, namespace, count):
+        """Delete as a client would. Nobody has to keep those records any more."""
+        deleted = self._site.data.delete(namespace, count)
+        self.written_off |= copies.deleted(self._site)
+        return deleted
+
     def lose_status(self):
         """Note that the operator has lost its notes. That may need consent, but excuses no loss."""
         self.faults += 1
         self.consent.renew()
+        self.revivals.forget()
 
     @contextlib.contextmanager
     def watching(self, what):
@@ -179,6 +202,21 @@ class Oracle:
             if min(len(stores), *(s.config.number("replication-factor") for s in stores)) > 1:
                 bits |= copies.of_namespace(name)
         return bits
+
+    def _judge_refill(self, name):
+        """Fail unless every live record that the order would wipe is in a server that stays."""
+        site = self._site
+        site.trace.counts["refill"] += 1
+        if (emptied := site.kubelets.pods.get(name)) is None:
+            return
+        doomed = 0
+        for order in scripts.refill_orders(site.api.get(PODS, name), EPOCH + now()):
+            _, volume, *file = order.split(":", 2)
+            disks = emptied.media[volume].disks
+            hit = (d for path, d in disks.items() if path.endswith("".join(file)))
+            doomed |= copies.on_disks(set(hit) - emptied.media[volume].hidden)
+        if lost := doomed & ~self.written_off & ~copies.prospects(site, self._spent).running:
+            site.trace.fail("lost", f"emptying {name} takes the last copy of {lost.bit_count()}")
 
     def _judge_claim(self, claim, name):
         site, pod = self._site, name.removeprefix("data-")

@@ -12,12 +12,12 @@ from tests.sandbox.asd.storage import SharedMemory
 from tests.sandbox.mounts import Filesystem
 from tests.sandbox.ready_script import ReadyScript
 from tests.soak.api import NAMESPACE, annotations_of, claims_of, is_deleting, name_of, uid_of
-from tests.soak.clock import now, timestamp
+from tests.soak.clock import EPOCH, now, timestamp
 from tests.soak.intent import SEGMENT
 from tests.soak.volumes import Files
 
 _HOST_ADDRESS = "127.253.0.1"
-_DONE = {"terminated": {"exitCode": 0}}
+VERDICT_SECONDS = 6
 
 
 def _waiting(reason):
@@ -40,6 +40,7 @@ class RunningPod:
         self.memory = SharedMemory()
         self._init = self._state = _waiting("PodInitializing")
         self._runs = 0
+        self._verdict_taken = False
         self._passing = False
         self._ready_script = ReadyScript()
         self._changed, self._unreported = asyncio.Event(), asyncio.Event()
@@ -128,6 +129,7 @@ class RunningPod:
             self._init = _waiting("ImagePullBackOff")
             self._unreported.set()
             return
+        ending = await self._take_verdict()
         if scripts.is_unprepared(self.pod):
             while not scripts.volume_orders(self.pod):
                 await self._next_change()
@@ -136,7 +138,7 @@ class RunningPod:
                 outcome = scripts.carry_out(self.pod, self, self)
             if outcome.code:
                 self._site.trace.fail("bad order", outcome.message)
-        self._init, backoff = _DONE, 0.2
+        self._init, backoff = {"terminated": {"exitCode": 0, "message": ending}}, 0.2
         while not is_deleting(self.pod):
             self._runs += 1
             self._enter({"running": {"startedAt": timestamp()}})
@@ -147,6 +149,25 @@ class RunningPod:
                 await self._pause(0.02, 0.2)
                 self._enter(_waiting("CrashLoopBackOff"))
                 await asyncio.sleep(backoff := min(3 * backoff, 5))
+
+    async def _take_verdict(self):
+        """Return the init container's termination message."""
+        if self._verdict_taken or not scripts.verdict(self.pod):
+            return ""
+        self._init = {"running": {"startedAt": timestamp()}}
+        self._unreported.set()
+        deadline = now() + VERDICT_SECONDS
+        while scripts.verdict(self.pod) == contract.ASK and now() < deadline:
+            await self._next_change(deadline - now() + 0.001)
+        await self._pause(0.01, 0.1)
+        self._verdict_taken = True
+        if not (orders := scripts.refill_orders(self.pod, EPOCH + now())):
+            return ""
+        with self._site.oracle.watching(f"{self.name} empties its disks"):
+            outcome = scripts.carry_out(self.pod, self, self, orders)
+        if outcome.code:
+            self._site.trace.fail("bad order", outcome.message)
+        return contract.EMPTIED
 
     async def _run_server(self):
         """False if it could not start."""
@@ -168,7 +189,7 @@ class RunningPod:
         token = annotations_of(self.pod).get(contract.WARM_RESTART)
         site.oracle.before_start(self)
         try:
-            with site.oracle.watching(f"{self.name} starts"):
+            with site.oracle.watching(f"{self.name} starts"), site.oracle.revivals.judging(self):
                 self.server = site.world.start(config, host)
                 for volume in self.media.values():
                     volume.serve(self.server)

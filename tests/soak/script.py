@@ -1,5 +1,6 @@
 """A history as data: a cluster, and what happens to it when. A seed makes a random one."""
 
+import math
 from bisect import bisect
 from itertools import accumulate
 from random import Random
@@ -26,6 +27,7 @@ class Script(Struct, frozen=True, repr_omit_defaults=True):
     # The operator is slow where nothing races it: while idle, and once the faults are long over.
     # Such a history takes far fewer passes.
     unhurried: bool = False
+    deletes_after: float = math.inf  # seconds from the first step until clients begin to delete
     seed: int = 0  # of every delay that the steps do not state
 
 
@@ -42,7 +44,10 @@ def random_script(seed, most_steps=MOST_STEPS):
             intent = structs.replace(intent, **getattr(event, "changes", {}))
         else:
             event = _fault(random, faults)
-        steps.append((round(random.random() * random.choice([0.1, 1, 1, 4]), 2), event))
+        pause = round(random.random() * random.choice([0.1, 1, 1, 4]), 2)
+        if intent.has_claims and not isinstance(event, events.Edit) and random.random() < 0.3:
+            event = events.AroundRefill(event, ordered=random.random() < 0.5)
+        steps.append((pause, event))
     return Script(
         start,
         steps,
@@ -53,6 +58,7 @@ def random_script(seed, most_steps=MOST_STEPS):
         created_first=random.random() < 0.9,
         last_pause=random.choice([0.1, 2, 6]),
         unhurried=random.random() < 0.9,
+        deletes_after=random.choice([0, 0, 0, 3, math.inf]),
         seed=seed,
     )
 
@@ -62,7 +68,7 @@ def _cluster(random):
         return random.random() < probability
 
     enterprise = chance(0.4)
-    storage = random.choice(["memory", "memory", "scratch", "file", "file", "block"])
+    storage = random.choice(["memory", "memory", "scratch", "file", "file", "file", "block"])
     intent = Intent(
         group=random.choice([ACKO.group, ASDB.group]),
         enterprise=enterprise,
@@ -102,6 +108,7 @@ def _cluster(random):
         storage_class=storage_class,
         cascade=chance(0.5),
         cleans=chance(0.6),
+        refills=chance(0.95),
         rotates_local=storage_class == LOCAL and chance(0.5),
         recovers_local=storage_class == LOCAL and chance(0.5),
     )
@@ -163,6 +170,7 @@ def _fault(random, favourites):
         (1, events.KillNode(pod, seconds)),
         (1, events.KillNode(pod, seconds, returns=False)),
         (1, events.NoCapacity(2 * seconds)),
+        (1, events.FillDisks(random.choice([45, 60, 75]), 2 * seconds)),
         (1, events.Freeze(pod, seconds)),
         (1, events.Split(tuple(random.sample(range(6), random.randint(1, 2))), seconds)),
         (1, events.Drain(pod, seconds)),

@@ -154,6 +154,13 @@ class ClusterSpec(Section, frozen=True):
     enable_dynamic_config_update: Annotated[
         bool, works("Apply config changes live where the server can, with no restart.")
     ] = False
+    refill_on_cold_start: Annotated[
+        bool,
+        works(
+            "Have a restarted pod start empty and refill from the others, where its own disk would "
+            "bring deleted records back. Set it to false to prefer speed."
+        ),
+    ] = True
     storage: Annotated[Storage, works("The pods' volumes.")] = Storage()
     pod_spec: Annotated[PodSpec, works("The pods' scheduling, containers and metadata.")] = (
         PodSpec()

@@ -55,6 +55,7 @@ def resolve_cluster(
         **_pacing(spec, context),
         ignore_sidecar_failure=spec.ignore_sidecar_failure,
         dynamic_config=spec.enable_dynamic_config_update,
+        refills=spec.refill_on_cold_start,
         paused=spec.paused,
         operation=next(
             (

@@ -17,6 +17,8 @@ class NamespaceFacts(Struct, frozen=True, kw_only=True, gc=False):
     replication_factor: int = 2  # as configured on this node
     effective_replication_factor: int = 0
     objects: int = 0
+    # This run of the server has, or may have, removed records in a way that its disk does not show.
+    has_deleted: bool = False
     data_used_bytes: int = 0
     data_total_bytes: int = 0
     stop_writes_used_pct: int = 70

@@ -35,6 +35,16 @@ _NODE_COMMANDS = (
     _NETWORK_CONFIG,
     "roster:",
 )
+_DELETE_COUNTERS = (
+    *(
+        f"{origin}_{way}delete_success"
+        for origin in ("client", "from_proxy", "batch_sub", "from_proxy_batch_sub")
+        for way in ("", "lang_")
+    ),
+    "udf_sub_lang_delete_success",
+    "deleted_last_bin",
+    "evicted_objects",
+)
 
 _HEX = re.compile("[0-9A-F]{1,16}")
 _NAME = re.compile(r"[!-~]{1,31}")
@@ -149,6 +159,7 @@ def _namespace(
         replication_factor=_count(reply, "replication-factor"),
         effective_replication_factor=_count(reply, "effective_replication_factor"),
         objects=_count(reply, "objects"),
+        has_deleted=_has_deleted(reply),
         data_used_bytes=_count(reply, "data_used_bytes"),
         data_total_bytes=_count(reply, "data_total_bytes"),
         stop_writes_used_pct=_count(reply, "storage-engine.stop-writes-used-pct", 70),
@@ -164,6 +175,17 @@ def _namespace(
         pending_roster=_roster(roster, "pending_roster"),
         observed_nodes=_roster(roster, "observed_nodes"),
     )
+
+
+def _has_deleted(reply: str) -> bool:
+    """Whether a counter shows a delete, an eviction or a shortened TTL, or cannot rule one out.
+
+    Older servers do not count shortened TTLs, so there any namespace that takes TTLs may have some.
+    """
+    if any(_count(reply, name, 1) for name in _DELETE_COUNTERS):
+        return True
+    takes_ttls = _count(reply, "nsup-period", 1) or _flag(reply, "allow-ttl-without-nsup", True)
+    return bool(_count(reply, "ttl_reductions_applied", int(bool(takes_ttls))))
 
 
 def _namespace_names(replies: Replies) -> list[str]:

@@ -36,6 +36,12 @@ class Namespace(Struct, frozen=True):
     cold_start_empty: bool = False
     rack_id: int = 0  # also 0 while it is a placeholder
 
+    @property
+    def revives(self) -> bool:
+        """Whether a cold start reads disks that have no record of deletes."""
+        on_disks = bool(self.files or self.devices)
+        return on_disks and not (self.cold_start_empty or self.strong_consistency)
+
 
 def section_of(config: Config, *keys: str) -> Config:
     """A nested section, empty if absent."""

@@ -44,6 +44,36 @@ class Consent(Record, frozen=True, kw_only=True):
     cause: str = ""  # the latest of that, in words
 
 
+class DeleteWatch(Record, frozen=True, kw_only=True):
+    """What is known of deletes. A server counts them, but its counters end with its process."""
+
+    none_in: tuple[str, ...] = ()  # the namespaces from which nothing has ever been deleted
+    runs: tuple[str, ...] = ()  # the server processes that vouch for those, and have disks
+    leaving: tuple[str, ...] = ()  # those of them that were asked as they were about to stop
+
+
+class Revival(Record, frozen=True, kw_only=True):
+    """A server has started from a disk that may have had deleted records."""
+
+    pod: str
+    at: int
+    cause: Literal["one copy", "speed", "no proof"]
+
+    @property
+    def why(self) -> str:
+        return {
+            "one copy": "there is no second copy to refill from",
+            "speed": "spec.refillOnColdStart is false",
+            "no proof": "nothing proved that the others had all its records",
+        }[self.cause]
+
+    def in_words(self, namespace: str) -> str:
+        return (
+            f"{self.pod} started from its own disk, as {self.why}. Records that were "
+            f"deleted from namespace {namespace} may be back: delete them again."
+        )
+
+
 class Format1(Record, frozen=True, kw_only=True):
     """What format 1 has in place of the custody."""
 
@@ -60,6 +90,8 @@ class Ledger(Record, frozen=True, kw_only=True):
     custody: Mapping[str, Custody] = {}  # by namespace
     # When each namespace was last found to have lost a cohort, and so perhaps records.
     losses: Mapping[str, int] = {}
+    deletes: DeleteWatch | None = None  # None until the first plan, and if nothing is on disks
+    revivals: Mapping[str, Revival] = {}  # the latest, by namespace
     consent: Consent | None = None
     format_1: Format1 | None = None  # only between reading such a ledger and the first plan
     # Pods that were added, and have not been seen in the cluster yet.

@@ -37,6 +37,10 @@ class Store(Struct, frozen=True, order=True, cache_hash=True):
     def given_up(self) -> "Store":
         return Store(self.pod, "process")
 
+    def emptied(self) -> "Store":
+        """Return what stands for its old records once it starts empty. No claim carries that."""
+        return Store(self.pod, "claims", ("emptied",), (ANYWHERE,))
+
 
 class Cohort(Struct, frozen=True):
     """Each record that was written while these stores served is on `copies` of their pods.
@@ -80,3 +84,12 @@ class Custody(Struct, frozen=True):
 
         current, *apart = (cohort.of(changed(cohort.stores)) for cohort in self.cohorts)
         return Custody(current, frozenset(apart), changed(self.former))
+
+    def with_emptied(self, later: Store) -> "Custody":
+        """Count as missing whatever a server on `later` would have found, since it starts empty.
+
+        The store itself becomes a former one, as its pod may yet keep it.
+        """
+        old = {store for store in self.stores if store.goes_on_in(later)}
+        held = self.with_replaced({store: store.emptied() for store in old - self.former})
+        return structs.replace(held, former=held.former | old)

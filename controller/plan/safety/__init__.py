@@ -13,6 +13,7 @@ migrate, and `settled` also asks that no pod is missing or stopping.
     custody, evidence     how the custody follows what is observed, and what may have been missed
     effects               which servers an act stops, and which stores it destroys
     losses                whether records would go with those stores
+    handover              the further proof on which a restarted pod gives up its disk
     membership            which pods the cluster has to settle for
     settlement, unsettled whether it has settled, and why not
     batches, capacity     whether the rest can do without those servers

@@ -40,6 +40,11 @@ def effect_of(situation: Situation, act: steps.Risky) -> Effect:
         case steps.OrderCleaning():
             found = stores_on(situation, [act.pod.name])
             return Effect({name: found[name] for name in found if name in act.namespaces})
+        case steps.Refill():
+            own = situation.stores_of(*situation.named([act.pod.name]))
+            return Effect({name: frozenset([own[name]]) for name in act.namespaces})
+        case steps.SeeOff():
+            return Effect({})
         case steps.SetRoster():
             return Effect(_select(situation, lambda n, store: store.pod in act.dropped.get(n, ())))
         case _:

@@ -10,11 +10,10 @@ from controller.plan.safety.guard import guard
 from controller.plan.safety.losses import left_in_pod
 from controller.plan.safety.membership import JOIN_GRACE_SECONDS
 from controller.plan.safety.settlement import settled
-from controller.plan.state.local_volumes import is_tied_to_node, local_claims
+from controller.plan.state.local_volumes import has_records_on_host, is_tied_to_node, local_claims
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation, names
 from controller.plan.steps import Allowance, Cleared, LeaveBudget, PatchPod, Wait
-from controller.resources.claims import volume_holding
 from controller.resources.contract import BUDGETED
 
 
@@ -105,14 +104,6 @@ def _may_rotate(member: Member) -> bool:
     return member.target is not None and member.target.rack.storage.delete_local_on_restart
 
 
-def _has_records_on_host(member: Member) -> bool:
-    if member.target is None:
-        return False
-    paths = (path for n in member.target.namespaces for path in (*n.files, *n.devices))
-    volumes = (volume_holding(member.target.rack.storage, path) for path in paths)
-    return any(volume and "hostPath" in (volume.source or {}) for volume in volumes)
-
-
 def _free_to_go(situation: Situation, member: Member) -> bool:
     return member.stuck and not left_in_pod(situation, member)
 
@@ -122,7 +113,7 @@ def _hints(
 ) -> dict[str, str | None]:
     """Without `safe-to-evict: "true"`, Cluster Autoscaler never moves a pod with an emptyDir."""
     rack = member.target.rack if member.target else None
-    pinned = _has_records_on_host(member) or is_tied_to_node(situation, member)
+    pinned = has_records_on_host(member) or is_tied_to_node(situation, member)
     protect = pinned or (allowed.pods == 0 and not _free_to_go(situation, member))
     ours = {DO_NOT_DISRUPT: "true" if protect else "", SAFE_TO_EVICT: str(not protect).lower()}
     from_spec = rack.pod.metadata.annotations if rack else {}

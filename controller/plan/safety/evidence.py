@@ -1,11 +1,11 @@
 """What may have happened to the records while we were not looking."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from controller.database.config.tree import min_cluster_size_of
 from controller.plan.ledger.stores import ANYWHERE, Cohort, Custody, Store
+from controller.plan.safety.handover import handed_over
 from controller.plan.state.claim_notes import USED_BY, recorded_contents
 from controller.plan.state.format_1 import custody_from_format_1
 from controller.plan.state.locate import exists, next_store, short_uid
@@ -41,7 +41,8 @@ def came_and_went(situation: Situation, name: str) -> set[Store]:
         if member.name in situation.ledger.newcomers and member.set is not None
         if member.target is None or any(n.name == name for n in member.target.namespaces)
         if node_id_of(situation.cluster, member.set, member.ordinal) in alumni
-        # No server has run on a claim that awaits its wipe, so the alumnus is an earlier pod.
+        # On a claim that awaits its refill or its wipe, the alumnus is an earlier pod.
+        if name not in handed_over(situation, member.name)
         if not any(claim.state == STALE for claim in member.claims.values())
     }
 
@@ -67,13 +68,13 @@ def track_runs(situation: Situation) -> tuple[str, ...]:
     if not any(map(_could_work_alone, situation.running)):
         return ()
     known = situation.ledger.runs
-    return tuple(_run(m) for m in situation.running if m.joined or _run(m) in known)
+    return tuple(m.run for m in situation.running if m.joined or m.run in known)
 
 
 def _may_have_been_last(situation: Situation, current: Cohort) -> set[str]:
     """Name the pods that may have outlasted the rest since the last look, and so run alone."""
     runs, running = situation.ledger.runs, situation.running
-    throughout = [member for member in running if _run(member) in runs]
+    throughout = [member for member in running if member.run in runs]
     if runs and not throughout:
         pods = {store.pod for store in current.stores}  # all have stopped, in any order
     else:
@@ -83,11 +84,6 @@ def _may_have_been_last(situation: Situation, current: Cohort) -> set[str]:
 
 def _could_work_alone(member: Member) -> bool:
     return min_cluster_size_of(member.settings or {}) < 2
-
-
-def _run(member: Member) -> str:
-    assert member.pod is not None
-    return hashlib.sha256(member.pod.instance.encode()).hexdigest()[:8]
 
 
 def _traces(situation: Situation) -> dict[str, set[Store]]:
@@ -106,4 +102,7 @@ def _traces(situation: Situation) -> dict[str, set[Store]]:
                 present = situation.stores(content.namespace).get(pod, store)
                 if not content.dirty and present.dies_with == "claims" and exists(picture, store):
                     found[content.namespace].add(store)
-    return found
+    return {
+        name: {store for store in stores if name not in handed_over(situation, store.pod)}
+        for name, stores in found.items()
+    }

@@ -4,6 +4,7 @@
 2. The rest must be able to serve without it, and have room for what moves to them.
 3. Stores are destroyed only if no record goes with them, or the user has accepted that loss.
    Claims go only once the nodes have settled, so that a record is not left with a single copy.
+   A new pod empties its disks sooner, for a refill, but only on the proof in `handover`.
 4. An act that rests on other copies needs a shut budget. `act.confirm` then plans it again
    on a live read, and repeats the safe check.
 
@@ -22,13 +23,16 @@ from controller.plan.safety.batches import below_quorum, cannot_serve_without, s
 from controller.plan.safety.capacity import Overflow, overflow_without
 from controller.plan.safety.consent import Objection, as_one, consent_to
 from controller.plan.safety.effects import Effect, Stores, effect_of
+from controller.plan.safety.handover import handed_over, handover_notes
 from controller.plan.safety.membership import check_without, is_about_to_join, is_member
 from controller.plan.safety.settlement import budget_wait, settled
 from controller.plan.safety.unsettled import partitions_wait
 from controller.plan.servers.quiescing import quiesce
 from controller.plan.state.members import Member
-from controller.plan.state.situation import Situation, names
+from controller.plan.state.situation import Situation, names, stable_together
 from controller.plan.steps import Cleared, Quiesce, Risky, SafeCheck, Wait
+
+_UNPROVEN = Wait(reason="Observing", message="Waiting for the other servers to form one cluster.")
 
 
 def guard(situation: Situation, act: Risky) -> Cleared | Quiesce | Wait:
@@ -57,8 +61,11 @@ def guard(situation: Situation, act: Risky) -> Cleared | Quiesce | Wait:
         act=act,
         check=check,
         needs_live_read=bool(effect.stopped or effect.destroyed or check),
-        custody=losses.after(situation, effect.destroyed, lost),
+        custody=losses.after_emptying(situation, effect.destroyed)
+        if isinstance(act, steps.Refill)
+        else losses.after(situation, effect.destroyed, lost),
         consent=consent,
+        notes=tuple(handover_notes(situation, _seen_off(situation, act, members))),
     )
 
 
@@ -79,7 +86,7 @@ def objection_to(situation: Situation, act: Risky) -> Objection | None:
     if overflow := _overflow(situation, members, for_good=effect.for_good):
         cause, stakes = f"without {names(members)}, {overflow}", frozenset([overflow.stake])
         found.append(Objection(cause, "Revert the edit, add room first", "StopWritesHeld", stakes))
-    if isinstance(act, steps.LeaveBudget):  # no eviction may lose records, whatever was accepted
+    if isinstance(act, steps.LeaveBudget | steps.Refill):  # no consent is meant for these
         return structs.replace(found[0], stakes=frozenset()) if found else None
     return as_one(found)
 
@@ -100,6 +107,11 @@ def _check(situation: Situation, act: Risky, effect: Effect) -> SafeCheck | Wait
     """Return what an act that stops no member must wait for, or else its safe check, if any."""
     if isinstance(act, steps.SetRoster):
         return None if act.urgent else settled(situation)
+    if isinstance(act, steps.SeeOff):
+        return stable_together(situation.voters) or _UNPROVEN
+    if isinstance(act, steps.Refill):
+        vouched = set(act.namespaces).issubset(handed_over(situation, act.pod.name))
+        return None if vouched and situation.formed else _UNPROVEN
     if any(is_about_to_join(situation, m, for_good=effect.for_good) for m in effect.stopped):
         return settled(situation, whole=True)
     if rest_agree := check_without(situation, effect.stopped):
@@ -112,6 +124,13 @@ def _check(situation: Situation, act: Risky, effect: Effect) -> SafeCheck | Wait
     if situation.agreement is None and not _cannot_settle(situation):
         return settled(situation, whole=True)
     return situation.agreement  # None if the nodes cannot settle, and then only consent helps
+
+
+def _seen_off(situation: Situation, act: Risky, members: Sequence[Member]) -> Sequence[Member]:
+    """Return the members whose pods go, and whose successors may therefore refill."""
+    if isinstance(act, steps.SeeOff):
+        return situation.named(act.pods)
+    return () if isinstance(act, steps.Restart) and act.warm else members
 
 
 def _overflow(
@@ -129,7 +148,8 @@ def _is_final(act: Risky, effect: Effect) -> bool:
         return True
     stores = (store for found in effect.destroyed.values() for store in found)
     final = any(effect.for_good or store.dies_with == "claims" for store in stores)
-    return final and not isinstance(act, steps.SetRoster)  # a node off the roster keeps its disks
+    # A node off the roster keeps its disks, and one that refills is about to have its records back.
+    return final and not isinstance(act, steps.SetRoster | steps.Refill)
 
 
 def _cannot_settle(situation: Situation) -> bool:

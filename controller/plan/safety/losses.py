@@ -80,6 +80,12 @@ def after(situation: Situation, destroyed: Stores, lost: Stores) -> dict[str, Cu
     return changed
 
 
+def after_emptying(situation: Situation, emptied: Stores) -> dict[str, Custody]:
+    """Return the custody as these stores start empty. They return under the names they had."""
+    custody = situation.ledger.custody
+    return {n: custody[n].with_emptied(s) for n in emptied if n in custody for s in emptied[n]}
+
+
 def is_spare(situation: Situation, pod: str) -> bool:
     """Whether the nodes have settled with every record that an absent pod had."""
     return situation.agreement is not None and not last_copies(

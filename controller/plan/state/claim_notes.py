@@ -16,6 +16,7 @@ DRAINED = "acko.io/node-drained"  # that node was being drained when it was last
 ADOPTED = "acko.io/adopted"  # someone else made the claim
 CONTENTS = "acko.io/contents"
 UNLISTED = "acko.io/contents-unlisted"  # it may have data, but its rack was retired too soon to say
+HANDOVER = "acko.io/handover"
 
 DEVICE = ""  # the key for a whole device, whose path in the container may change
 
@@ -26,6 +27,21 @@ class Content(Struct, frozen=True, omit_defaults=True):
 
 
 Contents = Mapping[str, Content]  # by file path, or DEVICE
+
+
+class Handover(Struct, frozen=True):
+    """As the claim's pod was about to stop, these other servers had all of these namespaces."""
+
+    namespaces: tuple[str, ...]
+    witnesses: tuple[str, ...]  # each names one run of a server
+
+
+def recorded_handover(claim: Claim) -> Handover | None:
+    text = claim.metadata.annotations.get(HANDOVER)
+    try:
+        return msgspec.json.decode(text, type=Handover) if text else None
+    except (msgspec.DecodeError, RecursionError):
+        return None
 
 
 def recorded_contents(claim: Claim) -> Contents:

@@ -4,6 +4,7 @@ from controller.observed.objects import Claim, Node
 from controller.plan.state.claim_notes import DRAINED, NODE
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation
+from controller.resources.claims import volume_holding
 
 
 def local_claims(member: Member) -> dict[str, Claim]:
@@ -61,3 +62,12 @@ def vanished_volumes(situation: Situation, member: Member) -> tuple[str, ...]:
         and (node := claim.metadata.annotations.get(NODE))
         and node not in nodes
     )
+
+
+def has_records_on_host(member: Member) -> bool:
+    """Whether the manifest puts one of its files on a hostPath, which no claim stands for."""
+    if member.target is None:
+        return False
+    paths = (path for n in member.target.namespaces for path in (*n.files, *n.devices))
+    volumes = (volume_holding(member.target.rack.storage, path) for path in paths)
+    return any(volume and "hostPath" in (volume.source or {}) for volume in volumes)

@@ -52,17 +52,26 @@ def _present_store(picture: Picture, member: Member, namespace: Namespace) -> St
 
 def on_disks(member: Member, namespace: Namespace) -> Store | None:
     """Return what the member's pod keeps on claims, whether or not a cold start would read it."""
+    return _on_claims(member.name, namespace, _own_mounts(member), member.claims)
+
+
+def volume_of(member: Member, path: str) -> tuple[str, str]:
+    """Return the volume on which the member's pod has a path, and the path below that mount."""
+    mount, below = _innermost(PurePosixPath(path), _own_mounts(member))
+    return mount.volume, str(below)
+
+
+def _own_mounts(member: Member) -> tuple[_Mount, ...]:
     server = member.pod.server_spec if member.pod else None
     if server is None:
-        return None
-    mounts = (
+        return ()
+    return (
         *(
             _Mount(m.mount_path, m.name, m.sub_path or m.sub_path_expr)
             for m in server.volume_mounts
         ),
         *(_Mount(device.device_path, device.name) for device in server.volume_devices),
     )
-    return _on_claims(member.name, namespace, mounts, member.claims)
 
 
 def next_store(member: Member, name: str, replaced: Collection[str] = ()) -> Store | None:
@@ -125,11 +134,13 @@ def _on_claims(
 @functools.lru_cache(maxsize=256)
 def _locate(paths: tuple[str, ...], mounts: tuple[_Mount, ...]) -> list[tuple[str, str]]:
     """Give each path's innermost volume, if it is on one, and a digest of its place in that."""
+    found = (_innermost(PurePosixPath(path), mounts) for path in paths)
+    return [
+        (mount.volume, f"{zlib.crc32(bytes(mount.sub_path / below)):x}") for mount, below in found
+    ]
+
+
+def _innermost(path: PurePosixPath, mounts: Iterable[_Mount]) -> tuple[_Mount, PurePosixPath]:
     by_path = {PurePosixPath(mount.path): mount for mount in mounts}
-    found = []
-    for path in map(PurePosixPath, paths):
-        root = next((each for each in (path, *path.parents) if each in by_path), None)
-        mount = by_path[root] if root else _Mount("", "")
-        inside = PurePosixPath(mount.sub_path) / path.relative_to(root or path)
-        found.append((mount.volume, f"{zlib.crc32(bytes(inside)):x}"))
-    return found
+    root = next((each for each in (path, *path.parents) if each in by_path), None)
+    return by_path[root] if root else _Mount("", ""), path.relative_to(root or path)

@@ -1,5 +1,6 @@
 """Joins each pod's name to its StatefulSet, claims, settings and reply."""
 
+import hashlib
 from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
@@ -45,6 +46,12 @@ class Member(Struct, frozen=True, kw_only=True):
     @property
     def ref(self) -> Ref:
         return Ref(name=self.name, uid=self.pod.metadata.uid if self.pod else "")
+
+    @property
+    def run(self) -> str:
+        """Name its server's process, briefly enough to store one for each pod."""
+        assert self.pod is not None
+        return hashlib.sha256(self.pod.instance.encode()).hexdigest()[:8]
 
     @property
     def current(self) -> bool:

@@ -171,17 +171,24 @@ class Situation:
 
 
 def agreement_among(voters: Sequence[Member]) -> SafeCheck | None:
+    """Return the safe check if these servers are stable together, and none is about to stop.
+
+    A pod that is being deleted passes the check until its process stops.
+    """
+    return None if any(member.departing for member in voters) else stable_together(voters)
+
+
+def stable_together(voters: Sequence[Member]) -> SafeCheck | None:
     """Return the safe check if exactly these servers form a cluster that has finished migrating.
 
     Migration counts read zero for seconds after a node leaves or joins, so they prove nothing.
-    Only one stable key, from every one of them and at exactly their number, does. A pod that is
-    being deleted passes until its process stops, so none may be.
+    Only one stable key, from every one of them and at exactly their number, does.
     """
     keys = {
         member.facts.stable_key if member.facts and member.facts.cluster_size == len(voters) else ""
         for member in voters
     }
-    if len(keys) != 1 or "" in keys or any(member.departing for member in voters):
+    if len(keys) != 1 or "" in keys:
         return None
     return SafeCheck(pods=tuple(member.name for member in voters), key=keys.pop())
 

@@ -6,10 +6,12 @@ from controller.database.config.tree import namespaces_of
 from controller.model.cluster import ClaimSpec
 from controller.observed.objects import Claim
 from controller.plan.safety.guard import guard
+from controller.plan.safety.handover import handed_over
 from controller.plan.safety.losses import is_spare
 from controller.plan.state.claim_notes import (
     CONTENTS,
     DRAINED,
+    HANDOVER,
     NODE,
     UNLISTED,
     USED_BY,
@@ -48,6 +50,8 @@ def note_claims(
         if claim.terminating:
             continue
         notes: dict[str, str | None] = {USED_BY: situation.cluster.uid}
+        if pod.running:
+            notes[HANDOVER] = None  # it may take writes that those servers never see
         if pod.spec.node_name:
             notes[NODE] = pod.spec.node_name
         if name in local and (node := node_of(situation, claim)):
@@ -86,7 +90,8 @@ def _stores_unlisted(member: Member) -> bool:
 def abandoned_claims(situation: Situation) -> Iterator[tuple[str, Claim]]:
     """The claims that await release, each with its pod's name.
 
-    A pod of this cluster left them behind, or they were made for one that is no longer wanted.
+    A pod left them behind, in this cluster or to servers that it has adopted, or they were made for
+    one that is no longer wanted.
     """
     in_place = {claim.metadata.name for m in situation.members for claim in m.claims.values()}
     for name, claim in situation.picture.claims.items():
@@ -95,7 +100,7 @@ def abandoned_claims(situation: Situation) -> Iterator[tuple[str, Claim]]:
         pod = pod_name_of(situation.cluster, claim)
         used = claim.metadata.annotations.get(USED_BY) == situation.cluster.uid
         unwanted = is_owned(situation, claim) and pod not in situation.wanted_pods
-        if (used or unwanted) and pod not in situation.picture.pods:
+        if pod not in situation.picture.pods and (used or unwanted or handed_over(situation, pod)):
             yield pod, claim
 
 
@@ -120,4 +125,4 @@ def release_claims(situation: Situation) -> Decision | None:
 def released_annotations(claim: Claim) -> dict[str, str | None]:
     """For a kept claim. One that was never initialised still needs that, and no wipe."""
     state = contract.NEW if claim.state == contract.NEW else contract.STALE
-    return {contract.VOLUME_STATE: state, USED_BY: None}
+    return {contract.VOLUME_STATE: state, USED_BY: None, HANDOVER: None}

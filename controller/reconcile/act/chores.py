@@ -46,7 +46,12 @@ def due_chores(
 
 
 async def do_chore(context: PassContext, planned: Chore | Cleared) -> None:
+    await write_notes(context, planned)
     match chore := steps.act_of(planned):
+        case steps.SeeOff():
+            pass  # its notes are all that it writes
+        case steps.Refill():
+            await _order_refill(context, chore)
         case steps.LeaveBudget(pod=pod):
             await context.patch(kinds.PODS, pod, {"labels": {contract.BUDGETED: None}})
         case steps.PatchPod(pod=pod, labels=labels, annotations=annotations):
@@ -75,6 +80,23 @@ async def do_chore(context: PassContext, planned: Chore | Cleared) -> None:
         case _:
             assert isinstance(chore, NodeChore)
             await _command(context, chore)
+
+
+async def write_notes(context: PassContext, planned: Chore | steps.Step | Cleared) -> None:
+    """Put on claims what the guard wants noted before an act."""
+    for note in planned.notes if isinstance(planned, Cleared) else ():
+        await _patch_claim(context, note)
+
+
+async def _order_refill(context: PassContext, chore: steps.Refill) -> None:
+    """Date the order by the start of the pass, as the last look is no older than that."""
+    verdict = " ".join((str(int(context.situation.picture.now)), *chore.orders))
+    await context.patch(kinds.PODS, chore.pod, {"annotations": {contract.REFILL: verdict}})
+    context.event(
+        "PodRefilling",
+        f"{chore.pod.name} starts empty in namespace {', '.join(chore.namespaces)} and refills "
+        "from the others, so that no deleted record returns.",
+    )
 
 
 async def _set_gate(context: PassContext, chore: steps.SetGate) -> None:

@@ -15,6 +15,7 @@ from controller.plan.rollout.needs import LiveAttempt, LiveState
 from controller.plan.servers.access import pods_on_public_password
 from controller.plan.state.picture import Picture
 from controller.plan.volumes.claims import released_annotations
+from controller.reconcile.act.chores import write_notes
 from controller.reconcile.act.confirm import confirmed
 from controller.reconcile.act.context import PassContext
 from controller.reconcile.observe.kept_logins import remember_login
@@ -32,6 +33,7 @@ async def take_step(
     """Take a step, and return False if the last look stopped it."""
     if isinstance(planned, steps.Cleared) and not await confirmed(context, picture, planned):
         return False
+    await write_notes(context, planned)
     probe, step = context.memory.probe, steps.act_of(planned)
     try:
         match step:

@@ -3,7 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+import msgspec
+
 from controller.model.annotations import RESYNC_TEMPLATE
+from controller.plan.ledger.entries import Revival
 from controller.plan.pods.rack_overrides import MAX_RACK_ID, override_text, parse_rack_id
 from controller.plan.state.situation import Situation
 from controller.plan.steps import Plan, Wait
@@ -117,7 +120,7 @@ def standing_notices(situation: Situation) -> Iterator[Notice]:
 
 
 def _announce_losses(event: Reporter, old: Mapping[str, Any], new: Mapping[str, Any]) -> None:
-    """Say when the user's consent is used, and when a fault may have cost records."""
+    """Say when the user's consent is used, and when records may be lost or back."""
     if new == old:
         return
     consent, before = new.get("consent", {}), old.get("consent", {})
@@ -130,6 +133,10 @@ def _announce_losses(event: Reporter, old: Mapping[str, Any], new: Mapping[str, 
                 "copies, before the others could take over."
             )
             event("RecordsMayBeLost", message, warning=True)
+    for name, latest in new.get("revivals", {}).items():
+        if latest != old.get("revivals", {}).get(name):
+            message = msgspec.convert(latest, Revival).in_words(name)
+            event("DeletedRecordsMayBeBack", message, warning=True)
 
 
 def _announce_restarts(event: Reporter, before: Status, after: Status) -> None:

@@ -64,6 +64,7 @@ def cluster_conditions(
     yield from _capacity(situation)
     yield _autoscalers(situation, rivals)
     yield _placement(situation)
+    yield from _revivals(plan)
     if plan.allowance is None:
         yield ConditionValue("DisruptionAllowed", None)
     elif situation.cluster.max_unavailable is not None:
@@ -229,3 +230,10 @@ def _placement(situation: Situation) -> ConditionValue:
         return ConditionValue("PlacementSatisfied", True, "AsPreferred")
     message = " ".join(sentence for _, sentence in shortfalls[:LONGEST_LIST])
     return ConditionValue("PlacementSatisfied", False, shortfalls[0][0], message)
+
+
+def _revivals(plan: Plan) -> Iterator[ConditionValue]:
+    """Records that have come back stay back, so this stands for as long as its namespace."""
+    if revivals := sorted(plan.ledger.revivals.items())[:LONGEST_LIST]:
+        message = " ".join(f"At {timestamp(r.at)}, {r.in_words(name)}" for name, r in revivals)
+        yield ConditionValue("DeletedRecordsMayBeBack", True, "StartedFromOwnDisk", message)

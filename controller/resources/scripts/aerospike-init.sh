@@ -1,10 +1,13 @@
 #!/bin/bash
-# Cleans the volumes that the operator orders cleaned, and nothing else.
+# Cleans the volumes, files and devices that the operator orders cleaned, and nothing else.
 # Running pods get new versions of this file, so it must work with every earlier pod template.
 set -euf -o pipefail
 
 root=${ACKO_ROOT:-/etc/acko}
 poll_seconds=${ACKO_POLL_SECONDS:-0.25}
+verdict_seconds=${ACKO_VERDICT_SECONDS:-30}
+order_seconds=10
+termination_log=${ACKO_TERMINATION_LOG:-/dev/termination-log}
 threads=${ACKO_CLEANUP_THREADS:-1}
 header_bytes=$((8 * 1024 * 1024)) # the server aborts on a header that is only partly erased
 
@@ -76,14 +79,49 @@ carry_out() {
     say "finished $1"
 }
 
+pause() {
+    sleep "$poll_seconds" &
+    wait $!
+}
+
+# Empties the files and devices from which the server would bring deleted records back, if the
+# operator has just seen that the other servers have all the live ones. In any doubt they stay.
+take_verdict() {
+    local verdict given_at orders order age
+    annotation verdict refill
+    # An init container runs again after a reboot, when the disks may have the only copy.
+    [[ $verdict && ! -e $root/run/verdict-taken ]] || return 0
+    [[ $verdict != ask ]] || say "waiting for the operator to say whether to start empty"
+    while [[ $verdict == ask ]] && ((SECONDS < verdict_seconds)); do
+        pause
+        annotation verdict refill
+    done
+    touch "$root/run/verdict-taken"
+    sync -f "$root/run"
+
+    given_at=${verdict%% *} orders=${verdict#* }
+    if [[ ! $verdict =~ ^[1-9][0-9]{0,11}\  ]]; then
+        [[ $verdict == keep ]] || say "no verdict has come, so the server keeps its data"
+        return 0
+    fi
+    age=$(($(date +%s) - given_at))
+    if ((${age#-} > order_seconds)); then
+        say "the verdict is $age s old by this node's clock, so the server keeps its data"
+        return 0
+    fi
+    for order in $orders; do parse_order "$order"; done
+    for order in $orders; do carry_out "$order"; done
+    printf emptied >"$termination_log"
+}
+
+take_verdict
 annotation unprepared unprepared-pods
 [[ " $unprepared " == *" $MY_POD_NAME "* ]] || exit 0
 
 annotation orders volume-orders
 [[ $orders ]] || say "waiting for the operator to say which volumes to clean"
 until [[ $orders ]]; do
-    sleep "$poll_seconds" &
-    wait $!
+    pause
     annotation orders volume-orders
 done
 [[ $orders != "done" ]] || exit 0

@@ -71,7 +71,8 @@ class Dataset:
     def delete(self, namespace: str, count: int) -> int:
         """Try to delete the oldest records. They stay on the disks until `defragment`."""
         ledger, deleted = self.ledgers[namespace], 0
-        turns, stores = deque(self._routes(namespace)), self._cluster_stores(namespace)
+        routes, stores = self._routes(namespace), self._cluster_stores(namespace)
+        turns = deque(routes)
         while turns and deleted < count:
             partition = turns.popleft()
             if records := ledger.expected(partition):
@@ -79,6 +80,7 @@ class Dataset:
                 ledger.deleted[partition] |= oldest
                 for store in stores:
                     store.records[partition] &= ~oldest
+                routes[partition][0].deletes += 1
                 deleted += 1
                 turns.append(partition)
         return deleted

@@ -56,6 +56,7 @@ def namespace(request: Request) -> str:
         effective_replication_factor=0,
         objects=store.objects,
         non_replica_objects=store.objects,
+        client_delete_success=store.deletes,
         stop_writes=store.stop_writes,
         index_used_bytes=store.objects * 64,
         data_total_bytes=store.total_bytes,

@@ -102,6 +102,7 @@ class Store:
         # partitions, it fills the nodes as evenly as the real 4096 do.
         self.weight = 1 / PARTITIONS
         self.revived = False
+        self.deletes = 0  # those that this process was the master of
         # A drive is a disk and its shadow, if it has one.
         self.drives: list[tuple[Disk, ...]] = []
         self.total_bytes = (

@@ -1,7 +1,10 @@
+import time
+
 import pytest
 
 from controller.resources import contract
 from controller.resources.claims import cleaning_orders
+from controller.resources.config_map import SCRIPTS
 from controller.resources.contract import INIT_SCRIPT
 from tests.unit.resources.clusters import claim
 
@@ -128,3 +131,57 @@ def test_cleans_as_many_volumes_at_once_as_it_has_threads(pod, threads):
     trace = (pod.root / "trace").read_text().split()
     running = [trace[:end].count("+") - trace[:end].count("-") for end in range(len(trace))]
     assert (trace.count("-"), max(running)) == (3, threads)
+
+
+def take_verdict(pod, verdict, **variables):
+    pod.annotate({contract.REFILL: verdict})
+    pod.start(INIT_SCRIPT, ACKO_TERMINATION_LOG=str(pod.root / "message"), **variables)
+
+
+def refill(age=0):
+    return f"{int(time.time()) - age} deleteFiles:data:a.dat headerCleanup:disk"
+
+
+def test_a_fresh_verdict_empties_what_it_names_and_says_so(pod, data, disk):
+    take_verdict(pod, contract.ASK)
+    pod.assert_waits("whether to start empty")
+    pod.annotate({contract.REFILL: refill()})
+    assert pod.exit_code() == 0
+    assert files_in(data) == {".hidden", "sub/b.dat", "lost+found/orphan"}
+    assert disk.read_bytes() == bytes(8 * MIB) + b"\xff" * (DISK_SIZE - 8 * MIB)
+    assert (pod.root / "message").read_text() == contract.EMPTIED
+
+
+@pytest.mark.parametrize(
+    "verdict",
+    [
+        lambda: contract.KEEP,
+        lambda: contract.ASK,
+        lambda: refill(age=contract.ORDER_SECONDS + 1),
+        lambda: refill(age=-3600),
+        lambda: "x[$(false)] deleteFiles:data",
+        lambda: "deleteFiles:data",
+    ],
+    ids=["keep", "none comes", "too old", "the clock is behind", "no number", "no time"],
+)
+def test_in_any_doubt_the_data_stays(pod, data, disk, verdict):
+    take_verdict(pod, verdict(), ACKO_VERDICT_SECONDS="1")
+    assert pod.exit_code() == 0
+    assert len(files_in(data)) == 4
+    assert 0 not in disk.read_bytes()
+    assert not (pod.root / "message").exists()
+
+
+def test_a_verdict_is_taken_once_though_a_reboot_runs_the_script_again(pod, data, disk):
+    take_verdict(pod, refill())
+    assert pod.exit_code() == 0
+    (data / "a.dat").write_text("refilled")
+    take_verdict(pod, refill())
+    assert pod.exit_code() == 0
+    assert (data / "a.dat").exists()
+
+
+def test_the_script_keeps_the_times_of_the_contract():
+    script = SCRIPTS[INIT_SCRIPT]
+    assert f"ACKO_VERDICT_SECONDS:-{contract.VERDICT_SECONDS}}}" in script
+    assert f"order_seconds={contract.ORDER_SECONDS}\n" in script

@@ -103,6 +103,10 @@ spec:
               enableDynamicConfigUpdate:
                 description: Apply config changes live where the server can, with no restart.
                 type: boolean
+              refillOnColdStart:
+                description: Have a restarted pod start empty and refill from the others, where its own
+                  disk would bring deleted records back. Set it to false to prefer speed.
+                type: boolean
               storage:
                 description: The pods' volumes.
                 type: object

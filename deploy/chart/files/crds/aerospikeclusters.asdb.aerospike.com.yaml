@@ -96,6 +96,10 @@ spec:
               enableDynamicConfigUpdate:
                 description: Apply config changes live where the server can, with no restart.
                 type: boolean
+              refillOnColdStart:
+                description: Have a restarted pod start empty and refill from the others, where its own
+                  disk would bring deleted records back. Set it to false to prefer speed.
+                type: boolean
               storage:
                 description: The pods' volumes.
                 type: object
@@ -1833,6 +1837,9 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
               enableDynamicConfigUpdate:
                 description: spec.enableDynamicConfigUpdate as last rolled out.
+                x-kubernetes-preserve-unknown-fields: true
+              refillOnColdStart:
+                description: spec.refillOnColdStart as last rolled out.
                 x-kubernetes-preserve-unknown-fields: true
               storage:
                 description: spec.storage as last rolled out.

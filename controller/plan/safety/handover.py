@@ -1,0 +1,67 @@
+"""The proof on which a restarted pod gives up its disk: the servers that saw it off still run.
+
+A server that stops may lose its last writes, and one that is cut off may take writes that no other
+has. So the custody alone, which takes a disk for whole, is not proof enough. A pod's disk is spare
+only if the cluster was stable with it as it left, and none of the others has stopped since. That
+is noted on its claims, which outlive the cluster's status.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from controller.database.config.tree import namespaces_of
+from controller.plan.ledger.stores import Custody
+from controller.plan.state.claim_notes import HANDOVER, Handover, recorded_handover
+from controller.plan.state.locate import claims_of
+from controller.plan.state.members import Member
+from controller.plan.state.situation import Situation, stable_together
+from controller.plan.steps import PatchClaim, ref_of
+
+
+def handover_notes(situation: Situation, stopped: Sequence[Member]) -> Iterator[PatchClaim]:
+    """Yield the notes that the claims of these pods lack, if the cluster is stable with them."""
+    if not any(member.claims for member in stopped) or not stable_together(situation.voters):
+        return
+    leaving = {member.name for member in stopped}
+    rest = [m for m in situation.voters if m.name not in leaving and not m.departing]
+    for member in stopped:
+        spare = [n for n in reviving(situation, member) if _survives(situation, n, leaving)]
+        handover = Handover(tuple(spare), tuple(sorted(other.run for other in rest)))
+        for claim in member.claims.values() if spare and member.joined else ():
+            if recorded_handover(claim) != handover and not claim.terminating:
+                text = msgspec.json.encode(handover).decode()
+                yield PatchClaim(claim=ref_of(claim), annotations={HANDOVER: text})
+
+
+def handed_over(situation: Situation, pod: str) -> Sequence[str]:
+    """Name the namespaces that a pod has left to servers which have all run ever since."""
+    found = (recorded_handover(claim) for claim in claims_of(situation.picture, pod))
+    if (handover := next(filter(None, found), None)) is None:
+        return ()
+    staying = {member.name: member.run for member in situation.running if not member.departing}
+    holds = pod not in staying and set(staying.values()).issuperset(handover.witnesses)
+    return handover.namespaces if holds else ()
+
+
+def reviving(situation: Situation, member: Member) -> list[str]:
+    """Name the namespaces that the member keeps on claims, with no record of deletes."""
+    stores = situation.stores_of(member)
+    return [
+        namespace.name
+        for namespace in namespaces_of(member.settings or {})
+        if namespace.revives and stores[namespace.name].dies_with == "claims"
+    ]
+
+
+def to_refill(situation: Situation, member: Member) -> list[str]:
+    """Name the namespaces in which a cold start of this member should not read its claims."""
+    watch = situation.ledger.deletes
+    found = reviving(situation, member) if situation.cluster.refills else []
+    return [name for name in found if watch is None or name not in watch.none_in]
+
+
+def _survives(situation: Situation, name: str, leaving: set[str]) -> bool:
+    left = {store for store in situation.serving(name) if store.pod not in leaving}
+    cohorts = situation.ledger.custody.get(name, Custody()).cohorts
+    return bool(left) and all(cohort.copies and cohort.survives_on(left) for cohort in cohorts)

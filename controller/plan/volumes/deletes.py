@@ -1,0 +1,107 @@
+"""Follows whether a namespace's disks may hold deleted records, and when a server has read them."""
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import Literal
+
+from msgspec import structs
+
+from controller.database.config.tree import Namespace, namespaces_of
+from controller.plan.ledger.entries import DeleteWatch, Ledger, Revival
+from controller.plan.ledger.stores import Custody
+from controller.plan.safety.evidence import starting_custody
+from controller.plan.state.claim_notes import ADOPTED, UNLISTED, recorded_contents
+from controller.plan.state.local_volumes import has_records_on_host
+from controller.plan.state.members import Member
+from controller.plan.state.situation import Situation
+from controller.plan.volumes.refill import emptying_orders
+
+
+def track_deletes(situation: Situation, ledger: Ledger) -> Ledger:
+    """Return the ledger, which has today's factors, with its watch and its revivals up to date."""
+    before = ledger.deletes or DeleteWatch()
+    on_disks = [member for member in situation.running if any(_on_disks(member))]
+    wanted = (n for target in situation.targets.values() for n in target.namespaces)
+    if not (on_disks or any(namespace.files or namespace.devices for namespace in wanted)):
+        return structs.replace(ledger, deletes=None, revivals={})
+    watched = [member for member in on_disks if member.joined or member.run in before.runs]
+    watch = DeleteWatch(
+        none_in=tuple(_undeleted(situation, before, ledger.factors)),
+        runs=tuple(member.run for member in watched),
+        leaving=tuple(
+            m.run for m in watched if m.departing and (m.facts or m.run in before.leaving)
+        ),
+    )
+    revivals = {name: last for name, last in ledger.revivals.items() if name in ledger.factors}
+    for member in watched if ledger.deletes else ():
+        if member.run not in before.runs:
+            revivals |= _revivals(situation, member, watch.none_in)
+    return structs.replace(ledger, deletes=watch, revivals=revivals)
+
+
+def about_to_stop(situation: Situation, ledger: Ledger, pods: Collection[str]) -> Ledger:
+    """Note that we stop these servers, whose counters the last look before that act reads."""
+    if ledger.deletes is None:
+        return ledger
+    runs = {member.run for member in situation.named(pods) if member.running}
+    leaving = tuple(run for run in ledger.deletes.runs if run in {*runs, *ledger.deletes.leaving})
+    return structs.replace(ledger, deletes=structs.replace(ledger.deletes, leaving=leaving))
+
+
+def _undeleted(situation: Situation, before: DeleteWatch, names: Collection[str]) -> Iterator[str]:
+    """Name the namespaces that we have watched since they were made, and seen no delete in."""
+    claims = situation.picture.claims.values()
+    unseen = set(before.runs) - set(before.leaving) - {member.run for member in situation.running}
+    if unseen or any(ADOPTED in claim.metadata.annotations for claim in claims):
+        return
+    for name in sorted(names):
+        has_deleted = any(facts.has_deleted for facts in situation.served.get(name, ()))
+        if not has_deleted and (name in before.none_in or _is_new(situation, name)):
+            yield name
+
+
+def _is_new(situation: Situation, name: str) -> bool:
+    if name in situation.ledger.factors or starting_custody(situation).get(name, Custody()).stores:
+        return False
+    return not any(
+        UNLISTED in claim.metadata.annotations
+        or any(content.namespace == name for content in recorded_contents(claim).values())
+        for claim in situation.picture.claims.values()
+        if not claim.state
+    )
+
+
+def _revivals(
+    situation: Situation, member: Member, spared: Collection[str]
+) -> Mapping[str, Revival]:
+    """Find the namespaces in which a server that has just joined has read its old disks."""
+    return {
+        n.name: Revival(pod=member.name, at=int(situation.picture.now), cause=_cause(situation, n))
+        for n in _on_disks(member)
+        if n.revives and n.name not in spared and _has_read_old_disks(situation, member, n.name)
+    }
+
+
+def _has_read_old_disks(situation: Situation, member: Member, name: str) -> bool:
+    pod = member.pod
+    assert pod is not None
+    orders = emptying_orders(member, name)
+    if pod.restarted_warm or (orders and not pod.restarts and set(orders) <= set(pod.emptied_by)):
+        return False
+    present = situation.stores_of(member)[name]
+    earlier = (s for s in starting_custody(situation).get(name, Custody()).stores)
+    if present.dies_with == "claims":
+        return any(store.goes_on_in(present) for store in earlier)
+    on_host = has_records_on_host(member)
+    return any(
+        s.pod == member.name and (on_host or s.carriers == present.carriers) for s in earlier
+    )
+
+
+def _cause(situation: Situation, namespace: Namespace) -> Literal["one copy", "speed", "no proof"]:
+    if min(namespace.replication_factor, len(situation.members)) < 2:
+        return "one copy"
+    return "no proof" if situation.cluster.refills else "speed"
+
+
+def _on_disks(member: Member) -> Iterator[Namespace]:
+    return (n for n in namespaces_of(member.next_settings) if n.files or n.devices)
