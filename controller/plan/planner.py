@@ -59,13 +59,14 @@ from controller.plan.steps import (
     Undecided,
     Wait,
     act_of,
+    stopped_by,
 )
 from controller.plan.volumes.cascade import cascade_chores
 from controller.plan.volumes.claims import note_claims, pruning_chores, release_claims
 from controller.plan.volumes.cleaning import cleaning_chores
 from controller.plan.volumes.deletes import about_to_stop, track_deletes
 from controller.plan.volumes.expansion import expansion_chores
-from controller.plan.volumes.refill import refill_chores
+from controller.plan.volumes.refill import outdated_handovers, refill_chores
 
 PAUSED = Wait(
     reason="Paused",
@@ -127,6 +128,7 @@ def plan_for(situation: Situation, delayed: Wait | None) -> Plan:
         *_upkeep(situation, obstacle),
         *cleaning,
         *refill_chores(situation),
+        *outdated_handovers(situation, outcome),
         *permit_chores(situation, allowed),
         *decision.chores,
     ]
@@ -239,10 +241,9 @@ def _record(situation: Situation, decision: Decision, chores: Sequence[Chore | C
         return structs.replace(ledger, newcomers=tuple(sorted({*ledger.newcomers, *step.pods})))
     if isinstance(step, Quiesce):
         return structs.replace(ledger, quiesced=tuple(sorted({*ledger.quiesced, *step.pods})))
-    if isinstance(step, Shrink):
-        return about_to_stop(situation, ledger, step.pods)
+    if isinstance(step, Restart | Shrink):
+        ledger = about_to_stop(situation, ledger, stopped_by(step))
     if isinstance(step, Restart):
-        ledger = about_to_stop(situation, ledger, [pod.name for pod in step.pods])
         reason = "WarmRestart" if step.warm else step.reason
         restarts, at = dict(ledger.restarts), int(situation.picture.now)
         for pod in step.pods:

@@ -251,6 +251,10 @@ def act_of(planned: Cleared | _Unguarded) -> Risky | _Unguarded:
     return planned.act if isinstance(planned, Cleared) else planned
 
 
+def stopped_by(act: Restart | Shrink) -> tuple[str, ...]:
+    return act.pods if isinstance(act, Shrink) else tuple(pod.name for pod in act.pods)
+
+
 class Wait(Act, frozen=True, kw_only=True):
     reason: str  # a CamelCase code, which the troubleshooting page lists
     message: str  # what is awaited, and what the user can do; no counters, as it is an event too

@@ -17,12 +17,14 @@ from tests.e2e.cluster import Cluster
 from tests.e2e.waiting import wait_until_none
 
 NAMESPACE = "test"
-LOADED, STREAMED = "loaded", "streamed"
+LOADED, STREAMED, DELETED = "loaded", "streamed", "deleted"
 BATCH = 1000
 PATIENT = {"total_timeout": 60_000, "socket_timeout": 30_000}
 NOT_FOUND = 2
+FLUSH_SECONDS = 1  # the longest that a write waits for the disk
 
 Seeds = list[tuple[str, int]]
+Deletion = Callable[[aerospike.Client, list[tuple]], object]
 
 
 def payload(number: int) -> str:
@@ -33,6 +35,21 @@ def _batches(count: int) -> Iterator[range]:
     return (range(start, min(start + BATCH, count)) for start in range(0, count, BATCH))
 
 
+def _write(client: aerospike.Client, set_name: str, count: int) -> None:
+    for numbers in _batches(count):
+        writes = (
+            Write((NAMESPACE, set_name, n), [operations.write("value", payload(n))])
+            for n in numbers
+        )
+        batch = BatchRecords(list(writes))
+        client.batch_write(batch, PATIENT)
+        assert {record.result for record in batch.batch_records} == {0}
+
+
+def _remove(client: aerospike.Client, keys: list[tuple]) -> None:
+    client.batch_remove(keys, PATIENT)
+
+
 class Ledger:
     """Each key is written with one value only, so a missing or different one is a lost record."""
 
@@ -41,20 +58,29 @@ class Ledger:
         self._seeds = seeds or self._pod_seeds
         self._loaded = 0
         self._streamed = 0
+        self._deleted = 0
 
     def load(self, count: int = 20_000) -> Self:
         with self.connect() as client:
-            for numbers in _batches(count):
-                batch = BatchRecords(
-                    [
-                        Write((NAMESPACE, LOADED, n), [operations.write("value", payload(n))])
-                        for n in numbers
-                    ]
-                )
-                client.batch_write(batch, PATIENT)
-                assert {record.result for record in batch.batch_records} == {0}
+            _write(client, LOADED, count)
         self._loaded = count
         return self
+
+    def delete_some(self, count: int = 3000, how: Deletion = _remove) -> Self:
+        """Write more records, and delete them once they are on the disks."""
+        with self.connect() as client:
+            _write(client, DELETED, count)
+            time.sleep(2 * FLUSH_SECONDS)
+            how(client, [(NAMESPACE, DELETED, number) for number in range(count)])
+        self._deleted = count
+        wait_until_none(lambda: f"{left} are left" if (left := self.revived()) else None, 30)
+        return self
+
+    def revived(self) -> int:
+        """Count the deleted records that can be read."""
+        with self.connect() as client:
+            missing = sum(len(_lost(client, DELETED, n)) for n in _batches(self._deleted))
+        return self._deleted - missing
 
     def audit(self) -> None:
         """Read back everything acknowledged so far."""

@@ -53,7 +53,8 @@ def _widened(situation: Situation, name: str, held: Custody, factor: int) -> Cus
     # A lower factor drops copies at once, whether or not we see the nodes settle on it.
     current = Cohort(held.current.stores | joined, min(held.current.copies, factor))
     apart = held.apart.union(evidence.served_apart(situation, name, current))
-    former = frozenset(s for s in held.former - joined if exists(situation.picture, s))
+    idle = held.former.union(set(evidence.inherited(situation, name)) - held.stores)
+    former = frozenset(s for s in idle - joined if exists(situation.picture, s))
     return Custody(current, apart, former)
 
 

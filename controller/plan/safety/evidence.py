@@ -47,6 +47,16 @@ def came_and_went(situation: Situation, name: str) -> set[Store]:
     }
 
 
+def inherited(situation: Situation, name: str) -> Iterator[Store]:
+    """Yield the stores that an earlier cluster has filled, and a pod of this one has just taken."""
+    for member in situation.members:
+        for claim in member.claims.values() if member.pod and not member.running else ():
+            earlier = claim.metadata.annotations.get(USED_BY) not in (None, situation.cluster.uid)
+            contents = recorded_contents(claim).values() if earlier and not claim.state else ()
+            if any(content.namespace == name for content in contents):
+                yield Store(member.name, "claims", (short_uid(claim),), (ANYWHERE,))
+
+
 def served_apart(situation: Situation, name: str, current: Cohort) -> Iterator[Cohort]:
     """Yield a cohort for the writes that got fewer copies, as too few servers were together."""
     if current.copies < 2:

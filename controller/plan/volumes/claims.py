@@ -50,8 +50,6 @@ def note_claims(
         if claim.terminating:
             continue
         notes: dict[str, str | None] = {USED_BY: situation.cluster.uid}
-        if pod.running:
-            notes[HANDOVER] = None  # it may take writes that those servers never see
         if pod.spec.node_name:
             notes[NODE] = pod.spec.node_name
         if name in local and (node := node_of(situation, claim)):

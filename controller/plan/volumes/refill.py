@@ -8,11 +8,24 @@ from collections.abc import Iterator
 from controller.database.config.tree import namespaces_of
 from controller.plan.safety.guard import guard, objection_to
 from controller.plan.safety.handover import handed_over, handover_notes, to_refill
-from controller.plan.state.claim_notes import DEVICE, recorded_contents
+from controller.plan.state.claim_notes import DEVICE, HANDOVER, recorded_contents
 from controller.plan.state.locate import volume_of
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation
-from controller.plan.steps import Cleared, PatchPod, Refill, SeeOff
+from controller.plan.steps import (
+    Cleared,
+    Outcome,
+    PatchClaim,
+    PatchPod,
+    Refill,
+    Restart,
+    SeeOff,
+    Shrink,
+    Undecided,
+    act_of,
+    ref_of,
+    stopped_by,
+)
 from controller.resources.contract import KEEP, REFILL
 
 
@@ -28,6 +41,20 @@ def refill_chores(situation: Situation) -> Iterator[PatchPod | Cleared]:
     yield from (verdict for verdict in verdicts if isinstance(verdict, PatchPod))
     # Each refill changes the custody on which the next is judged.
     yield from [verdict for verdict in verdicts if isinstance(verdict, Cleared)][:1]
+
+
+def outdated_handovers(situation: Situation, outcome: Outcome) -> Iterator[PatchClaim]:
+    """Take the note off the claims of a server that stays, as it may take writes by itself.
+
+    A stop that has failed leaves its note while it is due, or each retry would write it twice.
+    """
+    act = act_of(outcome)
+    stopping = stopped_by(act) if isinstance(act, Restart | Shrink) else ()
+    for member in () if isinstance(outcome, Undecided) else situation.running:
+        for claim in member.claims.values():
+            stays = not member.departing and member.name not in stopping
+            if stays and HANDOVER in claim.metadata.annotations:
+                yield PatchClaim(claim=ref_of(claim), annotations={HANDOVER: None})
 
 
 def emptying_orders(member: Member, name: str) -> tuple[str, ...]:

@@ -54,7 +54,7 @@ HISTORIES = {
     "an empty namespace at factor 1 shares a claim with the last copy of another": (
         Script(
             Intent(size=4, storage="file", cascade=True, **BESIDE_AN_EMPTY_ONE),
-            [(0.1, Edit({"size": 3})), (0.3, LoseDisk(0)), (12, Revert())],
+            [(1, Edit({"size": 3})), (0.3, LoseDisk(0)), (12, Revert())],
             migration_seconds=3,
         ),
         Outcome(claims_deleted=""),

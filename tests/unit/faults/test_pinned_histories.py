@@ -73,7 +73,15 @@ HISTORIES = {
     ),
     "the first pod to have a new in-memory namespace is due for another restart": (
         Script(
-            Intent(enterprise=True, size=4, quorum=2, dynamic=True, storage="block", gates=True),
+            Intent(
+                enterprise=True,
+                size=4,
+                quorum=2,
+                dynamic=True,
+                storage="block",
+                gates=True,
+                refills=False,
+            ),
             [
                 (0.01, Edit({"cache": True})),
                 (1.53, Edit({"operation": ("op2", "PodRestart"), "size": 3})),
@@ -179,6 +187,7 @@ HISTORIES = {
                 cleans=True,
                 restart_batch=2,
                 shrink_batch=4,
+                refills=False,
                 gates=True,
                 parallel=False,
             ),
@@ -446,7 +455,7 @@ HISTORIES = {
             Script(
                 Intent(size=2, storage=storage),
                 [
-                    (0.1, Edit({"image": "8.1.1.1-missing"})),
+                    (1 if storage == "file" else 0.1, Edit({"image": "8.1.1.1-missing"})),
                     (0.3, DeletePod(0)),
                     (3, Edit({"racks": ((1, "v2"),)})),
                 ],
@@ -471,7 +480,7 @@ HISTORIES = {
     ),
     "new pods take partitions and fail, all unseen": (
         Script(
-            Intent(size=2, storage="file", cascade=True),
+            Intent(size=2, storage="file", cascade=True, refills=False),  # or pods await a verdict
             [
                 (0.1, StaleCache("Pod", 6)),
                 (0, Edit({"size": 4})),
@@ -541,7 +550,7 @@ HISTORIES = {
                 max_unavailable=3,
                 gates=True,
             ),
-            [(0.96, Edit({"volume_gib": 3})), (0.69, KillNode(4, 5.88, returns=False))],
+            [(1.76, Edit({"volume_gib": 3})), (0.69, KillNode(4, 5.88, returns=False))],
             load_seconds=2,
             reaction_seconds=0.1,
             lingering_seconds=0.05,

@@ -22,6 +22,7 @@ from tests.unit.api.builders import (
 NEWER = "aerospike:ce-8.1.1.2"
 ALLOW = {"acko.io/allow-data-loss": "true"}
 ROLLING = ["restart db-0-2", "restart db-0-1", "restart db-0-0"]
+REFILLING = [f"{action} db-0-{n}" for n in (2, 1, 0) for action in ("restart", "refill")]
 TWO_NAMESPACES = config(namespace(), namespace("b"))
 
 
@@ -126,7 +127,7 @@ COMPLETED = {
     "a device needs one": (
         on_device(),
         on_device("20Gi"),
-        ["expand-claim ns-db-0-0 ns-db-0-1 ns-db-0-2", *ROLLING],
+        ["expand-claim ns-db-0-0 ns-db-0-1 ns-db-0-2", *REFILLING],
     ),
     "a claim is kept by default": (
         on_file(),
@@ -310,3 +311,21 @@ def test_a_planner_that_goes_in_circles_is_reported(monkeypatch):
     monkeypatch.setattr(rollout, "plan", restless)
     found = forecast(manifest(), manifest(image=NEWER))
     assert (found.verdict, found.reason) == ("stalls", "Endless")
+
+
+def test_a_refill_says_how_much_it_copies():
+    found = forecast(on_file(), on_file(image=NEWER))
+    assert (summary(found), found.warnings) == (REFILLING, ())
+    assert "67% of namespace test, at most 0.7 GiB" in found.changes[1].detail
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [({"size": 1}, "no second copy"), ({"refillOnColdStart": False}, "refillOnColdStart is false")],
+)
+def test_a_restart_that_cannot_refill_warns_of_deleted_records(fields, cause):
+    found = forecast(on_file(**fields), on_file(image=NEWER, **fields))
+    [warning] = found.warnings
+    assert "deleted from namespace test may come back" in warning
+    assert cause in warning
+    assert "refill" not in {change.action for change in found.changes}

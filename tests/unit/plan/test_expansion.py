@@ -37,7 +37,8 @@ def test_a_node_whose_clock_lags_costs_one_more_restart_at_most(lag, times):
     for now in range(10_000, 10_120, 2):
         pods = world.kubernetes.pods
         for name, pod in pods.items():
-            pods[name] = started(pod, starts.setdefault(pod.instance, now - lag))
+            if pod.running:
+                pods[name] = started(pod, starts.setdefault(pod.instance, now - lag))
         run = drive(world, grown, passes=1, now=now)
         acts += run.acts
     assert (run.reason, restarted(acts)) == ("Done", dict.fromkeys(pods, times))

@@ -278,3 +278,18 @@ async def test_the_operator_may_die_after_any_write(pruned, writes):
     await complete(cluster, **NEW_IMAGE)
     assert cluster.site.trace.counts["operator crash"] == 1
     assert_exact(cluster)
+
+
+async def test_a_claim_that_an_earlier_cluster_left_out_is_owned_up_to_when_it_returns(pruned):
+    cluster = await pruned(size=4)
+    cluster.data.hold_migrations()
+    cluster.edit(size=3)
+    await cluster.wait_until(lambda: len(cluster.pods()) == 3)
+    of_another = {"acko.io/used-by": "an earlier cluster", "acko.io/handover": None}
+    cluster.api.patch(CLAIMS, "data-db-0-3", {"metadata": {"annotations": of_another}})
+    with cluster.site.oracle.fault():
+        cluster.api.patch(cluster.site.clusters, NAME, {"status": dict.fromkeys(cluster.status)})
+    cluster.data.release_migrations()
+    await cluster.wait_completed()
+    await complete(cluster, size=4)
+    assert_told(cluster, "db-0-3")
