@@ -8,6 +8,7 @@ operator makes it, and it outlives the operator.
 import asyncio
 from typing import Any
 
+import msgspec
 import structlog
 
 from controller.api.schema.crd import KEEP
@@ -36,10 +37,17 @@ log = structlog.get_logger(__name__)
 def build_deletion_guard() -> dict[Resource, dict[str, Any]]:
     """Build the policy and its binding, which are the same for every release.
 
-    It does not ask whether clusters exist, as a policy can look into only one namespace.
+    It does not ask whether clusters exist, as a policy can look into only one namespace. It spells
+    out the API server's defaults, so that what is stored compares as equal.
     """
     rules = [
-        {"apiGroups": [group], "apiVersions": ["*"], "resources": [kind], "operations": ["DELETE"]}
+        {
+            "apiGroups": [group],
+            "apiVersions": ["*"],
+            "resources": [kind],
+            "operations": ["DELETE"],
+            "scope": "*",
+        }
         for group, kind in (
             ("apiextensions.k8s.io", "customresourcedefinitions"),
             ("", "namespaces"),
@@ -53,6 +61,8 @@ def build_deletion_guard() -> dict[Resource, dict[str, Any]]:
     specs = {
         POLICIES: {
             "matchConstraints": {
+                "matchPolicy": "Equivalent",
+                "namespaceSelector": {},
                 "objectSelector": {"matchLabels": {KEEP: "true"}},
                 "resourceRules": rules,
             },
@@ -83,7 +93,8 @@ async def install_deletion_guard(client: Client, tried: asyncio.Event) -> None:
     while True:
         try:
             for resource, body in build_deletion_guard().items():
-                await client.apply(resource, "", NAME, body)
+                if not await _is_stored(client, resource, body):
+                    await client.apply(resource, "", NAME, body)
             return
         except KubernetesError as error:
             refused = isinstance(error, ApiError) and error.status in (403, 404, 422)
@@ -99,3 +110,14 @@ async def install_deletion_guard(client: Client, tried: asyncio.Event) -> None:
         finally:
             tried.set()
         await asyncio.sleep(RETRY_REFUSED_SECONDS if refused else RETRY_SECONDS)
+
+
+async def _is_stored(client: Client, resource: Resource, wanted: dict[str, Any]) -> bool:
+    """Whether applying it would change nothing. One that we may not read counts as missing."""
+    try:
+        stored = msgspec.json.decode(await client.get(resource, "", NAME))["spec"]
+    except ApiError as error:
+        if error.status in (403, 404):
+            return False
+        raise
+    return all(stored.get(key) == value for key, value in wanted["spec"].items())

@@ -7,6 +7,8 @@ metadata:
   name: keep.acko.io
 spec:
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
     objectSelector:
       matchLabels:
         acko.io/keep: 'true'
@@ -19,6 +21,7 @@ spec:
       - customresourcedefinitions
       operations:
       - DELETE
+      scope: '*'
     - apiGroups:
       - ''
       apiVersions:
@@ -27,6 +30,7 @@ spec:
       - namespaces
       operations:
       - DELETE
+      scope: '*'
   validations:
   - expression: 'false'
     reason: Forbidden

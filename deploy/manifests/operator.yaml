@@ -44,6 +44,7 @@ rules:
   resourceNames:
   - keep.acko.io
   verbs:
+  - get
   - create
   - patch
 ---

@@ -130,3 +130,23 @@ def test_an_operator_that_cannot_start_guards_them_all_the_same(sandbox):
     command.append("--metrics-bind-address=127.0.0.1:0")
     assert "forbidden" in subprocess.run(command, capture_output=True, text=True, timeout=30).stderr
     wait_until(lambda: is_guarded(sandbox), timeout=10)
+
+
+def test_a_restart_writes_the_policy_only_if_it_was_changed(sandbox):
+    sandbox.kubectl("apply", "-k", DEPLOY)
+    kubeconfig = sandbox.service_account_kubeconfig(NAME, NAME)
+    run_until_guarded(sandbox, kubeconfig=kubeconfig)
+
+    def written_by_a_restart():
+        began = time.time()
+        Operator(sandbox, "--namespace=kube-public", kubeconfig=kubeconfig).start().kill()
+        writes = (write for write in sandbox.writes() if write.time >= began)
+        return [write.resource for write in writes if write.name == deletion_guard.NAME]
+
+    assert written_by_a_restart() == []
+
+    narrowed = '{"spec": {"matchConstraints": {"objectSelector": {"matchLabels": {"a": "b"}}}}}'
+    sandbox.kubectl("patch", "validatingadmissionpolicy", deletion_guard.NAME, "-p", narrowed)
+    wait_until(lambda: not is_guarded(sandbox))
+    assert written_by_a_restart() == ["validatingadmissionpolicies"]
+    wait_until(lambda: is_guarded(sandbox))

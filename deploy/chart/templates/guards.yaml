@@ -146,7 +146,7 @@ spec:
 - apiGroups: [admissionregistration.k8s.io]
   resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
   resourceNames: [keep.acko.io]
-  verbs: [create, patch]
+  verbs: [get, create, patch]
 {{- end }}
 
 {{- if and .Values.rbac.create (include "aerospike-operator.guards" .) }}
