@@ -27,6 +27,7 @@ from controller.admission.certificate import (
     issue,
     joined,
 )
+from controller.observed.objects import BareMeta
 from controller.observed.pods import Slim
 from informers.client import ApiError, Client, KubernetesError
 from informers.informer import Informer
@@ -45,13 +46,6 @@ RECHECK = 300.0
 RETRY = 2.0
 
 log = structlog.get_logger(__name__)
-
-
-class _Meta(Slim, frozen=True, kw_only=True):
-    name: str
-    namespace: str = ""
-    uid: str = ""
-    resource_version: str = ""
 
 
 class _Service(Slim, frozen=True, kw_only=True):
@@ -77,7 +71,7 @@ class _Webhook(Slim, frozen=True, kw_only=True):
 
 
 class _Configuration(Slim, frozen=True, kw_only=True):
-    metadata: _Meta
+    metadata: BareMeta
     webhooks: tuple[_Webhook, ...] = ()
 
     def trusts(self, certificate: Certificate) -> bool:
@@ -86,7 +80,7 @@ class _Configuration(Slim, frozen=True, kw_only=True):
 
 
 class _Secret(Slim, frozen=True, kw_only=True):
-    metadata: _Meta
+    metadata: BareMeta
     data: dict[str, str] = msgspec.field(default_factory=dict)
 
 

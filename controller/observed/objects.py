@@ -20,6 +20,19 @@ REMOVAL_TAINTS = frozenset(
 )
 
 
+class BareMeta(Slim, frozen=True, kw_only=True):
+    name: str
+    namespace: str = ""
+    uid: str = ""
+    resource_version: str = ""
+
+
+class Identity(BareMeta, frozen=True, kw_only=True):
+    """The fields whose form the API server guarantees for every kind."""
+
+    labels: Mapping[str, str] = {}
+
+
 class Meta(Slim, frozen=True, kw_only=True):
     name: str = ""
     namespace: str = ""
@@ -160,16 +173,8 @@ class NodeStatus(Slim, frozen=True, kw_only=True):
     conditions: tuple[NodeCondition, ...] = ()
 
 
-class NodeMeta(Slim, frozen=True, kw_only=True):
-    name: str
-    namespace: str = ""
-    uid: str = ""
-    resource_version: str = ""
-    labels: Mapping[str, str] = {}
-
-
 class Node(Slim, frozen=True, kw_only=True):
-    metadata: NodeMeta
+    metadata: Identity
     spec: NodeSpec = NodeSpec()
     status: NodeStatus = NodeStatus()
 
@@ -199,13 +204,6 @@ class ScaleTarget(Slim, frozen=True, kw_only=True):
 
 class AutoscalerSpec(Slim, frozen=True, kw_only=True):
     scale_target_ref: ScaleTarget = ScaleTarget()
-
-
-class BareMeta(Slim, frozen=True, kw_only=True):
-    name: str
-    namespace: str = ""
-    uid: str = ""
-    resource_version: str = ""
 
 
 class Autoscaler(Slim, frozen=True, kw_only=True):

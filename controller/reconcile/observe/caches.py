@@ -13,7 +13,6 @@ from controller.observed.objects import (
     Autoscaler,
     Claim,
     Node,
-    NodeMeta,
     PersistentVolume,
     decode_budget,
     decode_built,
@@ -298,7 +297,7 @@ def _decode_node(raw: bytes) -> Node:
     """Keep an unreadable node's name and labels: the volumes of an absent one count as lost."""
     node: Node | Unreadable = _node_or_stand_in(raw)
     if isinstance(node, Unreadable):
-        return Node(metadata=NodeMeta(**structs.asdict(node.metadata)))
+        return Node(metadata=node.metadata)
     return node
 
 

@@ -1,24 +1,15 @@
 """Stands in for an object that cannot be decoded, so that it never counts as absent."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
 
+from controller.observed.objects import Identity
 from controller.observed.pods import Slim
 from controller.plan.rollout.refusals import refusal
 from controller.plan.steps import Wait
 from informers.errors import ApiError
-
-
-class Identity(Slim, frozen=True, kw_only=True):
-    """The fields whose form the API server guarantees for every kind."""
-
-    name: str
-    namespace: str = ""
-    uid: str = ""
-    resource_version: str = ""
-    labels: Mapping[str, str] = {}
 
 
 class Unreadable(Slim, frozen=True, kw_only=True):

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from controller.forecast.rollout import roll_out
 from controller.forecast.world import World
-from controller.observed.objects import Node, NodeMeta, NodeSpec
+from controller.observed.objects import Identity, Node, NodeSpec
 from controller.observed.pods import Condition, PodStatus
 from controller.plan.planner import plan
 from controller.plan.steps import Plan
@@ -56,7 +56,7 @@ def only_claims_of(world):
 def hosts(pods, cordoned=()):
     nodes = (
         Node(
-            metadata=NodeMeta(name=f"the node of {pod}"),
+            metadata=Identity(name=f"the node of {pod}"),
             spec=NodeSpec(unschedulable=pod in cordoned),
         )
         for pod in pods
