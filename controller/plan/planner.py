@@ -74,7 +74,6 @@ PAUSED = Wait(
     phase="Paused",
     poll=60,
 )
-_AWAITS_CLAIMS = ("ExpandingVolumes", "ExpansionRefused")
 
 
 def plan(picture: Picture) -> Plan:
@@ -121,7 +120,7 @@ def plan_for(situation: Situation, delayed: Wait | None) -> Plan:
     if isinstance(outcome, Undecided):
         # Only close the budget; whether it may open is for the next replies to tell.
         allowed = allowance(situation, changing=False)
-        allowed = allowed if allowed and allowed.reason == "NotSettled" else None
+        allowed = allowed if allowed and allowed.lacks_copies else None
     else:
         allowed = allowance(situation, changing=changing)
     chores = [
@@ -264,7 +263,7 @@ def _upkeep(situation: Situation, obstacle: Outcome | None) -> Iterator[Chore]:
     for member in situation.members:
         yield from note_claims(situation, member, applies_edit=applies_edit)
     # An edit may stand still for nothing but its own larger claims.
-    if applies_edit or (isinstance(obstacle, Wait) and obstacle.reason in _AWAITS_CLAIMS):
+    if applies_edit or (isinstance(obstacle, Wait) and obstacle.awaits_claims):
         for member in situation.members:
             yield from expansion_chores(situation, member)
     if applies_edit:

@@ -262,6 +262,7 @@ class Wait(Act, frozen=True, kw_only=True):
     poll: float = EAGER
     held: bool = False  # only the user can end it
     changing: bool = False  # a step is due, so evictions must stay out of its way
+    awaits_claims: bool = False  # to grow, so their expansion must go on meanwhile
 
 
 class Undecided(Act, frozen=True, kw_only=True):
@@ -294,6 +295,7 @@ class Allowance(Act, frozen=True, kw_only=True):
     min_available: int
     reason: str
     message: str
+    lacks_copies: bool = False  # none may be, as some partition may not have all its copies
 
 
 class Plan(Act, frozen=True, kw_only=True):

@@ -21,10 +21,12 @@ def allowance(situation: Situation, *, changing: bool) -> Allowance | None:
     """None while a cluster that looks whole has not been asked yet, as after our own restart."""
     members, cluster = situation.members, situation.cluster
 
-    def none(reason: str, message: str) -> Allowance:
+    def none(reason: str, message: str, *, lacks_copies: bool = False) -> Allowance:
         # High enough to cover a pod that is created in the meantime.
         minimum = max(len(members), cluster.size)
-        return Allowance(pods=0, min_available=minimum, reason=reason, message=message)
+        return Allowance(
+            pods=0, min_available=minimum, reason=reason, message=message, lacks_copies=lacks_copies
+        )
 
     if changing:
         return none("Changing", "No pod may be evicted while the operator changes the cluster.")
@@ -33,7 +35,8 @@ def allowance(situation: Situation, *, changing: bool) -> Allowance | None:
     if unasked and looks_whole:
         return None
     if isinstance(settled(situation, whole=True), Wait):
-        return none("NotSettled", "No pod may be evicted until every partition has all its copies.")
+        message = "No pod may be evicted until every partition has all its copies."
+        return none("NotSettled", message, lacks_copies=True)
     if sole := _sole_volatile_copy(situation):
         return none(
             "OnlyCopy",

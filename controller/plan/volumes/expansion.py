@@ -78,6 +78,7 @@ def expansion_wait(situation: Situation, *, storage_only: bool = False) -> Wait 
                 "`revision` to move to new volumes.",
                 poll=PATIENT,
                 held=True,
+                awaits_claims=True,
             )
     for claim, wanted in claims:
         small = claim.spec.resources.requests.size < wanted.size_bytes or _too_small(claim, wanted)
@@ -89,6 +90,7 @@ def expansion_wait(situation: Situation, *, storage_only: bool = False) -> Wait 
                 message=f"Waiting for the claim {claim.metadata.name} to grow to {wanted.size}. "
                 f"If that takes long, see `kubectl describe pvc {claim.metadata.name}`.",
                 poll=PATIENT,
+                awaits_claims=True,
             )
     return None
 
