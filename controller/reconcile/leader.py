@@ -8,6 +8,7 @@ import structlog
 
 from controller.reconcile.one_pass import OperatorContext
 from controller.reconcile.reconciler import Reconciler
+from controller.reconcile.templates import TemplateReconciler
 from informers.lease import Lease
 from informers.queue import WorkQueue
 from informers.workers import run_workers
@@ -52,16 +53,31 @@ async def _acquired(lease: Lease, stop: asyncio.Event) -> bool:
 
 
 async def _work(operator: OperatorContext, workers: int, stop: asyncio.Event) -> None:
-    queue: WorkQueue[ClusterName] = WorkQueue("aerospikecluster", max_backoff=LONGEST_BACKOFF)
-    reconciler = Reconciler(operator, queue, CLUSTERS)
-    operator.caches.feed(queue, reconciler.has_seen)
+    """Reconcile each kind from a queue of its own, so that none can hold up another."""
     events = asyncio.create_task(operator.recorder.run())
     log.info("reconciling", workers=workers)
     try:
-        await run_workers(
-            queue, reconciler.reconcile, workers=workers, deadline=PASS_DEADLINE, stop=stop
-        )
+        async with asyncio.TaskGroup() as kinds:
+            kinds.create_task(_serve_clusters(operator, workers, stop))
+            kinds.create_task(_serve_templates(operator, stop))
         await operator.recorder.flush()
     finally:
         events.cancel()
-        reconciler.close()
+
+
+async def _serve_clusters(operator: OperatorContext, workers: int, stop: asyncio.Event) -> None:
+    queue: WorkQueue[ClusterName] = WorkQueue("aerospikecluster", max_backoff=LONGEST_BACKOFF)
+    with contextlib.closing(Reconciler(operator, queue, CLUSTERS)) as reconciler:
+        operator.caches.feed(queue, reconciler.has_seen)
+        await run_workers(
+            queue, reconciler.reconcile, workers=workers, deadline=PASS_DEADLINE, stop=stop
+        )
+
+
+async def _serve_templates(operator: OperatorContext, stop: asyncio.Event) -> None:
+    if operator.caches.templates is None:
+        return
+    queue: WorkQueue[str] = WorkQueue("aerospikeclustertemplate", max_backoff=LONGEST_BACKOFF)
+    reconciler = TemplateReconciler(operator.client, operator.caches, operator.caches.templates)
+    reconciler.feed(queue)
+    await run_workers(queue, reconciler.reconcile, workers=1, deadline=PASS_DEADLINE, stop=stop)

@@ -9,13 +9,11 @@ import structlog
 from controller.database.client.info import InfoError
 from controller.model.dialect import DIALECTS
 from controller.reconcile.act.context import Reporter
-from controller.reconcile.observe.caches import TEMPLATE
 from controller.reconcile.observe.manifest import Manifest
 from controller.reconcile.observe.memory import Failure, Memory
 from controller.reconcile.observe.pacer import Pacer
 from controller.reconcile.observe.probe import Probe
 from controller.reconcile.one_pass import OperatorContext, Pass
-from controller.reconcile.templates import update_used_by
 from informers.client import ApiError
 from informers.errors import LeadershipLost
 from informers.queue import LOW_PRIORITY, WorkQueue
@@ -31,7 +29,7 @@ class Reconciler:
     def __init__(
         self, operator: OperatorContext, queue: WorkQueue[ClusterName], collector: ClusterCollector
     ) -> None:
-        self._around, self._queue, self._collector = operator, queue, collector
+        self._operator, self._queue, self._collector = operator, queue, collector
         self._memories: dict[ClusterName, Memory] = {}
         self._pacer = Pacer()
 
@@ -44,17 +42,14 @@ class Reconciler:
             self._forget(name)
 
     async def reconcile(self, name: ClusterName) -> float | None:
-        if name.group == TEMPLATE:
-            await update_used_by(self._around.client, self._around.caches, name.name)
-            return None
-        manifest = self._around.caches.manifest(name)
+        manifest = self._operator.caches.manifest(name)
         # Owner references do the deleting, so there is nothing to do but to stop.
         if manifest is None or manifest.metadata.deletion_timestamp:
             self._forget(name)
             return None
         memory, series = self._memory_of(name, manifest), self._collector.of(name)
-        event = Reporter(self._around.recorder, DIALECTS[name.group], manifest)
-        one_pass = Pass(self._around, name, manifest, memory, series, event)
+        event = Reporter(self._operator.recorder, DIALECTS[name.group], manifest)
+        one_pass = Pass(self._operator, name, manifest, memory, series, event)
         started = time.monotonic()
         with structlog.contextvars.bound_contextvars(cluster=f"{name.namespace}/{name.name}"):
             try:
@@ -69,7 +64,7 @@ class Reconciler:
                         self._note_failure(one_pass, error)
                     return memory.retry_pause  # a fallback, as its watch event is on its way
                 if _namespace_is_going(error):
-                    return self._around.resync
+                    return self._operator.resync
                 self._note_failure(one_pass, error)
                 if isinstance(error, InfoError):
                     return min(

@@ -37,9 +37,6 @@ from informers.queue import LOW_PRIORITY, WorkQueue
 from informers.resource import Resource
 from metrics.clusters import ClusterName
 
-# A template's key in the queue has this in place of an API group.
-TEMPLATE = "template"
-
 SERVICE_MONITORS = Resource("monitoring.coreos.com", "v1", "servicemonitors", "ServiceMonitor")
 PROMETHEUS_RULES = Resource("monitoring.coreos.com", "v1", "prometheusrules", "PrometheusRule")
 CILIUM_POLICIES = Resource("cilium.io", "v2", "ciliumnetworkpolicies", "CiliumNetworkPolicy")
@@ -91,7 +88,7 @@ class Caches:
                 decode_manifest,
                 namespaces=namespaces,
                 label_selector=selector,
-                indexes={TEMPLATE: lambda manifest: filter(None, [manifest.template_name])},
+                indexes={"template": lambda manifest: filter(None, [manifest.template_name])},
             )
             for dialect in dialects
         }
@@ -192,11 +189,11 @@ class Caches:
     def feed(
         self, queue: WorkQueue[ClusterName], is_seen: Callable[[ClusterName, Manifest], bool]
     ) -> None:
-        """From now on, enqueue whatever changes. `is_seen` knows our own status writes."""
+        """From now on, enqueue each cluster that a change concerns. `is_seen` knows our writes."""
 
         def wake(clusters: Iterable[ClusterName], initial: bool) -> None:
             for cluster in clusters:
-                if cluster.group == TEMPLATE or self.manifest(cluster):
+                if self.manifest(cluster):
                     queue.add(cluster, LOW_PRIORITY if initial else 0)
 
         def on_owned(old: Any, new: Any, initial: bool) -> None:
@@ -216,13 +213,9 @@ class Caches:
                 queue.add(ClusterName(group, namespace, name), LOW_PRIORITY if routine else 0)
             if new is None:  # its namesake in the other group may have been waiting for that
                 wake((ClusterName(other, namespace, name) for other in self.clusters), False)
-            before, after = (m.template_name if m else "" for m in (old, new))
-            if before != after:
-                wake((ClusterName(TEMPLATE, "", t) for t in (before, after) if t), initial)
 
         def on_template(old: Manifest | None, new: Manifest | None, initial: bool) -> None:
             name = next(template.metadata.name for template in (new, old) if template)
-            wake([ClusterName(TEMPLATE, "", name)], initial)
             if not (old and new and old.intent == new.intent):
                 wake(self.users_of(name), initial)
 
@@ -249,7 +242,7 @@ class Caches:
         return [
             ClusterName(group, manifest.metadata.namespace, manifest.metadata.name)
             for group, informer in self.clusters.items()
-            for manifest in informer.by_index(TEMPLATE, template)
+            for manifest in informer.by_index("template", template)
         ]
 
     def autoscalers_of(self, namespace: str, kind: str, name: str) -> list[Autoscaler]:
