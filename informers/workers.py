@@ -1,4 +1,4 @@
-"""A pool of workers that reconcile the keys of a queue. Every retry is decided here."""
+"""A pool of workers that reconcile the keys of a queue."""
 
 import asyncio
 from collections.abc import Awaitable, Callable

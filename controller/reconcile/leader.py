@@ -8,6 +8,7 @@ import structlog
 
 from controller.reconcile.one_pass import OperatorContext
 from controller.reconcile.reconciler import Reconciler
+from controller.reconcile.retries import LONGEST_BACKOFF
 from controller.reconcile.templates import TemplateReconciler
 from informers.lease import Lease
 from informers.queue import WorkQueue
@@ -15,7 +16,6 @@ from informers.workers import run_workers
 from metrics.clusters import CLUSTERS, ClusterName
 
 PASS_DEADLINE = 60.0
-LONGEST_BACKOFF = 30.0
 
 log = structlog.get_logger(__name__)
 

@@ -6,7 +6,6 @@ import time
 
 import structlog
 
-from controller.database.client.info import InfoError
 from controller.model.dialect import DIALECTS
 from controller.reconcile.act.context import Reporter
 from controller.reconcile.observe.manifest import Manifest
@@ -14,15 +13,11 @@ from controller.reconcile.observe.memory import Failure, Memory
 from controller.reconcile.observe.pacer import Pacer
 from controller.reconcile.observe.probe import Probe
 from controller.reconcile.one_pass import OperatorContext, Pass
+from controller.reconcile.retries import NEWS, retry_after
 from informers.client import ApiError
 from informers.errors import LeadershipLost
 from informers.queue import LOW_PRIORITY, WorkQueue
 from metrics.clusters import ClusterCollector, ClusterName
-
-# The pause after one failed pass, which has most often just lost a race. It doubles from there.
-RACE_RETRY = 0.25
-# Readiness gates wait for the nodes' news too, so this is short.
-LONGEST_PAUSE = 4.0
 
 
 class Reconciler:
@@ -57,24 +52,20 @@ class Reconciler:
             except LeadershipLost:
                 raise
             except Exception as error:
-                memory.retry_pause = min(2 * memory.retry_pause or RACE_RETRY, LONGEST_PAUSE)
-                memory.retry_at = asyncio.get_running_loop().time() + memory.retry_pause
-                if _lost_a_race(error):
-                    if memory.retry_pause == LONGEST_PAUSE:  # too often in a row to be a race
-                        self._note_failure(one_pass, error)
-                    return memory.retry_pause  # a fallback, as its watch event is on its way
-                if _namespace_is_going(error):
-                    return self._operator.resync
-                self._note_failure(one_pass, error)
-                if isinstance(error, InfoError):
-                    return min(
-                        0.25 * 2 ** min(memory.failure.count if memory.failure else 0, 7), 30.0
-                    )
-                raise
+                memory.failed_passes += 1
+                memory.news_at = asyncio.get_running_loop().time() + NEWS.after(
+                    memory.failed_passes
+                )
+                retry = retry_after(error, memory.failed_passes, self._operator.resync)
+                if retry.is_reported:
+                    self._note_failure(one_pass, error)
+                if retry.delay is None:
+                    raise
+                return retry.delay
             finally:
                 series.observe("acko_reconcile_duration_seconds", time.monotonic() - started)
         if one_pass.completed:
-            memory.retry_pause = memory.retry_at = 0
+            memory.failed_passes = memory.news_at = 0
         if memory.failure and one_pass.completed:
             memory.failure = None
             return 0
@@ -108,24 +99,10 @@ class Reconciler:
         memory = self._memories.get(name)
         if memory is None:
             return
-        # Even a pass that fails has the nodes asked. Their replies must not retry it at once.
-        pause = memory.retry_at - asyncio.get_running_loop().time()
+        pause = memory.news_at - asyncio.get_running_loop().time()
         self._queue.add_after(name, pause, LOW_PRIORITY if memory.idle else 0)
 
     def _forget(self, name: ClusterName) -> None:
         if memory := self._memories.pop(name, None):
             memory.probe.close()
         self._collector.drop(name)
-
-
-def _lost_a_race(error: Exception) -> bool:
-    if not isinstance(error, ApiError):
-        return False
-    replaced = error.status == 422 and "metadata.uid" in error.message
-    return error.status in (404, 409) or replaced
-
-
-def _namespace_is_going(error: Exception) -> bool:
-    """Its objects are deleted in any order, so ours can go missing before the cluster does."""
-    forbidden = isinstance(error, ApiError) and error.status == 403
-    return forbidden and "because it is being terminated" in str(error)

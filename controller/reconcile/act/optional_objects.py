@@ -6,11 +6,8 @@ It does not fail the pass either, since the backoff after a failed pass would sl
 from controller.reconcile.act.context import PassContext
 from controller.reconcile.act.converge import Convergence, Write, carry_out_write
 from controller.reconcile.observe.memory import Memory, Setback
+from controller.reconcile.retries import OPTIONAL_WRITE
 from informers.errors import ApiError, Unreachable
-
-# A write that lost a race succeeds at its second try. From then on the pause doubles.
-FIRST_PAUSE = 1.0
-LONGEST_PAUSE = 60.0
 
 
 def due_writes(memory: Memory, convergence: Convergence, now: float) -> list[Write]:
@@ -35,11 +32,11 @@ async def try_write(context: PassContext, write: Write) -> None:
     try:
         await carry_out_write(context, write)
     except (ApiError, Unreachable) as error:
-        pause = min(2 * before.pause, LONGEST_PAUSE) if before else FIRST_PAUSE
+        count = before.count + 1 if before else 1
         verb = "applied" if write.wanted else "deleted"
         message = f"The {write.subject} cannot be {verb}, which is being retried: {error}."
-        retry_at = context.situation.picture.now + pause
-        context.memory.setbacks[write.subject] = Setback(message, write.digest, pause, retry_at)
+        retry_at = context.situation.picture.now + OPTIONAL_WRITE.after(count)
+        context.memory.setbacks[write.subject] = Setback(message, write.digest, count, retry_at)
         context.series.count("acko_reconcile_errors_total", write.activity)
         if before is None or before.message != message:
             context.event("ReconcileError", message, warning=True)

@@ -20,11 +20,10 @@ from controller.reconcile.act.confirm import confirmed
 from controller.reconcile.act.context import PassContext
 from controller.reconcile.observe.kept_logins import remember_login
 from controller.reconcile.observe.picture import doubtful_images
+from controller.reconcile.retries import ACCESS_PAUSE
 from controller.resources.contract import CONFIG_HASH
 from controller.resources.logins import ADMIN_KEY, SEAL_KEY
 from informers import resource as kinds
-
-ACCESS_RETRY_SECONDS = 10
 
 
 async def take_step(
@@ -162,7 +161,7 @@ async def _manage_access(context: PassContext, step: steps.SyncAccess) -> None:
         await manage(context, control, memory.probe.endpoint(step.pod))
     except AccessError as error:
         memory.access_error = str(error)
-        memory.access_retry_at = context.situation.picture.now + ACCESS_RETRY_SECONDS
+        memory.access_retry_at = context.situation.picture.now + ACCESS_PAUSE
         context.series.count("acko_acl_sync_total", "error")
     else:
         memory.access_error = ""

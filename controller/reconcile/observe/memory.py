@@ -9,6 +9,7 @@ from controller.plan.state.targets import TargetMemo
 from controller.reconcile.observe.acceptance import Acceptance
 from controller.reconcile.observe.credentials import NodeCredentials
 from controller.reconcile.observe.probe import Probe
+from controller.reconcile.retries import OPTIONAL_WRITE
 
 
 class Failure(Struct, frozen=True):
@@ -22,8 +23,12 @@ class Setback(Struct, frozen=True):
 
     message: str
     digest: str  # of what was wanted, so that an edit is tried at once
-    pause: float
+    count: int
     retry_at: float
+
+    @property
+    def pause(self) -> float:
+        return OPTIONAL_WRITE.after(self.count)
 
 
 @dataclass(slots=True)
@@ -54,6 +59,6 @@ class Memory:
     announced: frozenset[tuple[str, str]] | None = None
 
     failure: Failure | None = None
-    retry_pause: float = 0  # grows with each pass in a row that fails or loses a race
-    retry_at: float = 0  # in the event loop's time
+    failed_passes: int = 0  # in a row, those that lost a race included
+    news_at: float = 0  # when the nodes' news may bring a pass again, in the event loop's time
     status_written_at: float = 0
