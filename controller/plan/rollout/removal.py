@@ -10,6 +10,7 @@ from controller.plan.pods.sidecars import broken_by_rollout
 from controller.plan.rollout.growth import add_pods, next_place, retired_revisions, room_for_nodes
 from controller.plan.safety.batches import next_batch
 from controller.plan.safety.guard import guard, objection_to
+from controller.plan.safety.membership import is_member
 from controller.plan.safety.settlement import settled
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation
@@ -19,7 +20,7 @@ from controller.plan.steps import Cleared, Decision, Shrink, Wait, ref_of
 
 def remove(situation: Situation) -> Decision | None:
     """Remove the next batch of the pods that the manifest has no place for."""
-    if decision := _drop_idle_pod(situation):
+    if decision := _drop_idle_pod(situation) or _drop_cut_off_pod(situation):
         return decision
     cluster = situation.cluster
     for target in situation.targets.values():
@@ -53,6 +54,15 @@ def _drop_idle_pod(situation: Situation) -> Decision | None:
         for batch in (idle, idle[:1]) if idle else ():
             if isinstance(verdict := guard(situation, _removal(batch)), Cleared):
                 return Decision(outcome=verdict)
+    return None
+
+
+def _drop_cut_off_pod(situation: Situation) -> Decision | None:
+    """Remove a rack's last pod if an edit has cut it off, as the cluster never settles with it."""
+    for name in sorted(situation.picture.sets):
+        for last in _surplus(situation, name)[:1]:
+            if last.joined and not is_member(situation, last):
+                return Decision(outcome=guard(situation, _removal([last])))
     return None
 
 

@@ -101,6 +101,10 @@ HISTORIES = {
         edited_and_reverted(Intent(), segment="apart"),
         Outcome(pods_deleted="db-1-2 db-1-2"),
     ),
+    "a revert removes the new pod that the edit cut off": (
+        edited_and_reverted(Intent(), segment="apart", racks=((1, ""), (2, "")), size=6),
+        Outcome(pods_deleted=""),
+    ),
 }
 
 

@@ -13,6 +13,7 @@ from controller.plan.safety import (
     effects,
     evictions,
     evidence,
+    handover,
     losses,
     membership,
     settlement,
@@ -33,7 +34,9 @@ from tests.soak.events import (
     EvictAll,
     Freeze,
     KillNode,
+    Split,
     StaleCache,
+    StopOperator,
 )
 from tests.soak.history import play, report
 from tests.soak.intent import Intent
@@ -94,6 +97,27 @@ def initialises(volume, claim, wanted):
 
 NO_LOSS_SEEN = {whole_edit._losses_on_servers: always(()), losses.last_copies: always({})}
 RULES = {
+    "a restarted pod does not read its deleted records back": Rule(
+        {handover.to_refill: always([])},
+        Script(Intent(storage="file"), [(1, NEW_IMAGE)], deletes_after=0),
+        "revived",
+    ),
+    "a disk is not emptied while a second server is down": Rule(
+        {handover.handed_over: always(["test"]), losses.last_copies: always({})},
+        Script(
+            Intent(storage="file"),
+            [(1, CrashLoop(0, 9)), (0, DeletePod(1))],
+            deletes_after=0,
+        ),
+    ),
+    "a disk is emptied only if its server was seen to leave with the rest": Rule(
+        {handover.handed_over: always(["test"])},
+        Script(
+            Intent(size=2, storage="file"),
+            [(1, StopOperator(7)), (0, Split((0,), 6)), (5, DeletePod(0))],
+            deletes_after=0,
+        ),
+    ),
     "a member stops only after migrations": Rule(
         {Situation.agreement: property(once_formed), confirm.stable_key: any_key},
         Script(Intent(), [(0.1, NEW_IMAGE)], migration_seconds=3),
