@@ -7,7 +7,7 @@ from msgspec import structs
 from controller.api.parse import Parsed, parse_applied, parse_cluster
 from controller.api.report import Report
 from controller.api.size import check_ownership, check_scale, dig
-from controller.api.update import check_update
+from controller.api.update import check_new, check_update
 from controller.model import annotations
 from controller.model.cluster import Cluster, Json
 from controller.model.findings import Finding
@@ -42,6 +42,10 @@ def judge_cluster(
     findings = list(parsed.findings)
     if applied := parse_applied(document):
         findings += check_update(applied, cluster)
+    else:
+        findings += check_new(cluster)
+    if applied is None or applied.size == 1:
+        findings += parsed.notes
     findings += (Finding("metadata.name", message) for message in clashes(cluster))
     return tuple(findings)
 

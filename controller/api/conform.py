@@ -4,10 +4,12 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from msgspec import structs
+
 from controller.api.manifest.fields import Limits
 from controller.api.report import Report, closest, suggest
 from controller.api.shape import Shape
-from controller.model.quantity import parse_quantity
+from controller.api.units import EXAMPLES, measure_of, quantity_doubt, quantity_fault
 
 MAX_DEPTH = 64
 
@@ -22,7 +24,6 @@ _EXPECTED = {
     "integer": "a whole number",
     "boolean": "true or false",
     "int-or-string": "a whole number or a string",
-    "quantity": "a quantity such as 10Gi",
 }
 
 
@@ -42,8 +43,12 @@ def conform(value: Any, shape: Shape, path: str, report: Report) -> Any:
             fault = _string_fault(value, shape)
         case "integer" | "int-or-string" if type(value) is int:
             fault = _bounds_fault(value, shape.limits, "must be {} {}, not {}")
+            if fault and shape.kind == "integer" and shape.limits and shape.limits.expected:
+                fault += f"; {shape.limits.expected}"
         case "quantity" if type(value) in (int, float, str):
-            fault = _quantity_fault(value)
+            fault = quantity_fault(value, shape.measure)
+            if not fault and (doubt := quantity_doubt(value, shape.measure)):
+                report.warn(path, doubt)
         case "boolean" if isinstance(value, bool):
             return value
         case "any":
@@ -65,7 +70,8 @@ def _object(value: Mapping[Any, Any], shape: Shape, path: str, report: Report) -
             _unknown_field(str(key), value, shape, prefix, report)
         elif item is not None and (item := conform(item, field, prefix + key, report)) is not None:
             kept[key] = item
-            if item and field.declaration and field.declaration.handling == "warns":
+            stated = item is not False and item != ""
+            if stated and field.declaration and field.declaration.handling == "warns":
                 text = field.declaration.description
                 report.warn(prefix + key, text[0].lower() + text[1:].rstrip("."))
     for key, field in shape.fields.items():
@@ -111,9 +117,17 @@ def _map(value: Mapping[Any, Any], shape: Shape, path: str, report: Report) -> A
                 "is not a valid key; write a name or example.com/name, with up to 63 letters, "
                 "digits, '-', '_' and '.' in the name",
             )
-        elif item is not None and (item := conform(item, shape.item, where, report)) is not None:
+        elif (
+            item is not None
+            and (item := conform(item, _item_of(shape.item, key), where, report)) is not None
+        ):
             kept[key] = item
     return kept
+
+
+def _item_of(item: Shape, key: str) -> Shape:
+    """In a map of quantities, the key names the resource that is measured."""
+    return structs.replace(item, measure=measure_of(key)) if item.kind == "quantity" else item
 
 
 def _list(value: Any, shape: Shape, path: str, report: Report) -> list[Any] | None:
@@ -171,18 +185,13 @@ def _bounds_fault(number: int, limits: Limits | None, message: str) -> str:
     return ""
 
 
-def _quantity_fault(value: str | int | float) -> str:
-    try:
-        return "must not be negative" if parse_quantity(value) < 0 else ""
-    except ValueError as error:
-        return str(error)
-
-
 def _expected(shape: Shape) -> str:
     if shape.choices:
         return "one of " + ", ".join(filter(None, shape.choices))
     if shape.limits and shape.limits.expected and shape.kind == "int-or-string":
         return shape.limits.expected
+    if shape.kind == "quantity":
+        return f"a quantity such as {EXAMPLES[shape.measure]}"
     return _EXPECTED[shape.kind]
 
 

@@ -20,6 +20,7 @@ from controller.api.resolve.monitoring import resolve_monitoring
 from controller.api.resolve.pods import check_resources
 from controller.api.resolve.shadowed import check_shadowed
 from controller.api.resolve.template import apply_template, check_claim_resources, overridden
+from controller.api.runnable.checks import check_runnable
 from controller.api.shape import shape_of
 from controller.api.size import (
     annotation_path,
@@ -44,6 +45,7 @@ _DNS_LABEL = re.compile("[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 class Parsed(Struct, frozen=True):
     cluster: Cluster | None  # None if and only if there are errors
     findings: tuple[Finding, ...] = ()
+    notes: tuple[Finding, ...] = ()  # as `Report.note` describes them
 
     @property
     def errors(self) -> tuple[Finding, ...]:
@@ -86,7 +88,7 @@ def parse_cluster(
         generation=metadata.get("generation", 0),
         allow_data_loss=dig(metadata, "annotations", annotations.ALLOW_DATA_LOSS) == "true",
     )
-    return Parsed(cluster, report.findings)
+    return Parsed(cluster, report.findings, tuple(report.notes))
 
 
 def parse_template(document: Json) -> tuple[Finding, ...]:
@@ -188,6 +190,7 @@ def _lower(
         report.set_aside("spec.size")
         size = 1
     cluster = resolve_cluster(spec, size, resolved.aerospike_config if resolved else None, context)
+    check_runnable(spec, cluster, report)
     return structs.replace(cluster, autoscaling=bounds)
 
 

@@ -15,6 +15,7 @@ class Report:
         self._malformed: list[str] = []
         self._unlisted = 0
         self.failed = False
+        self.notes: list[Finding] = []
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -34,6 +35,14 @@ class Report:
 
     def warn(self, path: str, message: str) -> None:
         self.add(Finding(path, message, warning=True))
+
+    def note(self, path: str, message: str) -> None:
+        """Tell of what depends on the inside of an image, where the manifest may well be right.
+
+        The author sees it once. Unlike a warning, it does not stay with the running cluster.
+        """
+        if all(note.message != message for note in self.notes):
+            self.notes.append(Finding(path, message, warning=True))
 
     def malformed(self, path: str, message: str) -> None:
         """A value that was unusable and is left out. Its absence causes no second finding."""

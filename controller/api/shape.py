@@ -8,7 +8,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Struct, structs
 
-from controller.api.manifest.fields import LABEL_KEYS, QUANTITY, REQUIRED, Declaration, Limits
+from controller.api.manifest.fields import LABEL_KEYS, REQUIRED, Declaration, Limits, Measured
+from controller.api.units import Measure
 
 Kind = Literal[
     "object", "map", "list", "string", "integer", "boolean", "int-or-string", "quantity", "any"
@@ -25,6 +26,7 @@ class Shape(Struct, frozen=True):
     item: "Shape | None" = None  # of a list or a map
     choices: tuple[str, ...] = ()
     limits: Limits | None = None
+    measure: Measure = "count"  # of a quantity
     label_keys: bool = False
     required: bool = False
     declaration: Declaration | None = None
@@ -78,6 +80,6 @@ def _marked(shape: Shape, marker: object) -> Shape:
         return structs.replace(shape, required=True)
     if marker == LABEL_KEYS:
         return structs.replace(shape, label_keys=True)
-    if marker == QUANTITY:
-        return structs.replace(shape, kind="quantity")
+    if isinstance(marker, Measured):
+        return structs.replace(shape, kind="quantity", measure=marker.measure)
     raise TypeError(f"unknown marker {marker!r}")

@@ -3,6 +3,7 @@
 from controller.api.report import Report
 from controller.api.resolve.racks import CONFIG_PATH, rack_path
 from controller.database.config.live import forbidden_changes
+from controller.database.config.tree import is_secured
 from controller.database.users.accounts import CERTIFICATE_USERS_SINCE
 from controller.model.cluster import ClaimSpec, Cluster, Rack
 from controller.model.findings import Finding
@@ -13,6 +14,13 @@ _NEW_REVISION = (
     "to move the data to new volumes, give the rack a new `revision` in spec.rackConfig.racks "
     "in the same edit"
 )
+
+
+def check_new(new: Cluster) -> tuple[Finding, ...]:
+    """Find what only an edit may ask for, in a cluster that has never been rolled out."""
+    report = Report()
+    _check_users_have_security(new, report)
+    return report.findings
 
 
 def check_update(old: Cluster, new: Cluster) -> tuple[Finding, ...]:
@@ -107,25 +115,41 @@ def _claim_changes(old: ClaimSpec, new: ClaimSpec) -> list[str]:
     return [what for what, differs in changed.items() if differs]
 
 
+def _check_users_have_security(new: Cluster, report: Report) -> None:
+    """Whoever adds users means to ask for logins, and must not get an open cluster."""
+    if new.access_control and not is_secured(new.racks[0].config):
+        report.error(
+            "spec.aerospikeAccessControl",
+            f"needs the server's security section; add `security: {{}}` to {CONFIG_PATH}",
+        )
+
+
 def _check_access_control(old: Cluster, new: Cluster, report: Report) -> None:
     path = "spec.aerospikeAccessControl"
+    was_on, is_on = (is_secured(cluster.racks[0].config) for cluster in (old, new))
     if not old.access_control:
+        _check_users_have_security(new, report)
         return
-    if not old.access_control.listed:
-        if not new.access_control:
-            # Tools that patch turn a `security:` with no value into its removal.
-            report.warn(
-                f"{CONFIG_PATH}.security",
-                "is removed, so the cluster will ask for no login; to keep security on, write "
-                "`security: {}`",
-            )
-        return
-    if not (new.access_control and new.access_control.listed):
+    if (
+        was_on
+        and old.access_control.listed
+        and not (new.access_control and new.access_control.listed)
+    ):
         report.error(
             path,
-            "cannot be removed: the servers keep their users, and the operator could no longer "
-            "log in; put it back",
+            "cannot be removed while security is on: the servers keep their users, and the "
+            "operator could no longer log in; put it back. To switch security off, remove "
+            f"{CONFIG_PATH}.security first, and this in a later edit",
         )
+        return
+    if was_on and not is_on:
+        # Tools that patch turn a `security:` with no value into its removal.
+        report.warn(
+            f"{CONFIG_PATH}.security",
+            "is removed, so the pods restart and the cluster will ask for no login; to keep "
+            "security on, write `security: {}`",
+        )
+    if not (old.access_control.listed and new.access_control):
         return
     if is_downgrade(CERTIFICATE_USERS_SINCE, old.version):
         return  # such a server never forbade a password

@@ -48,7 +48,12 @@ class _Printer:
 
 
 def load_manifests(
-    paths: Sequence[str], *, namespace: str = "default", warn: bool = True, applied: bool = False
+    paths: Sequence[str],
+    *,
+    namespace: str = "default",
+    warn: bool = True,
+    applied: bool = False,
+    notes: bool = False,
 ) -> Manifests:
     """Prints every finding to stderr, then raises CommandError if any was an error.
 
@@ -79,6 +84,8 @@ def load_manifests(
                     applied_templates[str(dig(document, "spec", "templateRef", "name"))] = template
                 continue
             printer.findings(where, parsed.findings)
+            for note in parsed.notes if notes else ():
+                complain("note", f"{where}: {note}")
             if parsed.cluster:
                 clusters.append((where, parsed.cluster))
     _check_names(clusters, printer)

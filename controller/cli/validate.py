@@ -12,7 +12,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    manifests = load_manifests(args.files, namespace=args.namespace)
+    manifests = load_manifests(args.files, namespace=args.namespace, notes=True)
     for name in manifests.templates:
         say(f"template {name} is valid")
     for cluster in manifests.clusters:

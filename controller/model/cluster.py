@@ -18,6 +18,7 @@ CleanMethod = Literal[
     "none", "deleteFiles", "dd", "blkdiscard", "headerCleanup", "blkdiscardWithHeaderCleanup"
 ]
 AddressType = Literal["pod", "hostInternal", "hostExternal", "configuredIP", "customInterface"]
+PodServiceType = Literal["", "ClusterIP", "NodePort", "LoadBalancer"]  # empty for none
 
 
 class Value(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -103,7 +104,7 @@ class PodSettings(Value, frozen=True, kw_only=True):
     topology_spread: tuple[Json, ...] = ()
     preference_policy: Literal["Respect", "Ignore", "Require"] = "Respect"
     one_per_host: bool = False
-    host_ports: bool = False
+    host_ports: bool = False  # it takes them if it advertises an address that is not its own
     host_network: bool = False
     dns_policy: str = ""
     dns_config: Json | None = None
@@ -137,7 +138,7 @@ class Rack(Value, frozen=True, kw_only=True):
 
 
 class Address(Value, frozen=True, kw_only=True):
-    type: AddressType = "pod"
+    type: AddressType | Literal["loadBalancer"] = "pod"  # the latter is the pod's own
     networks: tuple[str, ...] = ()  # secondary networks, whose addresses are used if any are named
 
 
@@ -157,7 +158,7 @@ class Network(Value, frozen=True, kw_only=True):
     tls_alternate_access: Address = Address()
     fabric: Address = Address()
     tls_fabric: Address = Address()
-    pod_service_type: Literal["", "ClusterIP", "NodePort"] = ""  # empty for no per-pod Services
+    pod_service_type: PodServiceType = ""
     pod_service_metadata: Metadata = Metadata()
     headless_metadata: Metadata = Metadata()
     load_balancer: LoadBalancer | None = None
@@ -175,7 +176,7 @@ class AlertRules(Value, frozen=True, kw_only=True):
 
 
 class Monitoring(Value, frozen=True, kw_only=True):
-    image: str
+    image: str  # empty for the default
     port: int = 9145
     resources: Json | None = None
     env: tuple[Json, ...] = ()

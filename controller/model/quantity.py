@@ -23,7 +23,7 @@ _QUANTITY = re.compile(
 def parse_quantity(text: str | int | float) -> Fraction:
     quantity = _parse(str(text))
     if quantity is None:
-        raise ValueError(f"{text!r:.60} is not a quantity; write one such as 10Gi, 512Mi or 500m")
+        raise ValueError(f"{text!r:.60} is not a quantity; write one such as 10Gi or 2")
     return quantity
 
 
@@ -33,3 +33,11 @@ def _parse(text: str) -> Fraction | None:
         return None
     number, exponent, suffix = match.groups()
     return Fraction(number) * (Fraction(10) ** int(exponent) if exponent else _SUFFIXES[suffix])
+
+
+def bytes_text(size: int) -> str:
+    """Spell a size in the largest binary unit that it fills, to one decimal."""
+    for suffix in ("Ti", "Gi", "Mi", "Ki"):
+        if size >= _SUFFIXES[suffix]:
+            return f"{size / int(_SUFFIXES[suffix]):.1f}".removesuffix(".0") + suffix
+    return str(size)

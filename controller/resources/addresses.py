@@ -2,8 +2,9 @@
 
 from msgspec import Struct
 
+from controller.database.config.tree import Config, section_of
 from controller.model.cluster import Address, Network
-from controller.resources.contract import SUPPLIED_PREFIX
+from controller.resources.contract import POD_IP, SUPPLIED_PREFIX
 
 # Multus reads the first annotation, and reports the addresses that it gave out in the second.
 NETWORKS_ANNOTATION = "k8s.v1.cni.cncf.io/networks"
@@ -13,10 +14,12 @@ NETWORK_STATUS_ANNOTATION = "k8s.v1.cni.cncf.io/network-status"
 CLIENT_PORTS = ("service", "tls-service")
 ADMIN_PORTS = ("admin", "tls-admin")
 
+WITH_NODE_PORTS = ("NodePort", "LoadBalancer")  # types of Service
 NODE_PORT_PLACEHOLDERS = {
     "service": "SUPPLIED_NODE_PORT",
     "tls-service": "SUPPLIED_TLS_NODE_PORT",
 }
+LOAD_BALANCER_PLACEHOLDER = "SUPPLIED_LOAD_BALANCER"
 
 
 class Role(Struct, frozen=True):
@@ -51,6 +54,20 @@ ACCESS_ROLES = (
 )
 FABRIC_ROLES = (Role("fabric", "fabric", ""), Role("tls_fabric", "tls-fabric", "tls-"))
 ROLES = ACCESS_ROLES + FABRIC_ROLES
+
+
+def is_of_host(address: Address) -> bool:
+    """Whether the address is the Kubernetes node's, so that a port there must lead to the pod."""
+    return not address.networks and address.type in ("hostInternal", "hostExternal", "configuredIP")
+
+
+def advertises_only_its_pod(settings: Config) -> bool:
+    """Whether a server on these settings gives clients no address but its pod's."""
+    service = section_of(settings, "network", "service")
+    return all(
+        list(service.get(f"{role.key_prefix}addresses", [POD_IP])) == [POD_IP]
+        for role in ACCESS_ROLES
+    )
 
 
 def secondary_networks(network: Network) -> dict[str, tuple[str, ...]]:

@@ -3,10 +3,11 @@
 from controller.database.config.tree import is_secured, ports_of
 from controller.model.cluster import Cluster, ContainerSettings, Rack
 from controller.resources import contract
-from controller.resources.addresses import ADMIN_PORTS, CLIENT_PORTS
+from controller.resources.addresses import ADMIN_PORTS, CLIENT_PORTS, advertises_only_its_pod
 from controller.resources.canonical import canonical
 from controller.resources.exporter import exporter_container
 from controller.resources.labels import Object
+from controller.resources.settings import server_settings
 from controller.resources.volumes import init_mounts, server_mounts, with_attached_volumes
 
 # Long enough for a terminating pod to leave its Services' endpoints before the server stops.
@@ -53,7 +54,7 @@ def _server(cluster: Cluster, rack: Rack) -> Object:
         "image": cluster.image,
         "command": _script(contract.START_SCRIPT),
         "env": _environment(variables),
-        "ports": _ports(rack),
+        "ports": _ports(cluster, rack),
         "readinessProbe": {**_readiness_check(rack), "periodSeconds": 2, "timeoutSeconds": 2},
         "terminationMessagePolicy": "FallbackToLogsOnError",
         **_settings(rack.pod.server),
@@ -95,8 +96,9 @@ def _settings(settings: ContainerSettings) -> Object:
     return {name: canonical(value) for name, value in fields.items() if value}
 
 
-def _ports(rack: Rack) -> list[Object]:
-    on_host = CLIENT_PORTS + ADMIN_PORTS if rack.pod.host_ports else ()
+def _ports(cluster: Cluster, rack: Rack) -> list[Object]:
+    wanted = rack.pod.host_ports and not advertises_only_its_pod(server_settings(cluster, rack))
+    on_host = CLIENT_PORTS + ADMIN_PORTS if wanted else ()
     return [
         {"name": name, "containerPort": port, "protocol": "TCP"}
         | ({"hostPort": port} if name in on_host else {})

@@ -1,19 +1,23 @@
 """The Prometheus exporter sidecar, which its image configures from environment variables."""
 
 import json
+import re
 from collections.abc import Iterable
 
 from controller.database.config.tree import ports_of, tls_name_of
 from controller.database.users.accounts import EXPORTER_USER
 from controller.model.cluster import ClientCert, Cluster, Json, Monitoring, Rack, SecretFile, Value
+from controller.model.reference import split_reference
 from controller.resources.canonical import canonical
 from controller.resources.contract import EXPORTER_CONTAINER
 from controller.resources.labels import Object
 from controller.resources.logins import EXPORTER_KEY
 
+DEFAULT_EXPORTER = "aerospike/aerospike-prometheus-exporter:1.34.0"
 METRICS_PORT_NAME = "metrics"
 
 _SECRETS_DIRECTORY = "/etc/acko/exporter"
+_ONE_WAY_TLS_SINCE = 23  # the minor version
 _DEFAULT_ACCOUNT = "admin"  # both the name and the public password
 # What Pod Security asks of every container. The exporter writes its config file as it starts, so
 # it cannot take the server's `readOnlyRootFilesystem`.
@@ -42,6 +46,12 @@ def has_own_login(variables: Iterable[Json]) -> bool:
     return any(
         variable.get("name") == "AS_AUTH_USER" or _is_pki_mode(variable) for variable in variables
     )
+
+
+def lacks_one_way_tls(monitoring: Monitoring) -> bool:
+    """Whether the exporter's tag names a release that uses TLS only with a client certificate."""
+    release = re.match(r"v?1\.([0-9]{1,3})", split_reference(monitoring.image).tag or "")
+    return release is not None and int(release[1]) < _ONE_WAY_TLS_SINCE
 
 
 def certificate_may_be_a_login(cluster: Cluster) -> bool:
@@ -101,7 +111,7 @@ def exporter_container(cluster: Cluster, rack: Rack, monitoring: Monitoring) -> 
     return canonical(
         {
             "name": EXPORTER_CONTAINER,
-            "image": monitoring.image,
+            "image": monitoring.image or DEFAULT_EXPORTER,
             "ports": [
                 {"name": METRICS_PORT_NAME, "containerPort": monitoring.port, "protocol": "TCP"}
             ],

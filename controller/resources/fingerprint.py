@@ -26,6 +26,9 @@ from controller.resources.addresses import secondary_networks
 from controller.resources.contract import DISRUPTION_ANNOTATIONS
 from controller.resources.exporter import mountable
 
+# Stands for the default exporter of every release, so that a newer default restarts nothing.
+_ANY_DEFAULT_EXPORTER = "aerospike/aerospike-prometheus-exporter:1.16.1"
+
 
 def config_hash(settings: Config) -> str:
     return _digest(settings)
@@ -48,7 +51,8 @@ def pod_hash(cluster: Cluster, rack: Rack) -> str:
         "work-directory": work_directory_of(rack.config),
     }
     if cluster.monitoring:
-        exporter = replace(cluster.monitoring, service_monitor=None, alert_rules=None)
+        image = cluster.monitoring.image or _ANY_DEFAULT_EXPORTER
+        exporter = replace(cluster.monitoring, image=image, service_monitor=None, alert_rules=None)
         intent["exporter"] = _stated(exporter)
         intent["exporter-login"] = _operator_identity(cluster, rack)
     return _digest({key: value for key, value in intent.items() if value})

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from controller.database.config.tree import ports_of
 from controller.model.cluster import Cluster, LoadBalancer
-from controller.resources.addresses import ADMIN_PORTS, CLIENT_PORTS
+from controller.resources.addresses import ADMIN_PORTS, CLIENT_PORTS, WITH_NODE_PORTS
 from controller.resources.contract import POD_SERVICE
 from controller.resources.labels import Object, cluster_selector, owned_metadata
 
@@ -33,13 +33,15 @@ def pod_service_name(cluster: Cluster, pod: str) -> str:
 def pod_service(cluster: Cluster, pod: str) -> Object:
     """Reaches the pod while it is unready too: a migrating server already owns partitions."""
     network = cluster.network
+    # A load balancer may be open to the world, which is no place for the admin port.
+    ports = CLIENT_PORTS + (() if network.pod_service_type == "LoadBalancer" else ADMIN_PORTS)
     spec: Object = {
         "type": network.pod_service_type,
         "publishNotReadyAddresses": True,
         "selector": cluster_selector(cluster.dialect, cluster.name) | {_POD_NAME_LABEL: pod},
-        "ports": _named_ports(_server_ports(cluster), CLIENT_PORTS + ADMIN_PORTS),
+        "ports": _named_ports(_server_ports(cluster), ports),
     }
-    if network.pod_service_type == "NodePort":
+    if network.pod_service_type in WITH_NODE_PORTS:
         # Clients come to the pod's own node, and keep the address that role whitelists check.
         spec["externalTrafficPolicy"] = "Local"
     metadata = owned_metadata(

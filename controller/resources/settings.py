@@ -7,8 +7,11 @@ from controller.model.cluster import Address, Cluster, Rack
 from controller.resources.addresses import (
     ACCESS_ROLES,
     FABRIC_ROLES,
+    LOAD_BALANCER_PLACEHOLDER,
     NODE_PORT_PLACEHOLDERS,
+    WITH_NODE_PORTS,
     Role,
+    is_of_host,
 )
 from controller.resources.contract import NODE_IP, POD_IP, SUPPLIED_EXTERNAL_IP, SUPPLIED_RACK_ID
 
@@ -50,7 +53,7 @@ def _network_section(cluster: Cluster, rack: Rack) -> dict[str, Any]:
             continue
         address = role.address(cluster.network)
         fill("service", f"{role.key_prefix}addresses", [_placeholder(role, address)])
-        if cluster.network.pod_service_type == "NodePort" and _is_of_host(address):
+        if cluster.network.pod_service_type in WITH_NODE_PORTS and is_of_host(address):
             fill("service", f"{role.key_prefix}port", NODE_PORT_PLACEHOLDERS[role.port])
     for role in FABRIC_ROLES:
         if role.port in ports and role.address(cluster.network).networks:
@@ -73,9 +76,7 @@ def _placeholder(role: Role, address: Address) -> str:
             return SUPPLIED_EXTERNAL_IP
         case "configuredIP":
             return role.label_placeholder
+        case "loadBalancer":
+            return LOAD_BALANCER_PLACEHOLDER
         case _:
             return POD_IP
-
-
-def _is_of_host(address: Address) -> bool:
-    return not address.networks and address.type in ("hostInternal", "hostExternal", "configuredIP")

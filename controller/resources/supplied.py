@@ -10,6 +10,7 @@ from controller.database.config.tree import Config
 from controller.model.cluster import Cluster
 from controller.resources.addresses import (
     ACCESS_ROLES,
+    LOAD_BALANCER_PLACEHOLDER,
     NETWORK_STATUS_ANNOTATION,
     NODE_PORT_PLACEHOLDERS,
     ROLES,
@@ -45,6 +46,7 @@ def supplied_values(
     node_ports: Mapping[str, int],
     network_status: str,
     rack_id: int,
+    load_balancer: str = "",
 ) -> Supplied:
     wanted = placeholders_of(settings)
     if not wanted:
@@ -54,6 +56,10 @@ def supplied_values(
         SUPPLIED_RACK_ID: _Source([str(rack_id)], "the pod has no rack id"),
         SUPPLIED_EXTERNAL_IP: _Source(
             [node_external_ip or host_ip], "the address of the pod's node is not known yet"
+        ),
+        LOAD_BALANCER_PLACEHOLDER: _Source(
+            [load_balancer],
+            "the pod's Service has no load balancer yet; check that a controller provides them",
         ),
     }
     for port, placeholder in NODE_PORT_PLACEHOLDERS.items():

@@ -12,7 +12,6 @@ from controller.api.manifest.fields import (
     Limits,
     Name,
     NumberOrPercent,
-    OptionalDnsLabel,
     Section,
     artefact,
     enterprise,
@@ -23,9 +22,10 @@ from controller.api.manifest.monitoring import Monitoring
 from controller.api.manifest.network import (
     AddressPolicy,
     Bandwidth,
+    HeadlessService,
     NetworkPolicy,
+    PodService,
     SeedsFinder,
-    ServiceSettings,
 )
 from controller.api.manifest.pods import PodSpec, Scheduling
 from controller.api.manifest.security import AccessControl, ClientCert
@@ -49,8 +49,11 @@ class Rack(Section, frozen=True):
         int, Limits(least=0, most=MAX_RACK_ID), REQUIRED, works("Unique; part of the pods' names.")
     ] = -1
     revision: Annotated[
-        OptionalDnsLabel,
-        works("Part of the pods' names. Changing it moves the rack to new pods and volumes."),
+        LabelValue,
+        works(
+            "Part of the pods' names, in lower case and with '-' for '.' and '_'. Changing it "
+            "moves the rack to new pods and volumes."
+        ),
     ] = ""
     zone: Annotated[LabelValue, works("Pins it to this topology.kubernetes.io/zone.")] = ""
     region: Annotated[LabelValue, works("Pins it to this topology.kubernetes.io/region.")] = ""
@@ -73,6 +76,14 @@ class Rack(Section, frozen=True):
     pod_spec: Annotated[Scheduling, works("Each field that is set replaces the cluster's.")] = (
         Scheduling()
     )
+    max_unavailable: Annotated[
+        NumberOrPercent | None,
+        warns(
+            "Has no effect: the cluster has one disruption budget, which follows the data and "
+            "keeps a copy of each record up; to limit it further, set spec.maxUnavailable.",
+            ACKO,
+        ),
+    ] = None
     force_block_from_roster: Annotated[
         bool, enterprise("Keep the whole rack off the strong-consistency roster.")
     ] = False
@@ -204,11 +215,11 @@ class ClusterSpec(Section, frozen=True):
     seeds_finder_services: Annotated[SeedsFinder, works("A seed address for outside clients.")] = (
         SeedsFinder()
     )
-    headless_service: Annotated[ServiceSettings, works("The Service <cluster>.")] = (
-        ServiceSettings()
+    headless_service: Annotated[HeadlessService, works("The Service <cluster>.")] = (
+        HeadlessService()
     )
     pod_service: Annotated[
-        ServiceSettings | None,
+        PodService | None,
         works("The per-pod Services. In acko.io, its presence creates them."),
     ] = None
     network_policy_config: Annotated[

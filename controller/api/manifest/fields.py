@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from msgspec import Struct
 
+from controller.api.units import Measure
 from controller.model.dialect import Dialect
 
 Handling = Literal["works", "enterprise", "warns", "artefact", "reported"]
@@ -24,6 +25,12 @@ class Declaration(Struct, frozen=True):
     handling: Handling
     description: str
     only: str = ""  # the one API group that has the field
+
+
+class Measured(Struct, frozen=True):
+    """Marks a Kubernetes quantity."""
+
+    measure: Measure
 
 
 class Limits(Struct, frozen=True, kw_only=True):
@@ -63,14 +70,15 @@ def reported(description: str, only: Dialect | None = None) -> Declaration:
 
 
 REQUIRED = "required"
-QUANTITY = "quantity"
 LABEL_KEYS = "label keys"
 
 T = TypeVar("T")
 Needed = Annotated[T, REQUIRED]
 
 FreeMap = dict[str, Any]
-Quantity = Annotated[int | float | str, QUANTITY]
+Quantity = Annotated[int | float | str, Measured("count")]
+Size = Annotated[int | float | str, Measured("bytes")]
+Rate = Annotated[int | float | str, Measured("bits per second")]
 Name = Annotated[str, Limits(least=1, most=253)]
 Port = Annotated[int, Limits(least=1, most=65535)]
 Count = Annotated[int, Limits(least=0, most=2**31 - 1)]

@@ -16,10 +16,14 @@ from controller.api.manifest.fields import (
     Needed,
     Port,
     Quantity,
+    Size,
 )
 
 Weight = Annotated[int, Limits(least=1, most=100)]
 Positive = Annotated[int, Limits(least=1, most=2**31 - 1)]
+FileMode = Annotated[
+    int, Limits(least=0, most=0o777, expected="octal needs a leading 0, as in 0644")
+]
 MountPropagation = Literal["None", "HostToContainer", "Bidirectional"]
 
 
@@ -328,12 +332,12 @@ class Container(TypedDict, total=False):
 class KeyToPath(TypedDict, total=False):
     key: Needed[Name]
     path: Needed[str]
-    mode: int
+    mode: FileMode
 
 
 class _Projection(TypedDict, total=False):
     items: list[KeyToPath]
-    defaultMode: int
+    defaultMode: FileMode
     optional: bool
 
 
@@ -347,7 +351,7 @@ class ConfigMapVolumeSource(_Projection, total=False):
 
 class EmptyDirVolumeSource(TypedDict, total=False):
     medium: str
-    sizeLimit: Quantity
+    sizeLimit: Size
 
 
 class HostPathVolumeSource(TypedDict, total=False):

@@ -5,8 +5,7 @@ from typing import Annotated
 
 from controller.api.manifest import kubernetes as k8s
 from controller.api.manifest.fields import FreeMap, Image, Labels, Limits, Port, Section, works
-
-DEFAULT_EXPORTER = "aerospike/aerospike-prometheus-exporter:1.16.1"
+from controller.resources.exporter import DEFAULT_EXPORTER
 
 Interval = Annotated[
     str,

@@ -10,14 +10,16 @@ from controller.api.manifest.fields import (
     Name,
     OptionalDnsLabel,
     Port,
-    Quantity,
+    Rate,
     Section,
+    warns,
     works,
 )
 from controller.model.cluster import AddressType
 from controller.model.dialect import ACKO, ASDB
 
 AckoAddressType = Literal["pod", "hostInternal", "hostExternal", "configuredIP"]
+ServiceType = Literal["ClusterIP", "NodePort", "LoadBalancer"]
 FabricType = Literal["customInterface"]
 
 
@@ -103,6 +105,24 @@ class ServiceSettings(Section, frozen=True):
     metadata: Annotated[Metadata, works("Added to the Service.")] = Metadata()
 
 
+class HeadlessService(ServiceSettings, frozen=True):
+    service_type: Annotated[
+        ServiceType | None,
+        warns("Has no effect: this Service is headless; set spec.podService.serviceType.", ACKO),
+    ] = None
+
+
+class PodService(ServiceSettings, frozen=True):
+    service_type: Annotated[
+        ServiceType | None,
+        works(
+            "Default: ClusterIP. A NodePort or a LoadBalancer is advertised as the pod's "
+            "alternate address.",
+            ACKO,
+        ),
+    ] = None
+
+
 class NetworkPolicy(Section, frozen=True):
     enabled: Annotated[bool, works("Create a policy that admits only the cluster's ports.")] = False
     type: Annotated[
@@ -112,5 +132,5 @@ class NetworkPolicy(Section, frozen=True):
 
 
 class Bandwidth(Section, frozen=True):
-    ingress: Annotated[Quantity | None, works("Incoming bits per second, such as 100M.")] = None
-    egress: Annotated[Quantity | None, works("Outgoing bits per second, such as 100M.")] = None
+    ingress: Annotated[Rate | None, works("Incoming bits per second, such as 100M.")] = None
+    egress: Annotated[Rate | None, works("Outgoing bits per second, such as 100M.")] = None

@@ -20,9 +20,7 @@ AccountName = Annotated[
 
 class Role(Section, frozen=True):
     name: Annotated[AccountName, REQUIRED, enterprise("The role's name.")] = ""
-    privileges: Annotated[
-        list[str], Limits(least=1), REQUIRED, enterprise("Each is code[.namespace[.set]].")
-    ] = []
+    privileges: Annotated[list[str], enterprise("Each is code[.namespace[.set]].")] = []
     whitelist: Annotated[
         list[str], enterprise("The addresses or CIDR ranges that may use it.")
     ] = []
@@ -49,7 +47,7 @@ class User(Section, frozen=True):
 
 class AdminPolicy(Section, frozen=True):
     timeout: Annotated[
-        int, Limits(least=100, most=30000), enterprise("Milliseconds per call. Default: 2000.")
+        int, Limits(least=0, most=300_000), enterprise("Milliseconds per call. Default: 2000.")
     ] = 2000
 
 

@@ -10,8 +10,8 @@ from controller.api.manifest.fields import (
     Limits,
     Metadata,
     ObjectName,
-    Quantity,
     Section,
+    Size,
     artefact,
     works,
 )
@@ -72,7 +72,7 @@ class ContainerAttachment(Attachment, frozen=True):
 
 class PersistentVolume(Section, frozen=True):
     size: Annotated[
-        Quantity | None,
+        Size | None,
         REQUIRED,
         works("Size of each claim. Raising it expands the claims in place."),
     ] = None
@@ -82,7 +82,9 @@ class PersistentVolume(Section, frozen=True):
     volume_mode: Annotated[VolumeMode | None, works("Default: Filesystem.")] = None
     access_modes: Annotated[list[AccessMode], works("Default: ReadWriteOnce.")] = []
     selector: Annotated[k8s.LabelSelector | None, works("Which PersistentVolumes may bind.")] = None
-    metadata: Annotated[Metadata, works("Added to the claims.")] = Metadata()
+    metadata: Annotated[
+        Metadata, works("Added to the claims, existing ones too. An entry that you remove stays.")
+    ] = Metadata()
 
 
 class VolumeSource(Section, frozen=True):
@@ -103,7 +105,7 @@ class Volume(VolumePolicy, frozen=True):
     init_containers: Annotated[
         list[ContainerAttachment], works("Attach it to init containers.")
     ] = []
-    size: Annotated[Quantity | None, works("Short for source.persistentVolume.size.", ACKO)] = None
+    size: Annotated[Size | None, works("Short for source.persistentVolume.size.", ACKO)] = None
     storage_class: Annotated[
         ObjectName | None, works("Short for source.persistentVolume.storageClass.", ACKO)
     ] = None
@@ -129,7 +131,7 @@ class Storage(Section, frozen=True):
         VolumePolicy()
     )
     cleanup_threads: Annotated[
-        int, Limits(least=1, most=1024), works("Volumes cleaned at once. Default: 1.")
+        int, Limits(least=0, most=1024), works("Volumes cleaned at once. Default: 1.")
     ] = 1
     local_storage_classes: Annotated[
         list[ObjectName], works("The storage classes whose volumes are tied to one node.")

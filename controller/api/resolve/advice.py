@@ -6,14 +6,17 @@ from controller.api.resolve.context import Context
 from controller.api.resolve.racks import CONFIG_PATH, rack_path
 from controller.database.config.tree import Namespace, min_cluster_size_of, namespaces_of
 from controller.model.cluster import Cluster
-from controller.model.quantity import parse_quantity
-from controller.resources.exporter import certificate_may_be_a_login, exporter_login, has_own_login
+from controller.resources.exporter import (
+    certificate_may_be_a_login,
+    exporter_login,
+    has_own_login,
+    lacks_one_way_tls,
+)
 
 
 def check_racks_and_size(spec: ClusterSpec, cluster: Cluster, context: Context) -> None:
     namespaces = _namespaces(cluster)
     _check_rack_awareness(spec, cluster, namespaces, context.report)
-    _check_memory_limit(cluster, context.report)
     if context.report.intact("spec.size") and context.report.intact("spec.rackConfig.racks"):
         _check_size(spec, cluster, namespaces, context.report)
         _check_operation(cluster, context.report)
@@ -50,6 +53,12 @@ def check_exporter_identity(cluster: Cluster, report: Report) -> None:
     if not (cert and login.tls_name):
         return
     given = {variable.get("name") for variable in monitoring.env}
+    if not (login.certificate or "AS_CERT_FILE" in given) and lacks_one_way_tls(monitoring):
+        report.warn(
+            "spec.monitoring.exporterImage",
+            "before 1.23, an exporter with no client certificate does not use TLS, so it cannot "
+            "connect; use a newer one, or remove this field",
+        )
     missing = [
         variable
         for variable, source, lent in (
@@ -83,21 +92,6 @@ def check_exporter_identity(cluster: Cluster, report: Report) -> None:
 def _namespaces(cluster: Cluster) -> dict[str, Namespace]:
     configs = {id(rack.config): rack.config for rack in cluster.racks}.values()
     return {namespace.name: namespace for config in configs for namespace in namespaces_of(config)}
-
-
-def _check_memory_limit(cluster: Cluster, report: Report) -> None:
-    """A server touches all of its `data-size` when it starts, however few records it has."""
-    path = "spec.podSpec.aerospikeContainer.resources"
-    for rack in cluster.racks if report.intact(path) else ():
-        limit = ((rack.pod.server.resources or {}).get("limits") or {}).get("memory")
-        needed = sum(namespace.data_size for namespace in namespaces_of(rack.config))
-        if limit is not None and needed >= parse_quantity(limit) > 0:
-            report.warn(
-                f"{path}.limits.memory",
-                f"{limit} leaves no room beside the namespaces' data-size of {needed >> 20}Mi, so "
-                "the server will be killed as it starts; raise the limit, or lower data-size",
-            )
-            return
 
 
 def _check_rack_awareness(

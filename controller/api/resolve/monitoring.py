@@ -2,7 +2,7 @@
 
 import re
 
-from controller.api.manifest.monitoring import DEFAULT_EXPORTER, Monitoring
+from controller.api.manifest.monitoring import Monitoring
 from controller.api.report import Report
 from controller.api.resolve.images import check_image_is_pinned, check_reference
 from controller.api.resolve.pods import check_no_password, check_resources
@@ -27,9 +27,9 @@ def resolve_monitoring(
                 report.warn(f"{_PATH}.{field}", f"has no effect until {_PATH}.enabled is true")
         return None
 
-    image = monitoring.exporter_image or DEFAULT_EXPORTER
-    check_reference(image, f"{_PATH}.exporterImage", report)
-    check_image_is_pinned(image, f"{_PATH}.exporterImage", report)
+    image = monitoring.exporter_image
+    if image and check_reference(image, f"{_PATH}.exporterImage", report):
+        check_image_is_pinned(image, f"{_PATH}.exporterImage", report)
     check_resources(monitoring.resources, f"{_PATH}.resources", report)
     check_no_password(monitoring.env, f"{_PATH}.env", report)
     if monitoring.port in ports.values():

@@ -11,14 +11,20 @@ from controller.api.resolve.pods import resolve_metadata
 from controller.database.config.tree import Ports
 from controller.model import cluster as model
 from controller.model.cluster import Address, AddressType
+from controller.resources.addresses import is_of_host
 
 _PATH = "spec.aerospikeNetworkPolicy"
+_ADDRESS_OF_SERVICE = {
+    "NodePort": Address(type="hostExternal"),
+    "LoadBalancer": Address(type="loadBalancer"),
+}
 
 
 def resolve_network(
     spec: ClusterSpec, pod: model.PodSettings, ports: Ports, context: Context
 ) -> model.Network:
     policy = spec.aerospike_network_policy or AddressPolicy()
+    asked: model.PodServiceType = (spec.pod_service and spec.pod_service.service_type) or ""
     secondary: AddressType = "customInterface" if context.asdb else "configuredIP"
 
     def address(field: str, kind: AddressType, names_field: str, names: Sequence[str]) -> Address:
@@ -64,17 +70,24 @@ def resolve_network(
         alternate = tls_alternate = address(
             "alternateAccessType", policy.alternate_access_type or "pod", *alternate_names
         )
+        if alternate.type == "pod" and asked in _ADDRESS_OF_SERVICE:
+            alternate = tls_alternate = _ADDRESS_OF_SERVICE[asked]
         fabric = tls_fabric = address(
             "fabricType", _fabric_type(policy, pod, context), *fabric_names
         )
 
     advertised = [access, alternate] if "service" in ports else []
     advertised += [tls_access, tls_alternate] if "tls-service" in ports else []
-    through_host = any(each.type != "pod" and not each.networks for each in advertised)
+    through_host = any(map(is_of_host, advertised))
     node_ports = through_host and not pod.host_ports and not pod.host_network
-    cluster_ips = spec.pod_service is not None and not context.asdb
+    service_type: model.PodServiceType = asked
+    if node_ports and asked != "LoadBalancer":
+        service_type = "NodePort"
+    elif spec.pod_service is not None and not context.asdb:
+        service_type = asked or "ClusterIP"
+    _check_service_type(asked, service_type, alternate, context)
     pod_service = spec.pod_service.metadata if spec.pod_service else Metadata()
-    if pod_service != Metadata() and not (node_ports or cluster_ips):
+    if pod_service != Metadata() and not service_type:
         context.report.warn(
             "spec.podService",
             "has no effect: per-pod Services exist only with multiPodPerHost and a host address",
@@ -94,7 +107,7 @@ def resolve_network(
         tls_alternate_access=tls_alternate,
         fabric=fabric,
         tls_fabric=tls_fabric,
-        pod_service_type="NodePort" if node_ports else "ClusterIP" if cluster_ips else "",
+        pod_service_type=service_type,
         pod_service_metadata=resolve_metadata(pod_service, "spec.podService.metadata", context),
         headless_metadata=resolve_metadata(
             spec.headless_service.metadata, "spec.headlessService.metadata", context
@@ -110,6 +123,20 @@ def is_address_range(text: str) -> bool:
     except ValueError:
         return False
     return True
+
+
+def _check_service_type(asked: str, made: str, alternate: Address, context: Context) -> None:
+    path = "spec.podService.serviceType"
+    if asked and asked != made:
+        context.report.warn(
+            path, f"is raised to {made}, which the host addresses of {_PATH} need; write that"
+        )
+    elif asked == "LoadBalancer" and alternate.type != "loadBalancer":
+        context.report.warn(
+            path,
+            f"the load balancers are not advertised, as {_PATH}.alternateAccessType wins; remove "
+            "one of the two",
+        )
 
 
 def _check_tls_ports(policy: AddressPolicy, ports: Ports, context: Context) -> None:
@@ -139,7 +166,13 @@ def _fabric_type(policy: AddressPolicy, pod: model.PodSettings, context: Context
 def _load_balancer(balancer: LoadBalancer, ports: Ports, context: Context) -> model.LoadBalancer:
     path = "spec.seedsFinderServices.loadBalancer"
     target = balancer.target_port or ports.get("tls-service") or ports.get("service", 3000)
-    if target not in ports.values():
+    if target in (port for name, port in ports.items() if name.endswith(("fabric", "heartbeat"))):
+        context.report.warn(
+            f"{path}.targetPort",
+            f"port {target} is for the other servers, and serves no clients; remove it to use the "
+            "service port",
+        )
+    elif target not in ports.values():
         context.report.warn(
             f"{path}.targetPort",
             f"the server does not listen on port {target}; remove it to use the service port",

@@ -6,7 +6,7 @@ from controller.api.manifest import kubernetes as k8s
 from controller.api.manifest.cluster import ClusterSpec
 from controller.api.manifest.fields import Metadata
 from controller.api.manifest.pods import ContainerSettings, PodSpec
-from controller.api.report import Report
+from controller.api.report import Report, suggest
 from controller.api.resolve.context import Context
 from controller.api.resolve.images import check_reference
 from controller.model import cluster as model
@@ -15,6 +15,7 @@ from controller.model.quantity import parse_quantity
 from controller.resources import contract
 
 _PATH = "spec.podSpec"
+_RESOURCES = ("cpu", "memory", "ephemeral-storage")
 _STATEFUL_SET_LABELS = (
     "controller-revision-hash",
     "statefulset.kubernetes.io/pod-name",
@@ -104,6 +105,13 @@ def resolve_metadata(metadata: Metadata, path: str, context: Context) -> model.M
 
 def check_resources(resources: k8s.ResourceRequirements | None, path: str, report: Report) -> None:
     limits = (resources or {}).get("limits", {})
+    for field, named in (("limits", limits), ("requests", (resources or {}).get("requests", {}))):
+        for name in named:
+            if name not in _RESOURCES and "/" not in name and not name.startswith("hugepages-"):
+                report.error(
+                    f"{path}.{field}[{name!r}]",
+                    f"is no resource of a container; {suggest(name, _RESOURCES)}",
+                )
     for name, request in (resources or {}).get("requests", {}).items():
         if name in limits and parse_quantity(request) > parse_quantity(limits[name]):
             report.error(
@@ -210,12 +218,6 @@ def _pod_metadata(spec: ClusterSpec, context: Context) -> model.Metadata:
     bandwidth = {"ingress": spec.bandwidth_config.ingress, "egress": spec.bandwidth_config.egress}
     annotations = dict(metadata.annotations)
     for direction, rate in bandwidth.items():
-        if rate is None:
-            continue
-        if not 10**3 <= parse_quantity(rate) <= 10**15:
-            context.report.error(
-                f"spec.bandwidthConfig.{direction}",
-                "must be between 1k and 1P bits per second; write a rate such as 100M",
-            )
-        annotations[f"kubernetes.io/{direction}-bandwidth"] = str(rate)
+        if rate is not None:
+            annotations[f"kubernetes.io/{direction}-bandwidth"] = str(rate)
     return model.Metadata(labels=metadata.labels, annotations=annotations)

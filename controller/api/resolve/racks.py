@@ -1,5 +1,6 @@
 """Resolves the racks: each gets its name, its share of the size, and its merged settings."""
 
+import re
 from collections.abc import Sequence
 
 from msgspec import structs
@@ -7,7 +8,7 @@ from msgspec import structs
 from controller.api.manifest.cluster import ClusterSpec, Rack
 from controller.api.manifest.template import TemplateConfig
 from controller.api.resolve.context import Context
-from controller.api.resolve.mounts import attach, check_server_paths
+from controller.api.resolve.mounts import attach
 from controller.api.resolve.placement import check_affinity, check_spread, check_tolerations
 from controller.api.resolve.storage import resolve_storage
 from controller.api.resolve.template import with_config_defaults
@@ -18,6 +19,7 @@ from controller.database.config.tree import Config, is_secured, namespaces_of, p
 from controller.model import cluster as model
 from controller.model.findings import Finding
 from controller.resources import contract
+from controller.resources.scheduling import HOSTNAME, REGION, ZONE
 
 CONFIG_PATH = "spec.aerospikeConfig"
 # A pod's label controller-revision-hash is its StatefulSet's name, '-' and up to ten characters.
@@ -36,7 +38,7 @@ def resolve_racks(
     context: Context,
 ) -> tuple[model.Rack, ...]:
     report = context.report
-    declared = spec.rack_config.racks or [Rack(id=0)]
+    declared = [_with_plain_revision(rack) for rack in spec.rack_config.racks] or [Rack(id=0)]
     _check_identities(declared, context)
     exporter = bool(spec.monitoring and spec.monitoring.enabled)
 
@@ -77,20 +79,10 @@ def resolve_racks(
             storage_path = "spec.storage"
             storage = shared_storage = shared_storage or storage_at(storage_path, rack)
 
-        if (config_path, storage_path) not in checked:
-            checked.add((config_path, storage_path))
+        if config_path not in checked:
+            checked.add(config_path)
             for finding in findings:
                 report.add(finding)
-            if report.intact(storage_path):
-                skip = spec.validation_policy.skip_work_dir_validate
-                check_server_paths(
-                    config,
-                    storage,
-                    config_path,
-                    storage_path,
-                    report,
-                    check_work_directory=not skip,
-                )
 
         own = rack.pod_spec
         racks.append(
@@ -118,6 +110,11 @@ def resolve_racks(
     _check_agreement(racks, context)
     _check_placement(spec, declared, pod, context)
     return tuple(racks)
+
+
+def _with_plain_revision(rack: Rack) -> Rack:
+    """A revision becomes part of host names, which have no capitals, '.' or '_'."""
+    return structs.replace(rack, revision=re.sub("[._]", "-", rack.revision.lower()))
 
 
 def _set_name(cluster: str, rack: Rack) -> str:
@@ -228,6 +225,19 @@ def _check_placement(
             )
         check_tolerations(section.tolerations, f"{path}.tolerations", report)
     for index, rack in enumerate(racks):
+        selector = rack.pod_spec.node_selector or pod.node_selector
+        for field, label, pin in (
+            ("zone", ZONE, rack.zone),
+            ("region", REGION, rack.region),
+            ("nodeName", HOSTNAME, rack.node_name),
+            ("rackLabel", dialect.rack_node_label, rack.rack_label),
+        ):
+            if pin and selector.get(label, pin) != pin:
+                report.warn(
+                    f"{rack_path(index)}.{field}",
+                    f"the nodeSelector asks for {label} {selector[label]!r}, so no node suits the "
+                    "rack; remove one of the two",
+                )
         if rack.node_name and rack.node_name in spec.k8s_node_block_list:
             report.error(
                 f"{rack_path(index)}.nodeName",

@@ -40,7 +40,7 @@ def resolve_access_control(
         return None
     monitoring = spec.monitoring
     exported = monitoring and monitoring.enabled and not has_own_login(monitoring.env)
-    if control is None or not exported or is_federal(spec.image):
+    if control is None or not exported or not is_secured(config) or is_federal(spec.image):
         return control
     # Statistics need a login, but no privilege.
     exporter = model.User(
@@ -73,9 +73,11 @@ def _listed_control(
         context.refuse_on_community(_ACCESS, "access control")
         return None
     if not is_secured(config) and report.intact("spec.aerospikeConfig"):
-        report.error(
+        report.warn(
             _ACCESS,
-            "needs the server's security section; add `security: {}` to spec.aerospikeConfig",
+            "has no effect, and the cluster asks for no login, which is accepted only to switch "
+            "security off in a running cluster; otherwise add `security: {}` to "
+            "spec.aerospikeConfig",
         )
 
     for field, names in (
@@ -109,13 +111,19 @@ def _listed_control(
         return None
     admin = next((user for user in admins if user.name == "admin"), admins[0])
     return model.AccessControl(
-        users=users, admin=admin, roles=roles, timeout_ms=control.admin_policy.timeout
+        users=users,
+        admin=admin,
+        roles=roles,
+        timeout_ms=control.admin_policy.timeout or manifest.AdminPolicy().timeout,
     )
 
 
 def _role(role: manifest.Role, config: Config, path: str, report: Report) -> model.Role:
     if role.name in _BUILT_IN:
         report.error(f"{path}.name", f"{role.name!r} is a built-in role; choose another name")
+    grants = role.privileges or role.whitelist or role.read_quota or role.write_quota
+    if not grants and report.intact(path):
+        report.error(f"{path}.privileges", "is required in a role with no whitelist or quota")
     namespaces = [namespace.name for namespace in namespaces_of(config)]
     for index, privilege in enumerate(role.privileges):
         where = f"{path}.privileges[{index}]"
@@ -138,9 +146,8 @@ def _role(role: manifest.Role, config: Config, path: str, report: Report) -> mod
                 f"{path}.whitelist[{index}]",
                 f"{address!r:.60} is not an address or range; write one such as 10.0.0.0/8",
             )
-    if (role.read_quota or role.write_quota) and not section_of(config, "security").get(
-        "enable-quotas"
-    ):
+    quotas_off = is_secured(config) and not section_of(config, "security").get("enable-quotas")
+    if (role.read_quota or role.write_quota) and quotas_off:
         report.error(
             path,
             "has a quota, which needs `enable-quotas: true` in spec.aerospikeConfig.security; add "

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from controller.api.manifest import storage as manifest
 from controller.api.report import Report
 from controller.api.resolve.context import Context
+from controller.api.resolve.pods import resolve_metadata
 from controller.model import cluster as model
 from controller.model.cluster import CleanMethod
 from controller.model.quantity import parse_quantity
@@ -45,7 +46,7 @@ def resolve_storage(storage: manifest.Storage, path: str, context: Context) -> m
             )
     return model.Storage(
         volumes=tuple(volumes),
-        cleanup_threads=storage.cleanup_threads,
+        cleanup_threads=storage.cleanup_threads or 1,
         local_classes=tuple(storage.local_storage_classes),
         delete_local_on_restart=storage.delete_local_storage_on_restart,
         delete_local_on_recovery=storage.delete_local_storage_on_pod_recovery,
@@ -56,7 +57,7 @@ def _volume(
     volume: manifest.Volume, storage: manifest.Storage, path: str, context: Context
 ) -> model.Volume:
     report = context.report
-    claim, source = _backing(volume, path, report)
+    claim, source = _backing(volume, path, context)
     block = bool(claim and claim.block)
     if volume.path and volume.aerospike:
         report.error(f"{path}.path", "is short for aerospike.path, which is set too; keep one")
@@ -116,9 +117,9 @@ def _volume(
 
 
 def _backing(
-    volume: manifest.Volume, path: str, report: Report
+    volume: manifest.Volume, path: str, context: Context
 ) -> tuple[model.ClaimSpec | None, model.Json | None]:
-    given = volume.source
+    given, report = volume.source, context.report
     short = (volume.size, volume.storage_class, volume.volume_mode) != (None, None, None)
     if short and given is None:
         if volume.size is None:
@@ -126,7 +127,7 @@ def _backing(
         short_form = manifest.PersistentVolume(
             volume.size, volume.storage_class, volume.volume_mode
         )
-        return _claim(short_form, path, report), None
+        return _claim(short_form, path, context), None
     if short:
         report.error(
             path,
@@ -155,16 +156,15 @@ def _backing(
             "prefer a persistentVolume of a local storage class",
         )
     if given.persistent_volume:
-        return _claim(given.persistent_volume, f"{path}.source.persistentVolume", report), None
+        return _claim(given.persistent_volume, f"{path}.source.persistentVolume", context), None
     return None, source or None
 
 
-def _claim(claim: manifest.PersistentVolume, path: str, report: Report) -> model.ClaimSpec:
+def _claim(claim: manifest.PersistentVolume, path: str, context: Context) -> model.ClaimSpec:
+    report = context.report
     size = math.ceil(parse_quantity(claim.size or 0))
     if not 0 < size < 2**63:
         report.error(f"{path}.size", "must be above zero and below 8Ei; write a size such as 10Gi")
-    elif size < 2**20:
-        report.warn(f"{path}.size", f"is only {size} bytes; add a unit such as Gi")
     return model.ClaimSpec(
         size=str(claim.size),
         size_bytes=size,
@@ -172,9 +172,7 @@ def _claim(claim: manifest.PersistentVolume, path: str, report: Report) -> model
         storage_class=claim.storage_class,
         access_modes=tuple(claim.access_modes) or ("ReadWriteOnce",),
         selector=claim.selector or None,
-        metadata=model.Metadata(
-            labels=claim.metadata.labels, annotations=claim.metadata.annotations
-        ),
+        metadata=resolve_metadata(claim.metadata, f"{path}.metadata", context),
     )
 
 

@@ -13,7 +13,9 @@ from controller.database.config.parameters import (
     RELEASES,
     Parameter,
     Section,
+    added_after,
     homes_of_keys,
+    is_ignored,
     is_too_old,
     may_be_newer,
     schema_of,
@@ -31,6 +33,7 @@ from controller.database.config.values import (
     convert_unknown,
     did_you_mean,
     show,
+    unit_doubt,
     word,
 )
 from controller.model.edition import Edition, Version
@@ -134,7 +137,7 @@ def _setting(key: str, value: object, section: Section, path: str, review: Revie
     if isinstance(known, Parameter):
         if key == "name":
             return _name(value, section)
-        return convert(known, value, review.edition)
+        return _parameter(known, value, path, review)
     part = path, id(known), id(value)
     if part in review.checked:
         return review.checked[part][1]
@@ -143,6 +146,19 @@ def _setting(key: str, value: object, section: Section, path: str, review: Revie
     if review.remarks == remarks and not review.has_errors:  # one error may hide another
         review.checked[part] = value, result  # the value is kept, so that no other gets its id
     return result
+
+
+def _parameter(parameter: Parameter, value: object, path: str, review: Review) -> Any:
+    key, spelt = parameter.key, version_text(review.version)
+    if first := added_after(key, review.version):
+        raise BadValueError(f"needs server {version_text(first)} or later, and this is {spelt}")
+    converted = convert(parameter, value, review.edition)
+    if is_ignored(key, review.version):
+        # It stays in the tree, since a running cluster's fingerprint covers it.
+        review.warn(path, f"is ignored by server {spelt}; use storage-engine.evict-used-pct")
+    elif parameter.kind == "integer" and (doubt := unit_doubt(key, value, converted)):
+        review.warn(path, doubt)
+    return converted
 
 
 def _blocks(raw: object, section: Section, path: str, review: Review) -> list[Block]:

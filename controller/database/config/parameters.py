@@ -2,7 +2,8 @@
 
 `parameters.tsv` is derived from the JSON schemas in github.com/aerospike/schemas, copyright
 Aerospike, Inc., under the Apache License 2.0. Where the server's own parser is stricter than
-its schema, the corrections are here.
+its schema, the corrections are here. What 8.1.2 adds, and what patches change, is read from the
+server's source.
 """
 
 import csv
@@ -16,7 +17,15 @@ from msgspec import Struct
 from controller.model.edition import Version
 from controller.model.image import version_text
 
-RELEASES: tuple[Version, ...] = ((7, 0, 0), (7, 1, 0), (7, 2, 0), (8, 0, 0), (8, 1, 0), (8, 1, 1))
+RELEASES: tuple[Version, ...] = (
+    (7, 0, 0),
+    (7, 1, 0),
+    (7, 2, 0),
+    (8, 0, 0),
+    (8, 1, 0),
+    (8, 1, 1),
+    (8, 1, 2),
+)
 
 _REAL_RANGES = {
     "proto-fd-max": (1024, 2**21),
@@ -24,6 +33,9 @@ _REAL_RANGES = {
     "max-write-cache": (2**26, 2**64 - 1),
     "src-id": (1, 255),
 }
+# For a key that came with a patch of each of these releases, the first version that has it.
+_ADDED_IN_PATCHES = {"migrate-skip-unreadable": ((7, 0, 0, 18), (7, 1, 0, 9), (7, 2, 0, 3))}
+_IGNORED_SINCE = {"evict-sys-memory-pct": (7, 0, 0, 12)}
 # The server takes this key any number of times, so it is the singular of `feature-key-files`.
 _SINGULAR_TWIN = "service.feature-key-file"
 
@@ -69,6 +81,17 @@ def is_too_old(version: Version) -> bool:
 def may_be_newer(version: Version) -> bool:
     """Whether the server may have settings that the table lacks."""
     return _latest_of(version) > RELEASES[-1]
+
+
+def added_after(key: str, version: Version) -> Version:
+    """Return the later patch of this version's release that brought the key; empty if none did."""
+    patches = _ADDED_IN_PATCHES.get(key, ()) if len(version) == 4 else ()
+    return next((first for first in patches if first[:3] == version[:3] and version < first), ())
+
+
+def is_ignored(key: str, version: Version) -> bool:
+    """Whether the server reads the key, and does nothing with it."""
+    return key in _IGNORED_SINCE and (*version, 999, 999) >= _IGNORED_SINCE[key]
 
 
 def _latest_of(version: Version) -> Version:

@@ -20,6 +20,7 @@ class Review:
 
     def __init__(self, edition: Edition, version: Version, cluster_name: str) -> None:
         self.edition = edition
+        self.version = version
         self.release = release_for(version)
         self.allows_unknown_keys = may_be_newer(version)
         self.cluster_name = cluster_name

@@ -12,6 +12,8 @@ from controller.database.config.review import Block, Review
 from controller.database.config.tree import CONSOLE, LISTENERS, SYSLOG, namespaces_of
 from controller.database.config.values import is_ip_address
 
+_CGROUP_TRACKING_SINCE = (8, 1, 2)
+_LONGEST_USEFUL_TIMEOUT_MS = 60_000
 _MOST_BLOCKS = {"tls": 10, "dcs": 64, "sets": 4095}
 
 
@@ -54,6 +56,12 @@ def _root(config: Block, path: str, review: Review) -> None:
 def _service(service: Block, path: str, review: Review) -> None:
     if any(word in service.get("cluster-name", "") for word in ("MY_POD_", "MY_NODE_")):
         review.error(f"{path}.cluster-name", "must be the same on every pod")
+    if review.version >= _CGROUP_TRACKING_SINCE and "cgroup-mem-tracking" not in service:
+        review.warn(
+            f"{path}.cgroup-mem-tracking",
+            "is not set, so the server measures the node's memory, and is killed at its "
+            "container's limit before it stops writes; set it to true",
+        )
 
 
 def _log_sink(sink: Block, path: str, review: Review) -> None:
@@ -108,7 +116,14 @@ def _heartbeat(heartbeat: Block, path: str, review: Review) -> None:
             review.error(f"{path}.{key}", "does not apply to mesh heartbeats; remove it")
     if heartbeat.get("protocol") == "none":
         review.error(f"{path}.protocol", "must be v3: without heartbeats no cluster forms")
-    most = heartbeat.get("interval", 150) * heartbeat.get("timeout", 10) // 3
+    silence = heartbeat.get("interval", 150) * heartbeat.get("timeout", 10)
+    if silence > _LONGEST_USEFUL_TIMEOUT_MS:
+        review.warn(
+            f"{path}.timeout",
+            f"counts missed heartbeats, so a lost node goes unnoticed for {silence // 1000} s; "
+            "the default is 10, at an interval of 150 ms",
+        )
+    most = silence // 3
     if heartbeat.get("connect-timeout-ms", 500) > most:
         review.error(
             f"{path}.connect-timeout-ms",

@@ -110,17 +110,8 @@ def directories_of(config: Config) -> tuple[str, ...]:
     return tuple(dict.fromkeys(found))
 
 
-def files_needed(config: Config) -> tuple[tuple[str, str], ...]:
-    """The keys, certificates and passwords that the server reads, as (config path, file)."""
-    needed = []
-    for path, value in _file_settings(config):
-        file = value.removeprefix("file:")
-        if file.startswith("/"):  # not `env:`, `vault:` or `secrets:`
-            needed.append((path, file))
-    return tuple(needed)
-
-
-def _file_settings(config: Config) -> Iterator[tuple[str, str]]:
+def secret_sources(config: Config) -> Iterator[tuple[str, str]]:
+    """Yield each setting that names a key, a certificate or a password, and where that is."""
     service = section_of(config, "service")
     for index, file in enumerate(service.get("feature-key-files", ())):
         yield f"service.feature-key-files[{index}]", file

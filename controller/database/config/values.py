@@ -115,12 +115,28 @@ def integer(key: str, value: object) -> int:
     elif key.endswith(_TIME_ENDINGS):
         wanted, scale = "a time, such as 3600 (seconds), 60m or 30d", _TIME_UNITS.get(unit.lower())
     else:
-        wanted, scale = "a whole number", _COUNT_UNITS.get(unit)
+        wanted, scale = _whole_number(key), _COUNT_UNITS.get(unit)
     if found and (scale or not unit):
         number = Fraction(found[1]) * (scale or 1)
         if number.denominator == 1 or (unit and key.endswith(_SIZE_ENDINGS)):
             return int(number)
     raise BadValueError(f"must be {wanted}, not {show(value)}")
+
+
+def unit_doubt(key: str, value: object, number: int) -> str:
+    """Say why a valid number is unlikely to be what was meant; empty if it is plausible."""
+    if key.endswith(("-budget", "stop-writes-size")) and 0 < number < 2**20:
+        return f"is only {number} bytes, so writes stop at once; add a unit such as Gi"
+    if key.endswith(_TIME_ENDINGS) and isinstance(value, str) and value.endswith("M"):
+        return f"is {number // 60} minutes; write m if so, or else give months in days, as in 30d"
+    return ""
+
+
+def _whole_number(key: str) -> str:
+    if key.endswith("-pct"):
+        return "a whole number from 0 to 100, with no '%'"
+    in_milliseconds = key.endswith("-ms") or key == "interval"
+    return "a whole number" + " of milliseconds, with no unit" * in_milliseconds
 
 
 def boolean(value: object) -> bool:

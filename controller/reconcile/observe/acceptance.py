@@ -8,7 +8,7 @@ from msgspec import Struct
 from controller.api.doors import check_template_doors
 from controller.api.parse import applied_status, parse_applied, parse_cluster
 from controller.api.report import Report
-from controller.api.update import check_update
+from controller.api.update import check_new, check_update
 from controller.model.annotations import RESYNC_TEMPLATE
 from controller.model.cluster import Cluster
 from controller.plan.ledger.entries import Ledger
@@ -68,9 +68,9 @@ def accept_manifest(
 
     parsed = parse_cluster(document, template=snapshot["spec"] if snapshot else None)
     findings = list(parsed.findings)
-    applied = parse_applied(document) if parsed.cluster and _was_edited(document, resync) else None
-    if parsed.cluster and applied:
-        findings += check_update(applied, parsed.cluster)
+    if parsed.cluster and _was_edited(document, resync):
+        applied = parse_applied(document)
+        findings += check_update(applied, parsed.cluster) if applied else check_new(parsed.cluster)
     warnings = tuple(str(finding) for finding in findings if finding.warning)
     if errors := [str(finding) for finding in findings if not finding.warning]:
         return refused("; ".join(errors), warnings)

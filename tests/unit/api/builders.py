@@ -102,7 +102,10 @@ def rich(dialect=ACKO):
         "multiPodPerHost": True,
     }
     extras = (
-        {"monitoring": {"enabled": True, "serviceMonitor": {"enabled": True}}}
+        {
+            "monitoring": {"enabled": True, "serviceMonitor": {"enabled": True}},
+            "podService": {"serviceType": "LoadBalancer"},
+        }
         if dialect is ACKO
         else {}
     )

@@ -38,8 +38,9 @@ LIMITED = {"storage": {"resources": {"limits": {"storage": "500Gi"}}}}
 
 
 def tls(cert, service=None, **spec):
+    pair = {"cert-file": "/etc/ssl/certs/db.crt", "key-file": "/etc/ssl/certs/db.key"}
     network = {
-        "tls": [{"name": "db", "ca-path": "/etc/ssl/certs"}],
+        "tls": [{"name": "db", "ca-path": "/etc/ssl/certs", **pair}],
         "service": {"tls-port": 4333, "tls-name": "db", **(service or {})},
     }
     return manifest(

@@ -55,6 +55,7 @@ def test_every_field_declares_its_handling(crd):
 
 def test_every_field_that_is_declared_to_work_is_read():
     resolving = [*(ROOT / "controller/api/resolve").glob("*.py"), ROOT / "controller/api/parse.py"]
+    resolving.append(ROOT / "controller/api/runnable/checks.py")
     source = "".join(path.read_text() for path in resolving)
     # A template's description is for people, and its heartbeat is copied whole.
     unread = {"description", "mode"}
@@ -81,7 +82,8 @@ def test_declared_warnings_and_refusals_happen(dialect):
         outermost = not any(path[:n] in tried for n in range(len(path)))
         if declaration.handling in ("warns", "enterprise") and outermost:
             tried.add(path)
-            document = manifest(dialect, **nested(path, samples[schema["type"]]))
+            sample = schema.get("enum", [samples.get(schema.get("type"), 1)])[0]
+            document = manifest(dialect, **nested(path, sample))
             where = "spec." + ".".join(map(str, path)).replace(".0", "[0]")
             (finding,) = [f for f in parse_cluster(document).findings if f.path == where]
             assert finding.warning == (declaration.handling == "warns")

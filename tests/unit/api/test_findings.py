@@ -366,11 +366,6 @@ ERRORS = {
         f"{R1}.forceBlockFromRoster",
         "Enterprise",
     ),
-    "access control with security off": (
-        secured(aerospikeConfig=config()),
-        "spec.aerospikeAccessControl",
-        "security: {}",
-    ),
     "no administrator": (
         secured(admin(roles=["read"])),
         "spec.aerospikeAccessControl.users",
@@ -404,6 +399,11 @@ ERRORS = {
 }
 
 WARNINGS = {
+    "access control with security off": (
+        secured(aerospikeConfig=config()),
+        "spec.aerospikeAccessControl",
+        "security: {}",
+    ),
     "size below the replication factor": (
         manifest(size=1),
         "spec.size",
@@ -442,7 +442,7 @@ WARNINGS = {
     "memory limit within data-size": (
         pod(aerospikeContainer={"resources": {"limits": {"memory": "1Gi"}}}),
         "spec.podSpec.aerospikeContainer.resources.limits.memory",
-        "killed as it starts",
+        "killed as the data grows",
     ),
     "data file on no volume": (
         manifest(aerospikeConfig=FILE),

@@ -26,7 +26,7 @@ from tests.unit.database.builders import (
 NS = "namespaces[0]"
 ENGINE = f"{NS}.storage-engine"
 BARE = {"type": "memory"}
-NEWER = (8, 1, 2, 0)
+NEWER = (8, 2, 0, 0)
 
 
 def test_defaults_are_filled_in():
@@ -353,10 +353,11 @@ def test_files_and_directories_that_the_server_needs():
         engine=ON_FILE, logging=[{"name": "/log/a.log"}], service={"work-directory": "/w/"}
     )
     config = canonical(config, ENTERPRISE)
-    assert readers.files_needed(config) == (
-        ("network.tls[0].cert-file", "/s/c"),
-        ("network.tls[0].key-file-password", "/s/p"),
-    )
+    assert dict(readers.secret_sources(config)) == {
+        "network.tls[0].cert-file": "/s/c",
+        "network.tls[0].key-file": "env:KEY",
+        "network.tls[0].key-file-password": "file:/s/p",
+    }
     lua = "/opt/aerospike/usr/udf/lua"
     assert readers.directories_of(config) == ("/w", "/w/smd", lua, "/log", "/data")
 
@@ -395,7 +396,7 @@ def test_any_json_gives_a_tree_that_everything_can_read(config, edition, version
         assert json.loads(json.dumps(tree, allow_nan=False)) == tree
         assert all(isinstance(port, int) for port in readers.ports_of(tree).values())
         assert all(path.startswith("/") for path in readers.directories_of(tree))
-        assert all(file.startswith("/") for _, file in readers.files_needed(tree))
+        assert all(isinstance(source, str) for _, source in readers.secret_sources(tree))
         compare(valid, tree, edition=edition, version=version)
         forbidden_changes(valid, tree, path="c")
         lines = render_config(tree, seeds=["a"]).splitlines()

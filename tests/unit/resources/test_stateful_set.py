@@ -202,7 +202,8 @@ def test_the_pause_before_a_stop_leaves_the_server_time(grace, pause):
 
 
 def test_only_client_ports_go_on_the_host():
-    ports = server(pod={"host_ports": True})["ports"]
+    network = Network(access=Address(type="hostInternal"))
+    ports = server(pod={"host_ports": True}, network=network)["ports"]
     assert {port["name"]: port.get("hostPort") for port in ports} == {
         "service": 3000,
         "heartbeat": None,

@@ -194,7 +194,8 @@ spec:
                                   type: object
                                   x-kubernetes-preserve-unknown-fields: true
                                 metadata:
-                                  description: Added to the claims.
+                                  description: Added to the claims, existing ones too. An entry that you
+                                    remove stays.
                                   type: object
                                   x-kubernetes-preserve-unknown-fields: true
                                   properties:
@@ -421,7 +422,7 @@ spec:
                   cleanupThreads:
                     description: 'Volumes cleaned at once. Default: 1.'
                     type: integer
-                    minimum: 1
+                    minimum: 0
                     maximum: 1024
                   localStorageClasses:
                     description: The storage classes whose volumes are tied to one node.
@@ -614,11 +615,11 @@ spec:
                           minimum: 0
                           maximum: 1000000
                         revision:
-                          description: Part of the pods' names. Changing it moves the rack to new pods
-                            and volumes.
+                          description: Part of the pods' names, in lower case and with '-' for '.' and
+                            '_'. Changing it moves the rack to new pods and volumes.
                           type: string
                           maxLength: 63
-                          pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                         zone:
                           description: Pins it to this topology.kubernetes.io/zone.
                           type: string
@@ -733,7 +734,8 @@ spec:
                                             type: object
                                             x-kubernetes-preserve-unknown-fields: true
                                           metadata:
-                                            description: Added to the claims.
+                                            description: Added to the claims, existing ones too. An entry
+                                              that you remove stays.
                                             type: object
                                             x-kubernetes-preserve-unknown-fields: true
                                             properties:
@@ -960,7 +962,7 @@ spec:
                             cleanupThreads:
                               description: 'Volumes cleaned at once. Default: 1.'
                               type: integer
-                              minimum: 1
+                              minimum: 0
                               maximum: 1024
                             localStorageClasses:
                               description: The storage classes whose volumes are tied to one node.
@@ -1008,6 +1010,13 @@ spec:
                                 type: string
                                 maxLength: 63
                                 pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                        maxUnavailable:
+                          description: 'Has no effect: the cluster has one disruption budget, which follows
+                            the data and keeps a copy of each record up; to limit it further, set spec.maxUnavailable.'
+                          x-kubernetes-int-or-string: true
+                          minimum: 0
+                          maximum: 1000000
+                          pattern: ^(100|[0-9]{1,2})%$
                         forceBlockFromRoster:
                           description: Keep the whole rack off the strong-consistency roster. Enterprise
                             only.
@@ -1239,6 +1248,13 @@ spec:
                         type: object
                         additionalProperties:
                           type: string
+                  serviceType:
+                    description: 'Has no effect: this Service is headless; set spec.podService.serviceType.'
+                    type: string
+                    enum:
+                    - ClusterIP
+                    - NodePort
+                    - LoadBalancer
               podService:
                 description: The per-pod Services. In acko.io, its presence creates them.
                 type: object
@@ -1261,6 +1277,14 @@ spec:
                         type: object
                         additionalProperties:
                           type: string
+                  serviceType:
+                    description: 'Default: ClusterIP. A NodePort or a LoadBalancer is advertised as the
+                      pod''s alternate address.'
+                    type: string
+                    enum:
+                    - ClusterIP
+                    - NodePort
+                    - LoadBalancer
               networkPolicyConfig:
                 description: A network policy for the pods.
                 type: object
@@ -1295,7 +1319,7 @@ spec:
                     description: Add the exporter sidecar and a metrics Service.
                     type: boolean
                   exporterImage:
-                    description: 'Default: aerospike/aerospike-prometheus-exporter:1.16.1.'
+                    description: 'Default: aerospike/aerospike-prometheus-exporter:1.34.0.'
                     type: string
                     maxLength: 512
                     pattern: ^[-A-Za-z0-9_.:/@+\[\]]*$
@@ -1407,7 +1431,6 @@ spec:
                       x-kubernetes-preserve-unknown-fields: true
                       required:
                       - name
-                      - privileges
                       properties:
                         name:
                           description: The role's name. Enterprise only.
@@ -1419,7 +1442,6 @@ spec:
                           type: array
                           items:
                             type: string
-                          minItems: 1
                         whitelist:
                           description: The addresses or CIDR ranges that may use it. Enterprise only.
                           type: array
@@ -1444,8 +1466,8 @@ spec:
                       timeout:
                         description: 'Milliseconds per call. Default: 2000. Enterprise only.'
                         type: integer
-                        minimum: 100
-                        maximum: 30000
+                        minimum: 0
+                        maximum: 300000
               operatorClientCert:
                 description: How the operator connects over TLS. Enterprise only.
                 type: object
@@ -1686,7 +1708,7 @@ spec:
                         description: Add the exporter sidecar and a metrics Service.
                         type: boolean
                       exporterImage:
-                        description: 'Default: aerospike/aerospike-prometheus-exporter:1.16.1.'
+                        description: 'Default: aerospike/aerospike-prometheus-exporter:1.34.0.'
                         type: string
                         maxLength: 512
                         pattern: ^[-A-Za-z0-9_.:/@+\[\]]*$

@@ -199,7 +199,8 @@ spec:
                                   type: object
                                   x-kubernetes-preserve-unknown-fields: true
                                 metadata:
-                                  description: Added to the claims.
+                                  description: Added to the claims, existing ones too. An entry that you
+                                    remove stays.
                                   type: object
                                   x-kubernetes-preserve-unknown-fields: true
                                   properties:
@@ -440,7 +441,7 @@ spec:
                   cleanupThreads:
                     description: 'Volumes cleaned at once. Default: 1.'
                     type: integer
-                    minimum: 1
+                    minimum: 0
                     maximum: 1024
                   localStorageClasses:
                     description: The storage classes whose volumes are tied to one node.
@@ -645,11 +646,11 @@ spec:
                           minimum: 0
                           maximum: 1000000
                         revision:
-                          description: Part of the pods' names. Changing it moves the rack to new pods
-                            and volumes.
+                          description: Part of the pods' names, in lower case and with '-' for '.' and
+                            '_'. Changing it moves the rack to new pods and volumes.
                           type: string
                           maxLength: 63
-                          pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                         zone:
                           description: Pins it to this topology.kubernetes.io/zone.
                           type: string
@@ -776,7 +777,8 @@ spec:
                                             type: object
                                             x-kubernetes-preserve-unknown-fields: true
                                           metadata:
-                                            description: Added to the claims.
+                                            description: Added to the claims, existing ones too. An entry
+                                              that you remove stays.
                                             type: object
                                             x-kubernetes-preserve-unknown-fields: true
                                             properties:
@@ -1025,7 +1027,7 @@ spec:
                             cleanupThreads:
                               description: 'Volumes cleaned at once. Default: 1.'
                               type: integer
-                              minimum: 1
+                              minimum: 0
                               maximum: 1024
                             localStorageClasses:
                               description: The storage classes whose volumes are tied to one node.
@@ -1421,7 +1423,6 @@ spec:
                       x-kubernetes-preserve-unknown-fields: true
                       required:
                       - name
-                      - privileges
                       properties:
                         name:
                           description: The role's name. Enterprise only.
@@ -1433,7 +1434,6 @@ spec:
                           type: array
                           items:
                             type: string
-                          minItems: 1
                         whitelist:
                           description: The addresses or CIDR ranges that may use it. Enterprise only.
                           type: array
@@ -1458,8 +1458,8 @@ spec:
                       timeout:
                         description: 'Milliseconds per call. Default: 2000. Enterprise only.'
                         type: integer
-                        minimum: 100
-                        maximum: 30000
+                        minimum: 0
+                        maximum: 300000
               operatorClientCert:
                 description: How the operator connects over TLS. Enterprise only.
                 type: object

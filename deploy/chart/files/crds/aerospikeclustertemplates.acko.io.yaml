@@ -204,7 +204,7 @@ spec:
                     description: Add the exporter sidecar and a metrics Service.
                     type: boolean
                   exporterImage:
-                    description: 'Default: aerospike/aerospike-prometheus-exporter:1.16.1.'
+                    description: 'Default: aerospike/aerospike-prometheus-exporter:1.34.0.'
                     type: string
                     maxLength: 512
                     pattern: ^[-A-Za-z0-9_.:/@+\[\]]*$
