@@ -60,6 +60,9 @@ def changes_of(act: Doable, picture: Picture) -> Iterator[Change]:
         case steps.CreateClaim() if act.volume.claim:
             name = claim_name(act.volume.name, act.pod)
             yield Change("create-claim", (name,), f"Of {act.volume.claim.size}.")
+        case steps.PatchClaim() if act.labels is not None:
+            name = f"PersistentVolumeClaim/{act.claim.name}"
+            yield Change("update", (name,), "It gets the manifest's labels and annotations.")
         case steps.ExpandClaim():
             before = picture.claims[act.claim.name].spec.resources.requests.storage
             yield Change("expand-claim", (act.claim.name,), f"From {before} to {act.size}.")

@@ -79,10 +79,12 @@ class Kubernetes:
             status=ClaimStatus(phase="Bound", capacity=like.spec.resources.requests),
         )
 
-    def annotate_claim(self, name: str, annotations: Patch) -> None:
+    def annotate_claim(self, name: str, annotations: Patch, labels: Patch | None = None) -> None:
         claim = self.claims[name]
         metadata = replace(
-            claim.metadata, annotations=_merged(claim.metadata.annotations, annotations)
+            claim.metadata,
+            annotations=_merged(claim.metadata.annotations, annotations),
+            labels=_merged(claim.metadata.labels, labels or {}),
         )
         self.claims[name] = replace(claim, metadata=metadata)
 

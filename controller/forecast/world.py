@@ -6,6 +6,7 @@ from typing import assert_never
 import msgspec
 from msgspec.structs import replace
 
+from controller.database.config.tree import is_secured
 from controller.forecast.kubernetes import Kubernetes
 from controller.forecast.servers import Servers, settings_of
 from controller.model.cluster import Cluster
@@ -32,7 +33,8 @@ class World:
         self._target_memo = TargetMemo()
 
     def picture(self, cluster: Cluster) -> Picture:
-        kubernetes, control = self.kubernetes, cluster.access_control
+        kubernetes = self.kubernetes
+        control = cluster.access_control if is_secured(cluster.racks[0].config) else None
         return Picture(
             cluster=cluster,
             target_memo=self._target_memo,
@@ -99,7 +101,7 @@ class World:
                 built = build_claim(cluster, act.rack, act.volume, act.pod)
                 kubernetes.create_claim(built["metadata"]["name"], msgspec.convert(built, Claim))
             case steps.PatchClaim():
-                kubernetes.annotate_claim(act.claim.name, act.annotations)
+                kubernetes.annotate_claim(act.claim.name, act.annotations, act.labels)
                 if act.owned is not None:
                     owner = Owner(kind=KIND, name=cluster.name, uid=cluster.uid)
                     kubernetes.set_claim_owners(act.claim.name, (owner,) if act.owned else ())

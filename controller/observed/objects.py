@@ -133,6 +133,7 @@ class Budget(Built, frozen=True, kw_only=True):
 
 class Service(Built, frozen=True, kw_only=True):
     node_ports: Mapping[str, int] = {}
+    load_balancer: str = ""  # its address or host name, once it has one
 
 
 class Taint(Slim, frozen=True, kw_only=True):
@@ -211,10 +212,20 @@ class Autoscaler(Slim, frozen=True, kw_only=True):
     spec: AutoscalerSpec = AutoscalerSpec()
 
 
+class _Ingress(Slim, frozen=True, kw_only=True):
+    ip: str = ""
+    hostname: str = ""
+
+
+class _Balancer(Slim, frozen=True, kw_only=True):
+    ingress: tuple[_Ingress, ...] | None = None
+
+
 class _ControllerStatus(Slim, frozen=True, kw_only=True):
     observed_generation: int = 0
     disruptions_allowed: int = 0
     disrupted_pods: Mapping[str, Any] | None = None
+    load_balancer: _Balancer = _Balancer()
 
 
 class _Envelope(Slim, frozen=True, kw_only=True):
@@ -282,7 +293,12 @@ def decode_budget(raw: bytes | Raw) -> Budget:
 def decode_service(raw: bytes | Raw) -> Service:
     found = _envelope(raw)
     ports = {port.name: port.node_port for port in _spec(found.spec).ports if port.node_port}
-    return Service(metadata=found.metadata, packed=_pack(found.spec), node_ports=ports)
+    addresses = (each.ip or each.hostname for each in found.status.load_balancer.ingress or ())
+    # Of a dual-stack one, take the address that every edition can advertise.
+    balancer = min(filter(None, addresses), key=lambda each: (":" in each, each), default="")
+    return Service(
+        metadata=found.metadata, packed=_pack(found.spec), node_ports=ports, load_balancer=balancer
+    )
 
 
 def decode_config_map(raw: bytes | Raw) -> ConfigMap:

@@ -66,6 +66,7 @@ from controller.plan.volumes.claims import note_claims, pruning_chores, release_
 from controller.plan.volumes.cleaning import cleaning_chores
 from controller.plan.volumes.deletes import about_to_stop, track_deletes
 from controller.plan.volumes.expansion import expansion_chores
+from controller.plan.volumes.metadata import metadata_chores
 from controller.plan.volumes.refill import outdated_handovers, refill_chores
 
 PAUSED = Wait(
@@ -262,6 +263,7 @@ def _upkeep(situation: Situation, obstacle: Outcome | None) -> Iterator[Chore]:
     yield from pruning_chores(situation)
     for member in situation.members:
         yield from note_claims(situation, member, applies_edit=applies_edit)
+        yield from metadata_chores(member) if applies_edit else ()
     # An edit may stand still for nothing but its own larger claims.
     if applies_edit or (isinstance(obstacle, Wait) and obstacle.awaits_claims):
         for member in situation.members:

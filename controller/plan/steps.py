@@ -61,6 +61,7 @@ class CreateClaim(Act, frozen=True, kw_only=True):
 class PatchClaim(Act, frozen=True, kw_only=True):
     claim: Ref
     annotations: Mapping[str, str | None] = {}
+    labels: Mapping[str, str] | None = None  # not None if the patch is the manifest's `metadata`
     owned: bool | None = None  # whether deleting the cluster deletes it; None leaves that as it is
 
 

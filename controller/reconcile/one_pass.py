@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import structs
 
+from controller.database.config.tree import is_secured
 from controller.model.annotations import RESYNC_TEMPLATE
 from controller.model.cluster import Cluster
 from controller.model.dialect import DIALECTS, Dialect
@@ -104,6 +105,8 @@ class Pass:
         if acceptance.lacks_size:
             return await self._seed_size(cluster)
 
+        if cluster.access_control and not self._asks_for_logins(cluster):
+            cluster = structs.replace(cluster, access_control=None)
         await self._refresh_credentials(cluster)
         if memory.credentials.hold and self._never_had_passwords(cluster):
             cluster = structs.replace(cluster, on_public_password=True)
@@ -238,6 +241,10 @@ class Pass:
                 self.operator.client, cluster, memory.credentials
             )
             memory.credentials_read_at = self.now
+
+    def _asks_for_logins(self, cluster: Cluster) -> bool:
+        """Whether security is on, or is being switched off and so still needs the listed users."""
+        return is_secured(cluster.racks[0].config) or runs_secured(self.operator.caches, self.name)
 
     def _never_had_passwords(self, cluster: Cluster) -> bool:
         """Whether it runs secured with no listed users, and none of its pods mounts our Secret.

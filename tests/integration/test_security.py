@@ -159,6 +159,15 @@ def test_security_is_switched_on_in_a_running_cluster(clusters, secrets):
     assert_nothing_lost(cluster)
 
 
+def test_security_is_switched_off_in_a_running_cluster(clusters, secrets):
+    secrets.password("admin-login", "no-longer-needed")
+    cluster = start_with_records(clusters, secured_manifest())
+    cluster.edit({"spec": {"aerospikeConfig": {"security": None}}})
+    cluster.wait_completed(90)
+    assert [server.config.find("security") for server in cluster.data.servers] == [None] * 2
+    assert_nothing_lost(cluster)
+
+
 def tls_manifest(admin):
     """No port is in clear text, and the servers take no client but the operator."""
     files = {"ca-file": "ca.crt", "cert-file": "tls.crt", "key-file": "tls.key"}

@@ -10,6 +10,7 @@ from controller.plan.pods.rack_overrides import (
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation
 from controller.plan.steps import PATIENT, PatchPod, Wait
+from controller.resources.addresses import LOAD_BALANCER_PLACEHOLDER
 from controller.resources.contract import SUPPLIED
 from controller.resources.supplied import Supplied, placeholders_of, supplied_values
 
@@ -40,7 +41,7 @@ def address_wait(situation: Situation) -> Wait | None:
 
 
 def advertises_lost_port(member: Member) -> bool:
-    """Its Service was made anew with another node port, which a new server would be given."""
+    """Its Service has another node port or load balancer now, which a new server would get."""
     facts = member.facts
     if facts is None or member.pod is None or member.settings is None:
         return False
@@ -52,6 +53,12 @@ def advertises_lost_port(member: Member) -> bool:
         "tls-access-port": facts.tls_endpoints,
         "tls-alternate-access-port": facts.tls_alternate_endpoints,
     }
+    # An IPv6 address has many spellings, and the server's may not be the Service's.
+    balancer = supplied.get(LOAD_BALANCER_PLACEHOLDER, ":")
+    if ":" not in balancer and LOAD_BALANCER_PLACEHOLDER in placeholders_of(member.settings):
+        alternates = (*facts.alternate_endpoints, *facts.tls_alternate_endpoints)
+        if alternates and not any(each.startswith(f"{balancer}:") for each in alternates):
+            return True
     return any(
         not endpoint.endswith(f":{supplied[service[key]]}")
         for key, endpoints in advertised.items()
@@ -74,6 +81,7 @@ def _supplied(situation: Situation, member: Member) -> Supplied | None:
         node_external_ip=member.node.external_ip if member.node else "",
         node_labels=member.node.metadata.labels if member.node else {},
         node_ports=service.node_ports if service else {},
+        load_balancer=service.load_balancer if service else "",
         network_status=pod.metadata.annotations.network_status,
         rack_id=wanted_rack_id(situation, member),
     )

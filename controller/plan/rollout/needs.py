@@ -15,6 +15,7 @@ from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation
 from controller.plan.volumes.cleaning import cleaning_due
 from controller.plan.volumes.expansion import resize_needs_restart
+from controller.resources.addresses import advertises_only_its_pod
 from controller.resources.contract import SUPPLIED_RACK_ID
 
 # Failed left the node as it was; Degraded could not.
@@ -133,6 +134,9 @@ def _config_need(
     )
     if difference.cold or cleaning_due(member, target.settings):
         return "cold"
+    on_pod_only = map(advertises_only_its_pod, (member.settings, target.settings))
+    if target.rack.pod.host_ports and len(set(on_pod_only)) > 1:
+        return "cold"  # only a new pod gains or gives up its host ports
     if not difference.live and not difference.static:
         # Replication factors have a path of their own. Otherwise only the hash is out of date.
         return None if difference.replication_factors else NeedsLiveChange(())

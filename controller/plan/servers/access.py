@@ -65,7 +65,8 @@ def track_access(situation: Situation) -> str:
     """The ledger's `access`. Users live in the work directory, which may not outlive an outage."""
     joined = [member.facts for member in situation.running if member.facts and member.joined]
     forgotten = not situation.running or (joined and all(facts.lacks_users for facts in joined))
-    return "" if forgotten else situation.ledger.access
+    switched_off = situation.cluster.access_control is None and not any_secured(situation)
+    return "" if forgotten or switched_off else situation.ledger.access
 
 
 def any_secured(situation: Situation) -> bool:

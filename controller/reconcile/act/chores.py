@@ -172,6 +172,8 @@ async def _adopt_claim(context: PassContext, name: str, labels: Mapping[str, str
 
 async def _patch_claim(context: PassContext, chore: steps.PatchClaim) -> None:
     metadata: dict[str, object] = {"annotations": chore.annotations}
+    if chore.labels:
+        metadata["labels"] = chore.labels
     if chore.owned is not None:
         disown = {"$patch": "delete", "uid": context.cluster.uid}
         own = owner_reference(context.cluster, controller=False)

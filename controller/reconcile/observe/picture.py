@@ -80,7 +80,8 @@ def observe(
         target_memo=memory.targets,
         policy=policy,
     )
-    if now >= memory.access_retry_at and (control := cluster.access_control):
+    control = cluster.access_control if is_secured(cluster.racks[0].config) else None
+    if now >= memory.access_retry_at and control:
         by_certificate = not all(user.secret_name for user in control.users)
         picture = structs.replace(
             picture,

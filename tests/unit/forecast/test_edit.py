@@ -124,6 +124,7 @@ COMPLETED = {
         on_file("20Gi"),
         ["expand-claim data-db-0-0 data-db-0-1 data-db-0-2"],
     ),
+    "security is switched off": (secured(), secured(aerospikeConfig=config()), ROLLING),
     "a device needs one": (
         on_device(),
         on_device("20Gi"),
@@ -329,3 +330,11 @@ def test_a_restart_that_cannot_refill_warns_of_deleted_records(fields, cause):
     assert "deleted from namespace test may come back" in warning
     assert cause in warning
     assert "refill" not in {change.action for change in found.changes}
+
+
+def test_existing_claims_get_new_labels():
+    labelled = volumes(claim(metadata={"labels": {"team": "ads"}}))
+    found = forecast(manifest(size=2, storage=volumes(claim())), manifest(size=2, storage=labelled))
+    (change,) = found.changes
+    assert change.action == "update"
+    assert change.targets == tuple(f"PersistentVolumeClaim/data-db-0-{n}" for n in (0, 1))
