@@ -41,7 +41,7 @@ from controller.plan.safety.unsettled import track_absent
 from controller.plan.servers.access import replace_known_passwords, sync_access, track_access
 from controller.plan.servers.fill_delay import fill_delays
 from controller.plan.servers.mesh import departures, forget_alumni, tips
-from controller.plan.servers.quiescing import still_quiesced, undo_quiesce
+from controller.plan.servers.quiescing import still_quiesced, track_clients, undo_quiesce
 from controller.plan.state.picture import Picture
 from controller.plan.state.situation import Situation
 from controller.plan.steps import (
@@ -135,7 +135,7 @@ def plan_for(situation: Situation, delayed: Wait | None) -> Plan:
     if allowed is not None:
         chores += protection_chores(situation, allowed)
     if picture.replies_current:
-        chores += _node_chores(situation, decision, changing=changing)
+        chores += _node_chores(situation, decision)
 
     raised = outcome.replicas if isinstance(outcome, Grow) else {}
     return Plan(
@@ -212,10 +212,12 @@ def _tracked(situation: Situation) -> Ledger:
         ledger,
         absent=track_absent(situation),
         access=track_access(situation),
+        clients=track_clients(situation),
         consent=track_consent(situation),
         factors=track_factors(situation),
         jam=track_jam(situation),
-        quiesced=still_quiesced(situation),
+        quiesced=(quiesced := still_quiesced(situation)),
+        quiesced_to_return=ledger.quiesced_to_return and bool(quiesced),
         tried={name: mark for name, mark in ledger.tried.items() if name in situation.targets},
         rack_overrides=track_overrides(situation),
         restarts={name: last for name, last in ledger.restarts.items() if name in present},
@@ -240,7 +242,8 @@ def _record(situation: Situation, decision: Decision, chores: Sequence[Chore | C
     if isinstance(step, Grow):
         return structs.replace(ledger, newcomers=tuple(sorted({*ledger.newcomers, *step.pods})))
     if isinstance(step, Quiesce):
-        return structs.replace(ledger, quiesced=tuple(sorted({*ledger.quiesced, *step.pods})))
+        quiesced = tuple(sorted({*ledger.quiesced, *step.pods}))
+        return structs.replace(ledger, quiesced=quiesced, quiesced_to_return=decision.keep_data)
     if isinstance(step, Restart | Shrink):
         ledger = about_to_stop(situation, ledger, stopped_by(step))
     if isinstance(step, Restart):
@@ -288,11 +291,12 @@ def _cleaning(situation: Situation) -> tuple[list[Chore | Cleared], Wait | None]
     return chores, hold
 
 
-def _node_chores(situation: Situation, decision: Decision, *, changing: bool) -> Iterator[Chore]:
-    yield from undo_quiesce(situation, decision.stopping)
-    unsettled = situation.agreement is None
-    yield from fill_delays(situation, awaiting_copies=changing or unsettled)
-    if unsettled:
+def _node_chores(situation: Situation, decision: Decision) -> Iterator[Chore]:
+    yield from undo_quiesce(situation, decision)
+    yield from fill_delays(
+        situation, situation.named(decision.stopping if decision.keep_data else ())
+    )
+    if situation.agreement is None:
         yield from tips(situation)
     elif isinstance(decision.outcome, Done):
         yield from departures(situation)

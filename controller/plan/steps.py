@@ -35,6 +35,7 @@ class SafeCheck(Act, frozen=True, kw_only=True):
 
     pods: tuple[str, ...]
     key: str
+    migrating: tuple[str, ...] = ()  # those of them that may have migrations left
 
 
 # Chores disturb no server, so a pass may do many.
@@ -321,6 +322,7 @@ class Decision(Act, frozen=True, kw_only=True):
     chores: tuple[Chore, ...] = ()
     # The members that are stopped next, even if the outcome is still a wait.
     stopping: tuple[str, ...] = ()
+    keep_data: bool = False  # they come back with it, so their share is not copied to the rest
     # Pods that will have volumes to clean when they next start.
     unprepared: tuple[str, ...] = ()
     ledger: Ledger | None = None  # None if the rule has nothing to record

@@ -60,7 +60,7 @@ def test_a_warm_restart_keeps_the_pod_and_the_only_copy_in_its_memory(clusters, 
             told = cluster.wait_until(lambda old=earlier: restart_tokens(cluster) - old)
             cluster.wait_reason("PodTerminating", 20)
             assert restart_tokens(cluster) - earlier == told
-            assert quiesced(cluster) == [pod for pod, _ in told]
+            assert quiesced(cluster) == []  # no other node has a copy to take the clients to
         status = cluster.wait_completed()["status"]
         assert [s in before for s in cluster.data.servers] == [False, False]
         assert all(server.warm_started for server in cluster.data.servers)

@@ -12,7 +12,7 @@ class Happening(Struct, frozen=True):
     time: float  # as time.time() counts
     pod: str
     what: What
-    settled: bool  # whether the cluster truly was, just before
+    settled: bool  # whether the cluster truly was just before, but for the fills of a quiesce
 
 
 def most_down_at_once(history: Sequence[Happening]) -> int:

@@ -63,7 +63,8 @@ class Kubelets:
 
     def record(self, pod: Json, what: What) -> None:
         scope = self.scope_of(pod)
-        settled = self.world.cluster(scope).settled
+        data = self.world.cluster(scope)
+        settled = data.settled or data.mesh.only_stands_in_for_quiesced
         self.history[scope].append(Happening(time.time(), pod["metadata"]["name"], what, settled))
 
     def resolve(self, name: str, from_namespace: str) -> str | None:

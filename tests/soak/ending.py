@@ -78,6 +78,8 @@ def _restlessness(site):
         found = [(uid_of(running.pod), running.server) for running in site.kubelets.pods.values()]
         balances = (node.balance(name) for node in site.data.servers for name in node.stores)
         found += [len(balance.moves) for balance in balances if balance]
+        stores = (store for node in site.data.servers for store in node.stores.values())
+        found += [store.config.number("replication-factor") for store in stores]
         if found != seen or now() - last_write > 1:
             since, seen = now(), found
         if now() - since > HELD_FOR:
@@ -101,6 +103,22 @@ async def stay_quiet(site):
         site.trace.fail("restless", "the operator still writes to a cluster that is complete")
     if shortfall := _shortfall(site) or _leftover(site):
         site.trace.fail("incomplete", shortfall)
+
+
+async def roll_without_copying(site):
+    """Restart every Enterprise server in a way that keeps its data. No whole partition may move."""
+    mesh, intent = site.data.mesh, site.intent
+    kind = "WarmRestart" if intent.volatile_namespaces else "PodRestart"
+    filled, servers = mesh.partitions_filled, set(site.data.servers)
+    site.operator.reaction_seconds = site.script.reaction_seconds
+    site.trace.note("user", f"asks for a last {kind}")
+    site.trace.counts[f"final {kind}"] += 1
+    site.want(structs.replace(intent, operation=("last", kind), refills=False))
+    await converge(site)
+    if servers & set(site.data.servers):
+        site.trace.fail("incomplete", f"the last {kind} has left a server out")
+    if copied := mesh.partitions_filled - filled:
+        site.trace.fail("copied", f"a {kind} with no fault copies {copied} whole partitions")
 
 
 def _shortfall(site):

@@ -114,6 +114,8 @@ async def _tell(site, script):
     await ending.stay_quiet(site)
     if untold := site.oracle.revivals.untold():
         site.trace.fail("revived", untold)
+    if script.final_roll:
+        await ending.roll_without_copying(site)
 
 
 async def _slow_down(site):

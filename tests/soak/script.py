@@ -28,6 +28,7 @@ class Script(Struct, frozen=True, repr_omit_defaults=True):
     # Such a history takes far fewer passes.
     unhurried: bool = False
     deletes_after: float = math.inf  # seconds from the first step until clients begin to delete
+    final_roll: bool = False  # once all is over, Enterprise pods restart with no fault about
     seed: int = 0  # of every delay that the steps do not state
 
 
@@ -59,6 +60,7 @@ def random_script(seed, most_steps=MOST_STEPS):
         last_pause=random.choice([0.1, 2, 6]),
         unhurried=random.random() < 0.9,
         deletes_after=random.choice([0, 0, 0, 3, math.inf]),
+        final_roll=start.enterprise and random.random() < 0.5,
         seed=seed,
     )
 

@@ -27,6 +27,8 @@ class NamespaceFacts(Struct, frozen=True, kw_only=True, gc=False):
     rack_id: int = 0
     pending_quiesce: bool = False
     quiesced: bool = False
+    requests: int = 0  # from clients since it started; counted only while it is quiesced
+    lead_migrations: int = 0  # partitions to send that no `migrate-fill-delay` holds back
     strong_consistency: bool = False
     unavailable_partitions: int = 0
     dead_partitions: int = 0
@@ -57,6 +59,15 @@ class NodeFacts(Struct, frozen=True, kw_only=True, gc=False):
     lacks_users: bool = False  # it has only a new server's default account
     is_public: bool = False  # it took the default account's public password
     namespaces: tuple[NamespaceFacts, ...] = ()
+
+    @property
+    def with_partitions(self) -> list[NamespaceFacts]:
+        """Its namespaces, but for the strongly consistent ones whose roster it is not on."""
+        return [
+            facts
+            for facts in self.namespaces
+            if not facts.strong_consistency or self.node_id in map(node_of_entry, facts.roster)
+        ]
 
 
 class Silence(Struct, frozen=True, gc=False):

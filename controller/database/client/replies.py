@@ -50,6 +50,7 @@ _HEX = re.compile("[0-9A-F]{1,16}")
 _NAME = re.compile(r"[!-~]{1,31}")
 _PEER = re.compile(r"\[([0-9A-F]{1,16}),")
 _SEED = re.compile(r"mesh-seed-address-port=([^;]{1,300})")
+_REQUESTS = re.compile(r";(?:client|batch_sub|[ps]i_query)_[a-z_]{1,60}=([0-9]{1,20})(?![^;])")
 _LONGEST_TEXT = 300
 _MOST_ITEMS = 256
 
@@ -154,6 +155,7 @@ def _namespace(
     consistent = _flag(reply, "strong-consistency", False)
     if consistent and roster is None:
         raise _GarbledError(f"it gave no roster for namespace {name}")
+    quiesced = _flag(reply, "effective_is_quiesced", False)
     return NamespaceFacts(
         name=name,
         replication_factor=_count(reply, "replication-factor"),
@@ -167,7 +169,9 @@ def _namespace(
         stop_writes=_flag(reply, "stop_writes"),
         rack_id=_count(reply, "rack-id", 0),
         pending_quiesce=_flag(reply, "pending_quiesce", False),
-        quiesced=_flag(reply, "effective_is_quiesced", False),
+        quiesced=quiesced,
+        requests=sum(map(int, _REQUESTS.findall(reply))) if quiesced else 0,
+        lead_migrations=_count(reply, "migrate_tx_partitions_lead_remaining"),
         strong_consistency=consistent,
         unavailable_partitions=_count(reply, "unavailable_partitions", None if consistent else 0),
         dead_partitions=_count(reply, "dead_partitions", None if consistent else 0),

@@ -1,7 +1,7 @@
 """Asking every node of a cluster at once. Whatever a node does, the result is a value."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from msgspec import structs
 
@@ -62,21 +62,23 @@ async def stable_key(
     endpoints: Mapping[str, Endpoint],
     *,
     size: int,
+    migrating: Collection[str] = (),
     timeout: float = 2.0,
     limit: asyncio.Semaphore | None = None,
 ) -> str | Silence:
     """The safe check: each of the `size` nodes, asked by its own address, gives one key twice.
 
     Migration counts read zero for seconds after a node comes or goes, and the survivors of a
-    death keep their old key for a while. Only the node that is gone fails to give it.
+    death keep their old key for a while. Only the node that is gone fails to give it. The nodes in
+    `migrating` may have migrations left.
     """
     if not endpoints or len(endpoints) != size:
         return Silence(f"{len(endpoints)} nodes can be asked, and {size} must answer")
     slots = limit or asyncio.Semaphore(IN_FLIGHT)
-    first = await _shared_key(endpoints, timeout, slots)
+    first = await _shared_key(endpoints, migrating, timeout, slots)
     if isinstance(first, Silence):
         return first
-    second = await _shared_key(endpoints, timeout, slots)
+    second = await _shared_key(endpoints, migrating, timeout, slots)
     if isinstance(second, str) and second != first:
         return Silence("the cluster changed between two checks")
     return second
@@ -112,11 +114,14 @@ async def _has_default_roles(endpoint: Endpoint, timeout: float) -> bool:
 
 
 async def _shared_key(
-    endpoints: Mapping[str, Endpoint], timeout: float, slots: asyncio.Semaphore
+    endpoints: Mapping[str, Endpoint],
+    migrating: Collection[str],
+    timeout: float,
+    slots: asyncio.Semaphore,
 ) -> str | Silence:
-    command = f"cluster-stable:size={len(endpoints)};ignore-migrations=false"
-
     async def visit(name: str) -> tuple[str, str] | Silence:
+        ignore = "true" if name in migrating else "false"
+        command = f"cluster-stable:size={len(endpoints)};ignore-migrations={ignore}"
         async with slots:
             try:
                 replies = await ask(endpoints[name], ["node", command], timeout=timeout)

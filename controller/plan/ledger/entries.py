@@ -29,6 +29,14 @@ class Jam(Record, frozen=True, kw_only=True):
     resets: int = 0
 
 
+class Clients(Record, frozen=True, kw_only=True):
+    """The requests that the quiesced nodes have had."""
+
+    since: int  # they were first counted
+    requests: int
+    counted_at: int  # when that count was first seen
+
+
 class Restarted(Record, frozen=True, kw_only=True):
     reason: str
     at: int
@@ -105,6 +113,8 @@ class Ledger(Record, frozen=True, kw_only=True):
     # By rack, the fingerprint for which a working member has been stopped.
     tried: Mapping[str, str] = {}
     quiesced: tuple[str, ...] = ()
+    quiesced_to_return: bool = False  # nobody has judged whether the rest have room for their share
+    clients: Clients | None = None
     jam: Jam | None = None
     operation: RunningOperation | None = None
     finished_operations: tuple[str, ...] = ()

@@ -9,9 +9,9 @@ from controller.plan.rollout.needs import Need, NeedsRestart
 from controller.plan.rollout.templates import needs_initialising, template_wait
 from controller.plan.safety.batches import next_batch
 from controller.plan.safety.effects import effect_of
-from controller.plan.safety.guard import guard
+from controller.plan.safety.guard import guard, keeps_data
 from controller.plan.safety.membership import is_member
-from controller.plan.safety.settlement import settled
+from controller.plan.safety.settlement import excused_pods, settled
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation
 from controller.plan.steps import Cleared, Decision, Restart, SafeCheck, Wait, ref_of
@@ -39,7 +39,8 @@ def restart(situation: Situation, all_needs: Mapping[str, Need]) -> Decision | N
     target, check = batch[0].target, settled(situation)
     assert target is not None
     note = note or _outage_note(situation, batch, needs)
-    verdict = guard(situation, structs.replace(restart_of(batch, needs), note=note))
+    act = structs.replace(restart_of(batch, needs), note=note)
+    verdict, keep_data = guard(situation, act), keeps_data(situation, act)
     if isinstance(check, Wait) and not all(is_member(situation, member) for member in batch):
         verdict = structs.replace(check, changing=True)
     if isinstance(verdict, Wait) and verdict.held:
@@ -51,9 +52,12 @@ def restart(situation: Situation, all_needs: Mapping[str, Need]) -> Decision | N
     unprepared = tuple(m.name for m in batch if needs_initialising(m, needs[m.name].replaced))
     outcome = template_wait(situation, batch, unprepared) or verdict
     tried = {**situation.ledger.tried, target.rack.name: target.fingerprint}
+    # If another pod has failed since they were quiesced, the cluster needs them back.
+    failed = keep_data and {member.name for member in situation.away} - excused_pods(situation)
     return Decision(
         outcome=outcome,
-        stopping=tuple(member.name for member in batch),
+        stopping=() if failed else tuple(member.name for member in batch),
+        keep_data=keep_data,
         unprepared=unprepared,
         ledger=structs.replace(situation.ledger, tried=tried)
         if isinstance(outcome, Cleared)

@@ -14,7 +14,11 @@ def next_batch(
     """Those of `wanted` that are stopped next, and a note if they are fewer for safety's sake."""
     if situation.agreement is None:
         # A batch that is quiesced stays the batch, whatever the nodes report while they rebalance.
-        return [m for m in wanted if m.name in situation.ledger.quiesced] or wanted[:1], ""
+        batch = [member for member in wanted if member.name in situation.ledger.quiesced]
+        note = (
+            safe_batch(situation, wanted, leaving=leaving)[1] if batch and situation.formed else ""
+        )
+        return batch or wanted[:1], note
     count, note = safe_batch(situation, wanted, leaving=leaving)
     # Those that stay after all may have a higher min-cluster-size.
     while (fewer := safe_batch(situation, wanted[:count], leaving=leaving)[0]) < count:

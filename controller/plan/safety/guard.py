@@ -1,6 +1,7 @@
 """The one judge of every act that stops a server or destroys a store.
 
 1. A member is stopped only in a settled cluster, and only so many that a copy stays up.
+   A quiesced one whose data outlives its restart does not wait for its share to be copied.
 2. The rest must be able to serve without it, and have room for what moves to them.
 3. Stores are destroyed only if no record goes with them, or the user has accepted that loss.
    Claims go only once the nodes have settled, so that a record is not left with a single copy.
@@ -23,11 +24,12 @@ from controller.plan.safety.batches import below_quorum, cannot_serve_without, s
 from controller.plan.safety.capacity import Overflow, overflow_without
 from controller.plan.safety.consent import Objection, as_one, consent_to
 from controller.plan.safety.effects import Effect, Stores, effect_of
-from controller.plan.safety.handover import handed_over, handover_notes
+from controller.plan.safety.handover import handed_over, handover_notes, to_refill
 from controller.plan.safety.membership import check_without, is_about_to_join, is_member
 from controller.plan.safety.settlement import budget_wait, settled
 from controller.plan.safety.unsettled import partitions_wait
-from controller.plan.servers.quiescing import quiesce
+from controller.plan.servers.fill_delay import fill_delay_wait
+from controller.plan.servers.quiescing import clients_wait, quiesce
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation, names, stable_together
 from controller.plan.steps import Cleared, Quiesce, Risky, SafeCheck, Wait
@@ -39,7 +41,7 @@ def guard(situation: Situation, act: Risky) -> Cleared | Quiesce | Wait:
     """Clear an act, or say what has to happen first. A `held` wait needs the user."""
     effect = effect_of(situation, act)
     members = [member for member in effect.stopped if is_member(situation, member)]
-    check = _stop_check(situation, effect, members) if members else _check(situation, act, effect)
+    check = _stop_check(situation, act, members) if members else _check(situation, act, effect)
     if isinstance(check, Wait):
         return structs.replace(check, changing=True)
 
@@ -52,9 +54,7 @@ def guard(situation: Situation, act: Risky) -> Cleared | Quiesce | Wait:
     rests_on_others = bool(members) or (bool(effect.destroyed) and consent is None)
     if rests_on_others and (wait := budget_wait(situation) or endpoint_wait(situation, members)):
         return structs.replace(wait, changing=True)
-    # Quiescing copies a node's whole share to the rest. A restart does without if it cannot fit.
-    handover = quiesce(situation, members) if members else None
-    if handover and (effect.for_good or not _overflow(situation, members, for_good=True)):
+    if members and (handover := _handover(situation, act, members)):
         return handover
     lost = losses.last_copies(situation, effect.destroyed) if consent else {}
     return Cleared(
@@ -67,6 +67,15 @@ def guard(situation: Situation, act: Risky) -> Cleared | Quiesce | Wait:
         consent=consent,
         notes=tuple(handover_notes(situation, _seen_off(situation, act, members))),
     )
+
+
+def keeps_data(situation: Situation, act: Risky) -> bool:
+    """Whether the act is a restart that all the data of its pods outlives."""
+    if not isinstance(act, steps.Restart):
+        return False
+    effect = effect_of(situation, act)
+    refills = not act.warm and any(to_refill(situation, member) for member in effect.stopped)
+    return not (effect.destroyed or refills)
 
 
 def objection_to(situation: Situation, act: Risky) -> Objection | None:
@@ -91,13 +100,24 @@ def objection_to(situation: Situation, act: Risky) -> Objection | None:
     return as_one(found)
 
 
-def _stop_check(
-    situation: Situation, effect: Effect, members: Sequence[Member]
-) -> SafeCheck | Wait:
+def _handover(situation: Situation, act: Risky, members: Sequence[Member]) -> Quiesce | Wait | None:
+    """Return what is left to do before Enterprise members have handed over and can stop."""
+    keep_data = keeps_data(situation, act)
+    if keep_data and (wait := fill_delay_wait(situation, members)):
+        return structs.replace(wait, changing=True)
+    step = quiesce(situation, members, keep_data=keep_data)
+    # Other quiesces copy a node's whole share to the rest. A restart does without if it cannot fit.
+    copies_first = isinstance(act, steps.Restart) and not keep_data
+    if step and not (copies_first and _overflow(situation, members, for_good=True)):
+        return step
+    return clients_wait(situation, members)
+
+
+def _stop_check(situation: Situation, act: Risky, members: Sequence[Member]) -> SafeCheck | Wait:
     """Apply rule 1, and return the check that must pass again just before the act."""
-    check = settled(situation)
+    check = settled(situation, returning=members if keeps_data(situation, act) else ())
     if isinstance(check, SafeCheck):
-        count, note = safe_batch(situation, members, leaving=effect.for_good)
+        count, note = safe_batch(situation, members, leaving=isinstance(act, steps.Shrink))
         if count < len(members):
             return Wait(reason="Observing", message=note)
     return check
@@ -136,7 +156,7 @@ def _seen_off(situation: Situation, act: Risky, members: Sequence[Member]) -> Se
 def _overflow(
     situation: Situation, members: Sequence[Member], *, for_good: bool
 ) -> Overflow | None:
-    """Find a limit that the rest would pass. Quiesced members have handed their share over."""
+    """Find a limit that the rest would pass. For quiesced members that is judged already."""
     if all(facts.quiesced for member in members for facts in member.namespaces):
         return None
     return overflow_without(situation, members, for_good=for_good)

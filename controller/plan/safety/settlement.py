@@ -1,6 +1,7 @@
 """Whether a cluster is settled, and which pods it may do without."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from controller.plan.safety.unsettled import (
     disagreement_wait,
@@ -8,15 +9,19 @@ from controller.plan.safety.unsettled import (
     partitions_wait,
     terminating_wait,
 )
+from controller.plan.servers.quiescing import check_before_fills
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation, names
 from controller.plan.steps import PATIENT, SafeCheck, Wait
 
 
-def settled(situation: Situation, *, whole: bool = False) -> SafeCheck | Wait:
+def settled(
+    situation: Situation, *, whole: bool = False, returning: Sequence[Member] = ()
+) -> SafeCheck | Wait:
     """The check that a disruptive step must repeat, or the reason why there can be none.
 
-    With `whole`, no pod is excused: that is the bar for `Completed`, and for evictions.
+    With `whole`, no pod is excused: that is the bar for `Completed`, and for evictions. Members
+    that are `returning` with their data need not wait for the fills that their own quiesce set off.
     """
     members = situation.members
     if leaving := [m for m in members if m.departing and not situation.forced_off(m)]:
@@ -27,7 +32,7 @@ def settled(situation: Situation, *, whole: bool = False) -> SafeCheck | Wait:
     if situation.formed and (wait := partitions_wait(situation)):
         return wait
     if situation.agreement is None:
-        return disagreement_wait(situation)
+        return check_before_fills(situation, returning) or disagreement_wait(situation)
     return situation.agreement
 
 

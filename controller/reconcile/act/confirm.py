@@ -62,7 +62,9 @@ async def _passes(context: PassContext, check: SafeCheck | None) -> bool:
         return True
     probe = context.memory.probe
     endpoints = {pod: probe.endpoint(pod) for pod in check.pods}
-    key = await stable_key(endpoints, size=len(endpoints), limit=probe.limit)
+    key = await stable_key(
+        endpoints, size=len(endpoints), migrating=check.migrating, limit=probe.limit
+    )
     if key != check.key:
         log.info("the safe check failed", cause=getattr(key, "cause", "the cluster has changed"))
     return key == check.key

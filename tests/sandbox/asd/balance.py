@@ -71,6 +71,10 @@ class Balance:
         sending = sum(node in move.sources for move in self.moves)
         return sending, sum(node in move.targets for move in self.moves)
 
+    def leading(self, node: Server) -> int:
+        """How many of the partitions that it is to send no `migrate-fill-delay` holds back."""
+        return sum(node in move.sources and not move.not_before_delay for move in self.moves)
+
     def migrate(self, now: float, seconds: float | None) -> bool:
         """Finish the moves that fit before `now`. With no `seconds`, time passes but none does."""
         before = len(self.moves)
@@ -107,6 +111,7 @@ class Balance:
         for node in move.sources:
             records |= node.stores[self.name].records[move.partition]
         for node in self.replicas[move.partition]:
+            node.mesh.partitions_filled += move.partition not in node.stores[self.name].complete
             node.stores[self.name].add(move.partition, records)
         self._settle(move.partition)
         self.moves.remove(move)
@@ -149,8 +154,8 @@ class Balance:
                 continue
             if self.strong:
                 fill = any(n.node_id not in homes[partition] for n in targets if n not in current)
-            else:
-                fill = any(node not in holders for node in targets)
+            else:  # A stand-in that has taken some writes is still to be filled.
+                fill = any(partition not in stores[node].complete for node in targets)
             self.moves.append(Move(partition, (*current[:1], *behind), targets, fill))
         self.moves.sort(key=lambda move: move.not_before_delay)
 

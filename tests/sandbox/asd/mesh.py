@@ -44,6 +44,9 @@ class Mesh:
         self.servers: list[Server] = []
         self.migration_seconds = timings.migration
         self.migrations_held = False
+        self.partitions_filled = 0  # copied whole, to a node that had no copy
+        self.tend_seconds = timings.tend
+        self._clients_lag_until = -inf
         self.revision = 0  # moves whenever a reply might have changed
         self.settings_revision = 0  # moves whenever a command might have changed a setting
         self.now = clock()
@@ -54,6 +57,7 @@ class Mesh:
 
     def advance(self) -> None:
         """Catch up with the clock. Call it before reading or changing anything."""
+        self.revision += self.now < self._clients_lag_until  # a quiesced node counts requests
         self.now = max(self.now, self.clock())
         while (at := min(self._next_review, self._next_lookup)) <= self.now:
             self._migrate(at)
@@ -61,6 +65,21 @@ class Mesh:
                 self._review(at)
         if self._migrating:
             self._migrate(self.now)
+
+    @property
+    def only_stands_in_for_quiesced(self) -> bool:
+        """Whether all is settled, but for the fills that stand in for idle, quiesced nodes."""
+        cluster = self.servers[0].cluster if self.servers else None
+        if cluster is None or set(cluster.members) != set(self.servers):
+            return False
+        return not any(node.forming for node in self.servers) and all(
+            balance.quiesced
+            and not (balance.unavailable or balance.dead)
+            and all(
+                m.not_before_delay and balance.quiesced.isdisjoint(m.sources) for m in balance.moves
+            )
+            for balance in cluster.balances.values()
+        )
 
     def changed(self) -> None:
         """Call it after changing anything."""
@@ -162,6 +181,10 @@ class Mesh:
             node.forming = None
             node.lineage = cluster
             node.rebalances += 1
+            if not node.pending_quiesce:
+                node.clients_leave_at = inf
+            elif node.clients_leave_at == inf:
+                node.clients_leave_at = self._clients_lag_until = at + self.tend_seconds
         self._migrating.append(cluster)
 
 

@@ -105,7 +105,15 @@ def _balance_fields(server: Server, store: Store, balance: Balance) -> dict[str,
         unavailable_partitions=len(balance.unavailable) * SCALE,
         effective_is_quiesced=server in balance.quiesced,
         nodes_quiesced=len(balance.quiesced),
+        migrate_tx_partitions_lead_remaining=balance.leading(server) * SCALE,
+        client_proxy_complete=_proxied(server, store) if server in balance.quiesced else 0,
     )
+
+
+def _proxied(server: Server, store: Store) -> int:
+    """Count the requests of clients that have an old partition map. An empty namespace has none."""
+    seconds = min(server.mesh.now, server.clients_leave_at) - server.started_at
+    return int(seconds * 1000) if any(store.ledger.written) else 0
 
 
 def sets(request: Request) -> str:

@@ -50,6 +50,7 @@ class Server:
         self.running = True
         self.frozen = False
         self.pending_quiesce = service.flag("stay-quiesced")
+        self.clients_leave_at = inf  # until then they send it requests, even if it is quiesced
 
         # What tests set and read.
         self.commands: list[str] = []

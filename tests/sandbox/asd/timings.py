@@ -16,6 +16,7 @@ class Timings:
     migration: float = 1.6  # to move every partition of a namespace that holds records
     lookup_retry: float = 0.2  # between lookups of a seed name that does not resolve
     lookup_refresh: float = 12.0  # before a seed name that did resolve is looked up again
+    tend: float = 0.2  # until clients have heard of a new partition map
     forget: float = 3.0  # how long the address of a departed peer is still dialled
 
     @classmethod

@@ -193,7 +193,7 @@ HISTORIES = {
             ),
             [
                 (0.03, Edit({"image": "8.1.1.1-crashing"})),
-                (0.86, KillServer(7)),
+                (50.86, KillServer(7)),
                 (0.22, Edit({"volume_gib": 3})),
                 (0.79, KillNode(6, 0.5, returns=False)),
                 (1.24, Edit({"racks": ((1, "v6"),)})),
@@ -326,7 +326,7 @@ HISTORIES = {
         f"a warm restart fails, and the other node crashes, at min-cluster-size {quorum}": (
             Script(
                 Intent(enterprise=True, size=2, quorum=quorum),
-                [(0.1, Edit({"fd_max": UNSTARTABLE_FD_MAX})), (5, KillServer(0))],
+                [(0.1, Edit({"fd_max": UNSTARTABLE_FD_MAX})), (8, KillServer(0))],
                 last_pause=6,
             ),
             Outcome(shows="PodFailing", pods_deleted=""),
@@ -446,7 +446,7 @@ HISTORIES = {
     "a revision follows a bad image, with strong consistency on two nodes": (
         Script(
             Intent(enterprise=True, strong=True, size=2, storage="block"),
-            [(0.1, Edit({"image": "8.1.1.1-missing"})), (3, Edit({"racks": ((1, "v2"),)}))],
+            [(0.1, Edit({"image": "8.1.1.1-missing"})), (6, Edit({"racks": ((1, "v2"),)}))],
         ),
         Outcome(shows="PodFailing", claims_left="data-db-1-0 data-db-1-1"),
     ),
@@ -731,7 +731,7 @@ HISTORIES = {
             ),
             [
                 (0.08, Edit({"fd_max": 2000000})),
-                (1.33, Edit({"fd_max": 2000000, "racks": ((2, ""),)})),
+                (6.33, Edit({"fd_max": 2000000, "racks": ((2, ""),)})),
                 (4.77, KillNode(6, 0.46)),
             ],
             load_seconds=2,
@@ -806,7 +806,7 @@ HISTORIES = {
             Intent(enterprise=True, size=5),
             [
                 (0.1, Edit({"size": 3})),
-                (3, Edit({"size": 5, "image": "8.1.1.1-crashing"})),
+                (6, Edit({"size": 5, "image": "8.1.1.1-crashing"})),
                 (5, Edit({"image": "8.1.1.2"})),
             ],
         ),
@@ -887,7 +887,7 @@ HISTORIES = {
             ),
             [
                 (0.52, Edit({"fd_max": 15001})),
-                (0.33, KillNode(2, 3.56)),
+                (4.33, KillNode(2, 3.56)),
                 (0.09, Drain(2, 3.46)),
                 (3.12, Edit({"fd_max": 15004})),
                 (3.61, KillNode(5, 0.71)),

@@ -1,9 +1,12 @@
 """Racks, quiesce, the fill delay and rosters, on Enterprise servers."""
 
+import asyncio
+
 import pytest
 
 from controller.model.dialect import ASDB
 from tests.sandbox.asd.recordings import fields_of
+from tests.soak.clock import now
 from tests.unit.manifest import racks
 from tests.unit.scenarios.virtual_cluster import RECORDS
 
@@ -63,6 +66,102 @@ async def test_a_node_is_quiesced_before_it_stops_and_brought_back_by_a_revert(l
     assert quiesced(cluster) == ["db-0-2"]
     assert stats(cluster, "db-0-2")["master_objects"] == "0"
     await cluster.roll_out()
+
+
+KEEPS_DATA = {
+    "new pods on kept volumes": ({"storage": "file"}, {"cpu": 2}),
+    "warm restarts in memory": ({}, {"fd_max": 9000}),
+    "a delay of the user's": ({"storage": "block", "fill_delay": 900}, {"cpu": 2}),
+    "strong consistency": (STRONG, {"cpu": 2}),
+    "one copy": ({"storage": "file", "factor": 1}, {"cpu": 2}),
+    "a rack at a time": (
+        {"storage": "file", "size": 4, "racks": racks(1, 2), "rack_aware": True},
+        {"cpu": 2, "restart_batch": 2},
+    ),
+}
+
+
+@pytest.mark.parametrize(("fields", "edit"), KEEPS_DATA.values(), ids=KEEPS_DATA.keys())
+async def test_a_restart_that_keeps_the_data_copies_no_partition(loaded, fields, edit):
+    cluster = await loaded(**ENTERPRISE | fields)
+    old, filled = cluster.data.servers, cluster.data.mesh.partitions_filled
+    cluster.edit(**edit)
+    while cluster.status.get("phase") != "Completed":
+        cluster.data.write("test", 64)
+        await asyncio.sleep(1)
+        assert now() < 200
+
+    assert not set(old) & set(cluster.data.servers)
+    assert cluster.data.mesh.partitions_filled == filled
+    assert cluster.data.lost_partitions() == set()
+    delay = fields.get("fill_delay", 0)
+    assert {s.config["service"].number("migrate-fill-delay") for s in cluster.data.servers} == {
+        delay
+    }
+    if delay:
+        assert not [c for server in old for c in server.commands if "migrate-fill-delay" in c]
+
+
+@pytest.mark.parametrize("storage", ["memory", "file"], ids=["in memory", "for a refill"])
+async def test_a_restart_that_loses_the_data_copies_it_first(loaded, storage):
+    cluster = await loaded(**ENTERPRISE, storage=storage)
+    cluster.data.delete("test", 64)
+    cluster.edit(cpu=2)
+    await cluster.wait_until(cluster.deletions)
+    cluster.kill("db-0-2")
+    assert min(cluster.data.live_copies("test")) == 2
+
+
+@pytest.mark.parametrize("edit", [{"cpu": 2}, {"size": 1}], ids=["restart", "removal"])
+@pytest.mark.parametrize(("lag", "least", "most"), [(6, 6, 12), (600, 30, 35)])
+async def test_clients_get_a_while_to_leave_a_quiesced_node(loaded, edit, lag, least, most):
+    cluster = await loaded(**ENTERPRISE, storage="file", size=2)
+    cluster.data.mesh.tend_seconds = lag
+    cluster.edit(**edit)
+    await cluster.wait_until(lambda: quiesced(cluster))
+    began = now()
+    assert "db-0-1" in await cluster.wait_reason("ClientsLeaving")
+    await cluster.wait_until(cluster.deletions)
+    assert least <= now() - began < most
+
+
+@pytest.mark.parametrize("fault", ["kill", "crash"])
+async def test_a_quiesced_node_stays_while_it_has_what_another_has_lost(loaded, fault):
+    cluster = await loaded(**ENTERPRISE, storage="scratch")
+    cluster.edit(fd_max=9000)
+    await cluster.wait_reason("ClientsLeaving")
+    server = cluster.server("db-0-2")
+    cluster.data.hold_migrations()
+    cluster.delete_pod("db-0-0") if fault == "kill" else cluster.crash("db-0-0")
+    await asyncio.sleep(60)
+    assert server.running
+    cluster.data.release_migrations()
+    if fault == "crash":
+        assert quiesced(cluster) == []
+        cluster.mend("db-0-0")
+    await cluster.roll_out()
+
+
+async def test_a_node_that_was_quiesced_for_a_restart_is_judged_afresh_for_a_removal(loaded):
+    cluster = await loaded(**ENTERPRISE, storage="file")
+    cluster.edit(cpu=2)
+    await cluster.wait_reason("ClientsLeaving")
+    await cluster.roll_out(cpu=1, size=2)
+    assert "NodeQuiesceUndone" in dict(cluster.events)
+
+
+async def test_copies_are_made_after_all_for_a_pod_that_cannot_return(loaded):
+    cluster = await loaded(**ENTERPRISE, storage="file")
+    cluster.edit(image="8.1.1.1-missing")
+    await cluster.wait_reason("PodFailing")
+    await cluster.wait_until(lambda: min(cluster.data.live_copies("test")) == 2)
+
+
+async def test_a_node_that_is_off_the_roster_takes_its_turn(loaded):
+    cluster = await loaded(**STRONG, size=4)
+    await cluster.roll_out(spec={"rosterNodeBlockList": ["A3"]})
+    await cluster.roll_out(cpu=2)
+    assert len(cluster.deletions()) == 4
 
 
 async def test_the_fill_delay_holds_while_a_pod_is_away_and_stalls_no_change(loaded):
