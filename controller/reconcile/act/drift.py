@@ -20,7 +20,7 @@ def is_subset(wanted: object, live: object) -> bool:
 
 def merge_patch(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
     """The JSON merge patch that turns one into the other; empty if they are equal."""
-    patch: dict[str, Any] = dict.fromkeys(old.keys() - new.keys())
+    patch: dict[str, Any] = {key: None for key in old if key not in new}
     for key, value in new.items():
         before = old.get(key)
         if value == before:
