@@ -16,6 +16,7 @@ import msgspec
 import structlog
 
 from informers.errors import CredentialsError
+from informers.proxy import proxy_for
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 TOKEN_REREAD = 60.0  # the kubelet rotates a token minutes before it expires
@@ -38,6 +39,7 @@ class Credentials(msgspec.Struct, frozen=True):
     verify: bool = True
     server_name: str | None = None
     proxy: str | None = None
+    impersonation: tuple[tuple[str, str], ...] = ()  # headers
 
     def __repr__(self) -> str:
         return f"Credentials(server={self.server!r})"
@@ -140,13 +142,13 @@ async def _from_kubeconfig(paths: str, context: str) -> Credentials:
     origin = f"the kubeconfig {paths}"
     script = Path(__file__).with_name("kubeconfig.py")
     # -P keeps this directory, whose queue.py would hide the standard one, off the path.
+    # It shares our stdin and stderr, on which a credential plugin may prompt.
     child = await asyncio.create_subprocess_exec(
-        sys.executable, "-P", script, paths, context,
-        stdout=asyncio.subprocess.PIPE, stderr=asyncio.subprocess.PIPE,
-    )  # fmt: skip
+        sys.executable, "-P", script, paths, context, stdout=asyncio.subprocess.PIPE
+    )
     try:
         async with asyncio.timeout(PLUGIN_DEADLINE):
-            output, errors = await child.communicate()
+            output, _ = await child.communicate()
     except TimeoutError:
         raise CredentialsError(
             f"cannot use {origin}: its credential plugin did not finish in {PLUGIN_DEADLINE:g} s"
@@ -157,12 +159,13 @@ async def _from_kubeconfig(paths: str, context: str) -> Credentials:
                 child.kill()
             await child.wait()
     if child.returncode:
-        cause = output or errors.strip().rpartition(b"\n")[2]
+        cause = output or b"reading it failed"
         raise CredentialsError(f"cannot use {origin}: {cause.decode(errors='replace')}")
     try:
-        return _checked(msgspec.json.decode(output, type=Credentials), origin)
+        found = _checked(msgspec.json.decode(output, type=Credentials), origin)
     except msgspec.DecodeError as error:
         raise CredentialsError(f"cannot use {origin}: {error}") from None
+    return msgspec.structs.replace(found, proxy=found.proxy or proxy_for(found.server))
 
 
 def _checked(credentials: Credentials, origin: str) -> Credentials:
@@ -172,6 +175,8 @@ def _checked(credentials: Credentials, origin: str) -> Credentials:
         )
     if not credentials.authorization.isprintable():
         raise CredentialsError(f"cannot use {origin}: its token has a control character")
+    if not all(value.isprintable() for _, value in credentials.impersonation):
+        raise CredentialsError(f"cannot use {origin}: whom it impersonates has a control character")
     try:
         _ = credentials.tls
     except (OSError, ValueError, TypeError) as error:

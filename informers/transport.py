@@ -127,11 +127,11 @@ class Transport:
     ) -> aiohttp.ClientResponse:
         if request.guard:
             request.guard()
-        headers = {}
+        headers = list(credentials.impersonation)
         if credentials.authorization:
-            headers["Authorization"] = credentials.authorization
+            headers.append(("Authorization", credentials.authorization))
         if request.body is not None:
-            headers["Content-Type"] = request.content_type
+            headers.append(("Content-Type", request.content_type))
         response = await self._session.request(
             request.method,
             self._server + request.path,

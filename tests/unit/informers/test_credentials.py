@@ -4,6 +4,7 @@ import contextlib
 import datetime
 import ipaddress
 import json
+import os
 import ssl
 import sys
 
@@ -184,12 +185,13 @@ BROKEN = {
 
 
 @pytest.mark.parametrize(("write", "cause"), BROKEN.values(), ids=BROKEN.keys())
-async def test_a_broken_kubeconfig_gets_one_line_without_secrets(tmp_path, write, cause):
+async def test_a_broken_kubeconfig_gets_one_line_without_secrets(tmp_path, capfd, write, cause):
     write(tmp_path / "config")
     with pytest.raises(CredentialsError) as raised:
         await Client.connect(str(tmp_path / "config"), "test")
     assert cause in str(raised.value)
     assert "secret" not in str(raised.value)
+    assert capfd.readouterr().err == ""
 
 
 async def test_no_credentials_at_all(monkeypatch):
@@ -198,3 +200,60 @@ async def test_no_credentials_at_all(monkeypatch):
     monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
     with pytest.raises(CredentialsError, match="automountServiceAccountToken"):
         await Client.connect()
+
+
+PROXY = "http://127.0.0.1:3128"
+PROXIES = {
+    "by name": ("https://api.example", {"HTTPS_PROXY": PROXY}, PROXY),
+    "with no scheme": ("https://api.example", {"https_proxy": "127.0.0.1:3128"}, PROXY),
+    "for another scheme": ("https://api.example", {"HTTP_PROXY": PROXY}, None),
+    "not for a domain": (
+        "https://api.example",
+        {"HTTPS_PROXY": PROXY, "NO_PROXY": ".example"},
+        None,
+    ),
+    "not for a range": (
+        "https://192.0.2.1:6443",
+        {"HTTPS_PROXY": PROXY, "NO_PROXY": "a, 192.0.2.0/24"},
+        None,
+    ),
+    "never for loopback": (URL, {"HTTPS_PROXY": PROXY}, None),
+}
+
+
+@pytest.mark.parametrize(("server", "variables", "proxy"), PROXIES.values(), ids=PROXIES.keys())
+async def test_the_environment_names_a_proxy(tmp_path, monkeypatch, server, variables, proxy):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    path = write_kubeconfig(tmp_path / "config", server)
+    assert (await credentials.CredentialSource.find(path, None)).current().proxy == proxy
+
+
+async def test_calls_are_made_as_the_user_that_the_kubeconfig_impersonates(tmp_path):
+    extra = {"acme.io/team": ["a"]}
+    user = {"token": "secret", "as": "viewer", "as-groups": ["x", "y"], "as-user-extra": extra}
+    async with (
+        scripted_server() as server,
+        connected(write_kubeconfig(tmp_path / "config", server.url, user=user)) as client,
+    ):
+        await client.get(PODS, "ns", "p")
+    headers = server.requests[0].headers
+    assert headers["Impersonate-User"] == "viewer"
+    assert headers.getall("Impersonate-Group") == ["x", "y"]
+    assert headers["Impersonate-Extra-acme.io%2Fteam"] == "a"
+
+
+async def test_a_plugin_is_told_of_the_cluster_and_its_prompt_is_shown(tmp_path, capfd):
+    issue(tmp_path / "issued", token="secret")
+    user = plugin_printing(tmp_path / "issued")
+    user["exec"]["provideClusterInfo"] = True
+    user["exec"]["args"][1] += (
+        "; import os, sys; sys.stderr.write(os.environ['KUBERNETES_EXEC_INFO'])"
+    )
+    extensions = [{"name": "client.authentication.k8s.io/exec", "extension": {"audience": "a"}}]
+    path = write_kubeconfig(tmp_path / "config", URL, user=user, cluster={"extensions": extensions})
+    await credentials.CredentialSource.find(path, None)
+    told = json.loads(capfd.readouterr().err)["spec"]["cluster"]
+    assert told == {"server": URL, "config": {"audience": "a"}}
