@@ -50,6 +50,22 @@ write_zeros() {
         conv=nocreat,notrunc,fsync status=none
 }
 
+# The UBI images have neither blockdev nor blkdiscard.
+zero_device() {
+    local size
+    size=$(blockdev --getsize64 "$target" 2>/dev/null || wc -c <"$target")
+    write_zeros "$size"
+}
+
+discard() {
+    if command -v blkdiscard >/dev/null; then
+        blkdiscard "$target"
+    else
+        say "the image has no blkdiscard, so zeros are written instead, which takes longer"
+        zero_device
+    fi
+}
+
 delete_files() {
     if [[ $file ]]; then
         rm -rf -- "${target:?}/$file"
@@ -60,19 +76,15 @@ delete_files() {
 }
 
 carry_out() {
-    local size
     parse_order "$1"
     say "starting $1"
     case $method in
     deleteFiles) delete_files ;;
-    dd)
-        size=$(blockdev --getsize64 "$target")
-        write_zeros "$size"
-        ;;
-    blkdiscard) blkdiscard "$target" ;;
+    dd) zero_device ;;
+    blkdiscard) discard ;;
     headerCleanup) write_zeros $header_bytes ;;
     blkdiscardWithHeaderCleanup)
-        blkdiscard "$target"
+        discard
         write_zeros $header_bytes
         ;;
     esac

@@ -1,3 +1,4 @@
+import shutil
 import time
 
 import pytest
@@ -185,3 +186,14 @@ def test_the_script_keeps_the_times_of_the_contract():
     script = SCRIPTS[INIT_SCRIPT]
     assert f"ACKO_VERDICT_SECONDS:-{contract.VERDICT_SECONDS}}}" in script
     assert f"order_seconds={contract.ORDER_SECONDS}\n" in script
+
+
+@pytest.mark.parametrize("method", ["dd", "blkdiscard", "blkdiscardWithHeaderCleanup"])
+def test_an_image_without_util_linux_writes_zeros(pod, method):
+    for program in ("bash", "cat", "dd", "wc"):
+        (pod.root / "bin" / program).symlink_to(shutil.which(program))
+    disk = pod.root / "volumes/disk"
+    disk.write_bytes(b"\xff" * DISK_SIZE)
+    order(pod, f"{method}:disk")
+    assert pod.run(INIT_SCRIPT, PATH=str(pod.root / "bin")) == 0, pod.log
+    assert disk.read_bytes() == bytes(DISK_SIZE)
