@@ -45,8 +45,9 @@ def check_template_doors(document: Json, report: Report) -> None:
 
 
 def _check_users(document: Json, cluster: Cluster, report: Report) -> None:
+    _check_logins_without_passwords(cluster, report)
     users = dig(document, "spec", "aerospikeAccessControl", "users")
-    too_old = is_downgrade(CERTIFICATE_USERS_SINCE, cluster.version)
+    too_old = cluster.edition.passwords and is_downgrade(CERTIFICATE_USERS_SINCE, cluster.version)
     for index, user in enumerate(users if isinstance(users, list) else ()):
         if dig(user, "name") == EXPORTER_USER:
             report.error(
@@ -61,6 +62,30 @@ def _check_users(document: Json, cluster: Cluster, report: Report) -> None:
                 f"spec.image is {version_text(cluster.version)}; upgrade the server, or remove "
                 "this and give the user a secretName: it can still log in by certificate",
             )
+
+
+def _check_logins_without_passwords(cluster: Cluster, report: Report) -> None:
+    control, edition = cluster.access_control, f"{cluster.edition.name} Edition"
+    if control is None or cluster.edition.passwords:
+        return
+    admin = (
+        "the PKIOnly user admin with sys-admin and user-admin, and give spec.operatorClientCert "
+    )
+    admin += "a certificate with that common name"
+    if not control.listed:
+        report.error(_ACCESS, f"is required, as {edition} has no passwords; list {admin}")
+        return
+    for index, user in enumerate(control.users):
+        if user.secret_name:
+            report.error(
+                f"{_ACCESS}.users[{index}].authMode",
+                f"must be PKIOnly, as {edition} has no passwords; set it, and remove secretName",
+            )
+    if control.admin.name != "admin":
+        report.error(
+            f"{_ACCESS}.users",
+            f"a new server of {edition} admits only a certificate named admin; list {admin}",
+        )
 
 
 def _check_switches(

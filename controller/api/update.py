@@ -2,6 +2,7 @@
 
 from controller.api.report import Report
 from controller.api.resolve.racks import CONFIG_PATH, rack_path
+from controller.database.config.downgrade import erasures
 from controller.database.config.live import forbidden_changes
 from controller.database.config.tree import is_secured
 from controller.database.users.accounts import CERTIFICATE_USERS_SINCE
@@ -65,6 +66,18 @@ def _check_image(old: Cluster, new: Cluster, report: Report) -> None:
             "spec.image",
             f"a running cluster cannot change from {old.edition.name} to {new.edition.name}; keep "
             "the edition, or create a new cluster and restore a backup into it",
+        )
+        return
+    revisions = {(rack.id, rack.revision) for rack in old.racks}
+    kept = (rack for rack in new.racks if (rack.id, rack.revision) in revisions)
+    found = (one for rack in kept for one in erasures(old.version, new.version, rack.config))
+    # Only the operator knows whether the newer server ever ran, so this is no error.
+    if erasure := next(found, None):
+        report.warn(
+            "spec.image",
+            f"downgrades the server to {version_text(new.version)}, which is held while a newer "
+            f"one runs on the volumes of namespace {erasure.namespace}, as {erasure.cause}; "
+            f"{erasure.remedy}",
         )
     elif is_downgrade(old.version, new.version):
         report.warn(

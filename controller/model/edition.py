@@ -1,6 +1,6 @@
 """What each edition of the server can do."""
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 Version = tuple[int, ...]
 
@@ -14,6 +14,7 @@ class Edition(Struct, frozen=True, kw_only=True):
     quiesce: bool
     security: bool
     warm_restart: bool
+    passwords: bool = True  # if it has security at all
 
 
 COMMUNITY = Edition(
@@ -37,3 +38,5 @@ ENTERPRISE = Edition(
     security=True,
     warm_restart=True,
 )
+
+FEDERAL = structs.replace(ENTERPRISE, name="Federal", passwords=False)

@@ -2,7 +2,7 @@
 
 import re
 
-from controller.model.edition import COMMUNITY, ENTERPRISE, Edition, Version
+from controller.model.edition import COMMUNITY, ENTERPRISE, FEDERAL, Edition, Version
 from controller.model.reference import split_reference
 
 # A number of two parts or more, with the word before it. Four parts may be joined by '-' or '_'.
@@ -31,11 +31,9 @@ _OTHER_PRODUCT = re.compile(
 def edition_of(image: str) -> Edition:
     """Read the edition from the tag, or else from the name. One that says nothing is Community."""
     words = _edition_words(image)
-    return ENTERPRISE if words and not _COMMUNITY.search(words) else COMMUNITY
-
-
-def is_federal(image: str) -> bool:
-    return edition_of(image) != COMMUNITY and any("federal" in part for part in _own_parts(image))
+    if not words or _COMMUNITY.search(words):
+        return COMMUNITY
+    return FEDERAL if any("federal" in part for part in _own_parts(image)) else ENTERPRISE
 
 
 def edition_is_in_doubt(image: str) -> bool:

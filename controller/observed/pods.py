@@ -124,6 +124,7 @@ class Gate(Slim, frozen=True, kw_only=True):
 
 class PodSpec(Slim, frozen=True, kw_only=True):
     node_name: str = ""
+    host_network: bool = False
     containers: tuple[Container, ...] = ()
     init_containers: tuple[InitContainer, ...] = ()
     readiness_gates: tuple[Gate, ...] = ()
@@ -298,6 +299,10 @@ class Pod(Slim, frozen=True, kw_only=True):
         """Whether its server took over from one that was told to restart inside the pod."""
         told = self.metadata.annotations.warm_restart.split()
         return f"{self.metadata.uid}/{self.restarts - 1}" in told
+
+    @property
+    def hostname(self) -> str:
+        return self.spec.node_name if self.spec.host_network else self.metadata.name
 
     @property
     def gated(self) -> bool:

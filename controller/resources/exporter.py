@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable
 
-from controller.database.config.tree import ports_of, tls_name_of
+from controller.database.config.tree import HOSTNAME, certificate_name_of, ports_of
 from controller.database.users.accounts import EXPORTER_USER
 from controller.model.cluster import ClientCert, Cluster, Json, Monitoring, Rack, SecretFile, Value
 from controller.model.reference import split_reference
@@ -81,7 +81,7 @@ def exporter_login(cluster: Cluster, rack: Rack) -> ExporterLogin:
         if user.generated == EXPORTER_KEY and not cluster.on_public_password
     )
     return ExporterLogin(
-        tls_name=tls_name_of(rack.config) if over_tls else "",
+        tls_name=certificate_name_of(rack.config, HOSTNAME) if over_tls else "",
         password=next(passwords, None),
         public=cluster.on_public_password and not has_own_login(variables),
         authorities=mountable(cluster, identity.authorities),
@@ -104,7 +104,7 @@ def exporter_container(cluster: Cluster, rack: Rack, monitoring: Monitoring) -> 
     """It has no probe, so that a slow scrape cannot make the server's pod unready."""
     login = exporter_login(cluster, rack)
     own = [
-        {"name": name, "value": value}
+        {"name": name, **(_hostname(rack) if value == HOSTNAME else {"value": value})}
         for name, value in _variables(rack, monitoring, login).items()
         if all(name != variable.get("name") for variable in monitoring.env)
     ]
@@ -182,6 +182,11 @@ def _variables(rack: Rack, monitoring: Monitoring, login: ExporterLogin) -> dict
         variables["AS_AUTH_USER"] = variables["AS_AUTH_PASSWORD"] = _DEFAULT_ACCOUNT
         variables["AS_AUTH_MODE"] = "internal"
     return {name: value for name, value in variables.items() if value}
+
+
+def _hostname(rack: Rack) -> Object:
+    path = "spec.nodeName" if rack.pod.host_network else "metadata.name"
+    return {"valueFrom": {"fieldRef": {"apiVersion": "v1", "fieldPath": path}}}
 
 
 def _security_context(of_server: Json) -> Object:

@@ -3,6 +3,8 @@
 KUBECONFIG          required: the cluster to test on, whose nodes get drained
 E2E_IMAGE           required: an Aerospike Community image, with a tag other than `latest`
 E2E_SECOND_IMAGE    another one, to upgrade to
+E2E_OLDER_IMAGE     one of an earlier release, such as 7.1, to upgrade from
+E2E_NEWER_IMAGE     one of a later release, such as 8.1.2, to upgrade to after that
 E2E_STORAGE_CLASS   the class of every claim; without it, the cluster's default
 E2E_REMOVE_NODE     a shell command that destroys a node; the node's name is appended
 E2E_STOP_NODE       one that cuts a node's power, in the same way
@@ -32,6 +34,8 @@ class Settings:
     kubeconfig: str
     image: str
     second_image: str | None
+    older_image: str | None
+    newer_image: str | None
     storage_class: str | None
     remove_node: str | None
     stop_node: str | None
@@ -65,6 +69,8 @@ class Settings:
             kubeconfig=environment["KUBECONFIG"],
             image=environment["E2E_IMAGE"],
             second_image=environment.get("E2E_SECOND_IMAGE") or None,
+            older_image=environment.get("E2E_OLDER_IMAGE") or None,
+            newer_image=environment.get("E2E_NEWER_IMAGE") or None,
             storage_class=environment.get("E2E_STORAGE_CLASS") or None,
             remove_node=environment.get("E2E_REMOVE_NODE") or None,
             stop_node=environment.get("E2E_STOP_NODE") or None,

@@ -61,14 +61,14 @@ class Node:
 async def start():
     listeners = []
 
-    async def start(*, security=SECURITY, image=ENTERPRISE_IMAGE):
-        certificate, key = AUTHORITY.issue("db")
+    async def start(*, security=SECURITY, image=ENTERPRISE_IMAGE, issuer=AUTHORITY):
+        certificate, key = issuer.issue("db")
         files = {"/ca": AUTHORITY.pem, "/cert": certificate, "/key": key}
         tls = {
             "network": "tls db {\nca-file /ca\ncert-file /cert\nkey-file /key\n}",
             "network_service": "tls-port 4333\ntls-name db\ntls-authenticate-client any",
         }
-        config = example_config(extra=security, **(tls if "enterprise" in image else {}))
+        config = example_config(extra=security, **(tls if ":ce-" not in image else {}))
         host = Host(
             address=f"127.0.{1 + secrets.randbelow(250)}.{1 + secrets.randbelow(250)}",
             image=image,
@@ -151,6 +151,13 @@ async def test_tls_checks_both_ends(start):
             await ask(impostor, ["node"])
     with pytest.raises(InfoError):
         await ask(node.tls_endpoint(TlsMaterial(AUTHORITY.pem), DEFAULT_LOGIN), ["node"])
+
+
+async def test_an_intermediate_authority_is_enough_to_trust(start):
+    intermediate = Authority(AUTHORITY)
+    node = await start(issuer=intermediate)
+    material = replace(identity("ops"), authorities=intermediate.pem)
+    assert await ask(node.tls_endpoint(material, DEFAULT_LOGIN), ["node"]) == {"node": "A0"}
 
 
 def test_bad_tls_material_is_explained():
@@ -249,6 +256,20 @@ async def test_an_old_server_is_never_sent_the_word_that_forbids_passwords(start
         endpoint = node.tls_endpoint(material, DEFAULT_LOGIN)
         await sync_access(endpoint, control, {}, tls_files=material)
     assert not node.cluster.users["admin"].has_password("nopassword")
+
+
+@pytest.mark.parametrize("version", ["8.0.0.2", "8.1.1.0"])
+async def test_a_federal_server_gets_its_users_with_no_password_step(start, version):
+    node = await start(image=f"aerospike/aerospike-server-federal:{version}")
+    material, admin = identity("admin"), User(name="admin", roles=OPS.roles)
+    control = AccessControl(users=(admin, User(name="device", roles=("read",))), admin=admin)
+    endpoint = node.tls_endpoint(material, Login("admin"))
+    for _ in range(2):
+        await sync_access(endpoint, control, {}, tls_files=material)
+    assert node.cluster.users["admin"].roles == set(OPS.roles)
+    assert not node.cluster.users["device"].has_password("nopassword")
+    facts = (await sweep({"a": node.tls_endpoint(identity("device"), Login("device"))}))["a"]
+    assert facts.edition == "Federal"
 
 
 async def test_one_old_node_is_enough_to_hold_the_word_back(start):

@@ -17,7 +17,6 @@ from controller.database.config.tree import (
 )
 from controller.database.users.accounts import EXPORTER_USER, PRIVILEGE_CODES
 from controller.model import cluster as model
-from controller.model.image import is_federal
 from controller.resources.exporter import has_own_login
 from controller.resources.logins import ADMIN_KEY, EXPORTER_KEY, generated_secret_name
 
@@ -40,7 +39,7 @@ def resolve_access_control(
         return None
     monitoring = spec.monitoring
     exported = monitoring and monitoring.enabled and not has_own_login(monitoring.env)
-    if control is None or not exported or not is_secured(config) or is_federal(spec.image):
+    if control is None or not exported or not (is_secured(config) and context.edition.passwords):
         return control
     # Statistics need a login, but no privilege.
     exporter = model.User(

@@ -79,7 +79,8 @@ async def reset_heartbeats(endpoint: Endpoint) -> None:
 async def tip(endpoint: Endpoint, host: str, port: int, tls_name: str = "") -> None:
     """`port` is a heartbeat port. The server checks a TLS one against its own `tls-name`."""
     command = f"tip:host={host};port={port}{';tls=true' if tls_name else ''}"
-    await _order(endpoint, command, also_fine="ERROR::unknown")  # it has that seed already
+    # These say that it has the seed already, from 7.2 on and before.
+    await _order(endpoint, command, also_fine=("ERROR::unknown", "error"))
 
 
 async def forget_departed(endpoint: Endpoint, seeds: Sequence[str]) -> None:
@@ -87,7 +88,7 @@ async def forget_departed(endpoint: Endpoint, seeds: Sequence[str]) -> None:
     for seed in seeds:
         host, _, port = seed.rpartition(":")
         spelt = f"[{host.strip('[]')}]:{port}" if ":" in host else seed
-        await _order(endpoint, f"tip-clear:host-port-list={spelt}", also_fine="1 not found")
+        await _order(endpoint, f"tip-clear:host-port-list={spelt}", also_fine=("1 not found",))
     await _order(endpoint, "services-alumni-reset")
 
 
@@ -115,9 +116,9 @@ async def _reply(endpoint: Endpoint, command: str) -> str:
     return (await ask(endpoint, [command]))[command]
 
 
-async def _order(endpoint: Endpoint, command: str, *, also_fine: str = "") -> None:
+async def _order(endpoint: Endpoint, command: str, *, also_fine: tuple[str, ...] = ()) -> None:
     reply = await _reply(endpoint, command)
-    if reply != "ok" and not (also_fine and reply.endswith(also_fine)):
+    if reply != "ok" and not reply.endswith(also_fine):
         raise InfoError(f"{endpoint} refused {command!r}: {excerpt(reply)}")
 
 

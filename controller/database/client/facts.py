@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from controller.model.edition import Version
+
 
 class Limit(Struct, frozen=True, gc=False):
     """A point at which the server refuses writes, or evicts records, and how near to it it is."""
@@ -36,11 +38,21 @@ class NamespaceFacts(Struct, frozen=True, kw_only=True, gc=False):
     roster: tuple[str, ...] = ()
     pending_roster: tuple[str, ...] = ()
     observed_nodes: tuple[str, ...] = ()
+    active_rack_pending: bool = False  # the nodes agree on another than the roster's
+
+
+class Backlog(Struct, frozen=True, gc=False):
+    """XDR has writes that it has not shipped."""
+
+    datacenter: str
+    namespace: str
+    lagging: bool  # the oldest has waited for a second or more
 
 
 class NodeFacts(Struct, frozen=True, kw_only=True, gc=False):
     node_id: str
-    edition: str = ""  # "Community" or "Enterprise", which covers Federal
+    edition: str = ""  # the name of an `Edition`
+    version: Version = ()
     cluster_name: str = ""
     cluster_size: int = 0
     cluster_key: str = ""
@@ -59,6 +71,7 @@ class NodeFacts(Struct, frozen=True, kw_only=True, gc=False):
     lacks_users: bool = False  # it has only a new server's default account
     is_public: bool = False  # it took the default account's public password
     namespaces: tuple[NamespaceFacts, ...] = ()
+    backlogs: tuple[Backlog, ...] = ()  # among the shipments that were asked for
 
     @property
     def with_partitions(self) -> list[NamespaceFacts]:

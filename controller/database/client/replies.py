@@ -5,12 +5,12 @@ One that a safety rule rests on must be there and well formed: a missing count i
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
-from controller.database.client.facts import Limit, NamespaceFacts, NodeFacts, Silence
+from controller.database.client.facts import Backlog, Limit, NamespaceFacts, NodeFacts, Silence
 from controller.database.client.limits import limits_of
-from controller.model.edition import ENTERPRISE
+from controller.model.edition import COMMUNITY, ENTERPRISE, FEDERAL, Version
 
 Replies = Mapping[str, str]
 
@@ -19,7 +19,7 @@ _SERVICE_CONFIG = "get-config:context=service"
 _NETWORK_CONFIG = "get-config:context=network"
 _NODE_COMMANDS = (
     "node",
-    "edition",
+    "build",
     "cluster-name",
     "namespaces",
     "statistics",
@@ -51,6 +51,9 @@ _NAME = re.compile(r"[!-~]{1,31}")
 _PEER = re.compile(r"\[([0-9A-F]{1,16}),")
 _SEED = re.compile(r"mesh-seed-address-port=([^;]{1,300})")
 _REQUESTS = re.compile(r";(?:client|batch_sub|[ps]i_query)_[a-z_]{1,60}=([0-9]{1,20})(?![^;])")
+_BUILD = re.compile(r"[0-9]{1,4}(\.[0-9]{1,4}){1,3}")
+_XDR_STATISTICS = "get-stats:context=xdr;"
+_UNSHIPPED = ("in_queue", "in_progress", "recoveries_pending")
 _LONGEST_TEXT = 300
 _MOST_ITEMS = 256
 
@@ -59,17 +62,44 @@ class _GarbledError(ValueError):
     pass
 
 
-def sweep_commands(namespaces: Sequence[str]) -> list[str]:
-    """Stability is asked last, so that its key vouches for everything before it."""
-    return [*_NODE_COMMANDS, *(f"namespace/{name}" for name in namespaces), _STABLE]
+def sweep_commands(
+    namespaces: Sequence[str], shipments: Sequence[tuple[str, str]] = (), version: Version = ()
+) -> list[str]:
+    """List what to ask a node. Stability comes last, so that its key vouches for the rest.
+
+    `shipments` are XDR's datacenters, each with a namespace. `version` is the node's, if known.
+    """
+    return [
+        *_NODE_COMMANDS,
+        *([edition_command(version)] if version else ()),
+        *(f"namespace/{name}" for name in namespaces),
+        *(f"{_XDR_STATISTICS}dc={dc};namespace={name}" for dc, name in shipments),
+        _STABLE,
+    ]
+
+
+def edition_command(version: Version) -> str:
+    """Name the command that tells the edition. Its successor came with its deprecation."""
+    return "release" if version >= (8, 1, 1) else "edition"
+
+
+def read_edition(reply: str) -> str:
+    return next((one.name for one in (COMMUNITY, FEDERAL, ENTERPRISE) if one.name in reply), "")
+
+
+def read_version(build: str) -> Version:
+    found = _BUILD.match(build)
+    return tuple(map(int, found[0].split("."))) if found else ()
 
 
 def missing_commands(replies: Replies) -> list[str]:
-    """For the node's namespaces that were not expected."""
+    """List what is left to ask: unexpected namespaces, and the edition of an unknown node."""
     try:
         commands = [f"namespace/{name}" for name in _namespace_names(replies)]
     except _GarbledError:
         return []
+    if "edition" not in replies:
+        commands.append(edition_command(read_version(_optional(replies, "build"))))
     return [command for command in commands if command not in replies]
 
 
@@ -127,7 +157,9 @@ def _node(replies: Replies) -> NodeFacts:
     limits = limits_of(numbers, in_memory, partial(_count, statistics, default=0))
     return NodeFacts(
         node_id=node_id,
-        edition=_edition(_optional(replies, "edition")),
+        edition=read_edition(_optional(replies, "release") or _optional(replies, "edition")),
+        version=read_version(_optional(replies, "build")),
+        backlogs=tuple(_backlogs(replies)),
         cluster_name=_text(_optional(replies, "cluster-name")),
         cluster_size=_count(statistics, "cluster_size"),
         cluster_key=cluster_key,
@@ -178,6 +210,8 @@ def _namespace(
         roster=_roster(roster, "roster"),
         pending_roster=_roster(roster, "pending_roster"),
         observed_nodes=_roster(roster, "observed_nodes"),
+        active_rack_pending=_active_rack(roster, "observed_nodes")
+        != _active_rack(roster, "roster"),
     )
 
 
@@ -190,6 +224,14 @@ def _has_deleted(reply: str) -> bool:
         return True
     takes_ttls = _count(reply, "nsup-period", 1) or _flag(reply, "allow-ttl-without-nsup", True)
     return bool(_count(reply, "ttl_reductions_applied", int(bool(takes_ttls))))
+
+
+def _backlogs(replies: Replies) -> Iterator[Backlog]:
+    """A node answers with an error for what it does not ship, and has then nothing queued."""
+    for command, reply in replies.items():
+        if command.startswith(_XDR_STATISTICS) and any(_count(reply, n, 0) for n in _UNSHIPPED):
+            datacenter, namespace = (field_of(command, name) or "" for name in ("dc", "namespace"))
+            yield Backlog(datacenter, namespace, lagging=_count(reply, "lag", 0) > 0)
 
 
 def _namespace_names(replies: Replies) -> list[str]:
@@ -248,12 +290,10 @@ def _roster(entry: str | None, name: str) -> tuple[str, ...]:
     return _items((field_of(entry or "", name, ":") or "").rpartition("|")[2])
 
 
+def _active_rack(entry: str | None, name: str) -> str:
+    return (field_of(entry or "", name, ":") or "").rpartition("|")[0]
+
+
 def _node_ids(replies: Replies, listing: str) -> set[str]:
     both = _optional(replies, f"{listing}-clear-std") + _optional(replies, f"{listing}-tls-std")
     return set(_PEER.findall(both))
-
-
-def _edition(reply: str) -> str:
-    if "Community" in reply:
-        return "Community"
-    return "Enterprise" if "Enterprise" in reply or "Federal" in reply else ""

@@ -21,6 +21,7 @@ from controller.database.client.replies import (
     read_facts,
     sweep_commands,
 )
+from controller.model.edition import Version
 
 IN_FLIGHT = 8
 
@@ -29,21 +30,23 @@ async def sweep(
     endpoints: Mapping[str, Endpoint],
     *,
     namespaces: Sequence[str] = (),
+    shipments: Sequence[tuple[str, str]] = (),
+    versions: Mapping[str, Version] | None = None,
     timeout: float = 2.0,
     limit: asyncio.Semaphore | None = None,
     on_reply: Callable[[str, NodeFacts | Silence], None] | None = None,
     observe_latency: Callable[[float], None] | None = None,
 ) -> dict[str, NodeFacts | Silence]:
-    """One round trip per node, and a second only if it has namespaces other than those expected.
+    """Ask each node in one round trip, or two if its version or a namespace was not known.
 
     `limit` bounds the nodes in flight, and may be shared by a cluster's concurrent sweeps.
     `on_reply` hears of each node as it answers, without waiting for the slowest.
     """
     slots = limit or asyncio.Semaphore(IN_FLIGHT)
-    commands = sweep_commands(namespaces)
     clock = asyncio.get_running_loop().time
 
     async def visit(name: str) -> NodeFacts | Silence:
+        commands = sweep_commands(namespaces, shipments, (versions or {}).get(name, ()))
         async with slots:
             started = clock()
             facts = await _facts_of(endpoints[name], commands, timeout)

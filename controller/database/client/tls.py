@@ -34,6 +34,7 @@ def client_context(
 ) -> ssl.SSLContext:
     """Verifies the node against its `tls-name`. Cached by content, so a rotation takes effect."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # an intermediate authority will do
     try:
         if authorities:
             context.load_verify_locations(cadata=authorities.decode("ascii", errors="ignore"))

@@ -18,6 +18,7 @@ Ports = Mapping[str, int]
 DEFAULT_WORK_DIRECTORY = "/opt/aerospike"
 DEFAULT_LUA_DIRECTORY = "/opt/aerospike/usr/udf/lua"
 LISTENERS = ("service", "heartbeat", "fabric", "admin")
+HOSTNAME = "<hostname>"  # as a `tls-name`
 # Log sinks that are not files.
 CONSOLE = "console"
 SYSLOG = "syslog"
@@ -76,6 +77,21 @@ def is_secured(config: Config) -> bool:
 
 def tls_name_of(config: Config, listener: str = "service") -> str:
     return str(section_of(config, "network", listener).get("tls-name", ""))
+
+
+def certificate_name_of(config: Config, hostname: str) -> str:
+    """Return the name that clients must expect: the server replaces two words in a `tls-name`."""
+    name = tls_name_of(config)
+    cluster_name = section_of(config, "service").get("cluster-name", "")
+    return str({HOSTNAME: hostname, "<cluster-name>": cluster_name}.get(name, name))
+
+
+def shipments_of(config: Config) -> tuple[tuple[str, str], ...]:
+    """List XDR's datacenters, each with a namespace that is shipped to it."""
+    datacenters = section_of(config, "xdr").get("dcs", ())
+    return tuple(
+        (dc["name"], one["name"]) for dc in datacenters for one in dc.get("namespaces", ())
+    )
 
 
 def wants_client_certificate(config: Config) -> bool:

@@ -5,7 +5,6 @@ running it again finishes the job.
 """
 
 import asyncio
-import re
 import secrets
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 
@@ -20,15 +19,18 @@ from controller.database.client.info import (
     ask,
     log_in,
 )
+from controller.database.client.replies import edition_command, read_edition, read_version
 from controller.database.client.tls import TlsError, TlsMaterial, common_name_of
 from controller.database.users.accounts import (
     CERTIFICATE_USERS_SINCE,
     Step,
     excluding_whitelists,
+    for_federal,
     plan_access,
 )
 from controller.database.users.admin_client import NO_PASSWORD, AccessError, AdminClient
 from controller.model.cluster import AccessControl, User
+from controller.model.edition import FEDERAL, Version
 from controller.model.image import version_text
 
 __all__ = ["AccessError", "login_of", "replace_known_passwords", "sync_access"]
@@ -62,11 +64,16 @@ async def sync_access(
     admin, client = control.admin, AdminClient(endpoint, control, tls_files)
     try:
         _check_credentials(control, passwords, tls_files if endpoint.tls else None)
-        if not all(user.secret_name for user in control.users):
-            await _check_builds((endpoint, *peers), _logins(endpoint, control, passwords), control)
+        logins = _logins(endpoint, control, passwords)
+        by_certificate = not all(user.secret_name for user in control.users)
+        federal = by_certificate and await _is_federal(replace(endpoint, logins=logins), control)
+        if by_certificate and not federal:
+            await _check_builds((endpoint, *peers), logins, control)
         if keep_public_password and await _works(endpoint, DEFAULT_LOGIN, _seconds(control)):
             passwords = {**passwords, DEFAULT_LOGIN.user: str(DEFAULT_LOGIN.password)}
         rest = await _establish_admin(endpoint, control, passwords, client)
+        if federal:
+            rest = for_federal(rest)
         if on_login:
             await on_login(login_of(admin, passwords))
         if rest:
@@ -134,10 +141,14 @@ async def _check_builds(
             )
 
 
-async def _build_of(node: Endpoint, timeout: float) -> tuple[int, ...]:
-    reply = (await ask(node, ["build"], timeout=timeout))["build"]
-    found = re.match(r"[0-9]{1,4}(\.[0-9]{1,4})+", reply)
-    return tuple(int(part) for part in found[0].split(".")) if found else ()
+async def _build_of(node: Endpoint, timeout: float) -> Version:
+    return read_version((await ask(node, ["build"], timeout=timeout))["build"])
+
+
+async def _is_federal(node: Endpoint, control: AccessControl) -> bool:
+    command = edition_command(await _build_of(node, _seconds(control)))
+    reply = (await ask(node, [command], timeout=_seconds(control)))[command]
+    return read_edition(reply) == FEDERAL.name
 
 
 async def _establish_admin(

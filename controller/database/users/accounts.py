@@ -1,10 +1,10 @@
 """Which commands turn a cluster's users and roles into the manifest's."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from ipaddress import ip_address, ip_network
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from controller.model.cluster import AccessControl, Role, User
 
@@ -38,6 +38,7 @@ Action = Literal[
     "drop role",
     "create user",
     "create certificate user",
+    "create Federal user",
     "set the password of",
     "forbid passwords for",
     "grant roles to",
@@ -94,6 +95,17 @@ def plan_access(
         if not _is_built_in(existing.roles[name])
     )
     return AccessPlan(tuple(first), tuple(then))
+
+
+def for_federal(steps: Iterable[Step]) -> tuple[Step, ...]:
+    """Adapt steps to a Federal server, which has no passwords to forbid."""
+    return tuple(
+        structs.replace(step, action="create Federal user")
+        if step.action == "create certificate user"
+        else step
+        for step in steps
+        if step.action != "forbid passwords for"
+    )
 
 
 def excluding_whitelists(control: AccessControl, address: str) -> tuple[str, ...]:

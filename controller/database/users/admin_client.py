@@ -1,5 +1,6 @@
 """Users and roles through the `aerospike` package. Every call here blocks: run it in a thread."""
 
+import secrets
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -68,6 +69,8 @@ class AdminClient:
                 client.admin_create_user(name, passwords[name], items, policy)
             case "create certificate user":
                 client.admin_create_pki_user(name, items, policy)
+            case "create Federal user":  # the call above refuses servers before 8.1
+                client.admin_create_user(name, secrets.token_hex(20), items, policy)
             case "set the password of":
                 client.admin_set_password(name, passwords[name], policy)
             case "forbid passwords for":

@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from controller.database.config.live import LiveChange, compare
+from controller.database.config.tree import section_of
 from controller.observed.pods import Pod
 from controller.plan.pods.addresses import advertises_lost_port
 from controller.plan.pods.rack_overrides import wanted_rack_id
@@ -13,6 +14,7 @@ from controller.plan.rollout.operation import operation_due
 from controller.plan.state.local_volumes import is_blocked, local_claims, stranded_volumes
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation
+from controller.plan.state.targets import Target
 from controller.plan.volumes.cleaning import cleaning_due
 from controller.plan.volumes.expansion import resize_needs_restart
 from controller.resources.addresses import advertises_only_its_pod
@@ -92,6 +94,7 @@ def _need_of(situation: Situation, member: Member, pod: Pod) -> Need | None:
     can_warm = situation.cluster.edition.warm_restart and member.joined
     if config == "warm" or (config is None and _started_too_soon(situation, member, pod)):
         warm = NeedsRestart(reason="ConfigChanged", warm=True)
+        can_warm = can_warm and not _relies_on_cgroup(target)
         return warm if can_warm else cold("ConfigChanged", edited=config is not None)
     if config is None and operation:
         return NeedsRestart(reason="WarmRestart", warm=True) if can_warm else cold("ManualRestart")
@@ -117,6 +120,19 @@ def _in_wrong_rack(situation: Situation, member: Member) -> bool:
     )
 
 
+def _relies_on_cgroup(target: Target) -> bool:
+    """Whether only the container's own count of its memory stops the indexes from outgrowing it.
+
+    A warm restart starts a new container, and Linux leaves the shared memory charged to the old.
+    """
+    limited = "memory" in ((target.rack.pod.server.resources or {}).get("limits") or {})
+    tracking = section_of(target.settings, "service").get("cgroup-mem-tracking")
+    namespaces = target.settings.get("namespaces", ())
+    return bool(limited and tracking) and not all(
+        n.get("indexes-memory-budget") for n in namespaces
+    )
+
+
 def _config_need(
     situation: Situation, member: Member, pod: Pod
 ) -> NeedsLiveChange | Literal["warm", "cold"] | None:
@@ -130,7 +146,7 @@ def _config_need(
     if member.settings is None:
         return "cold"
     difference = compare(
-        member.settings, target.settings, edition=cluster.edition, version=cluster.version
+        member.settings, target.settings, edition=cluster.edition, version=member.version
     )
     if difference.cold or cleaning_due(member, target.settings):
         return "cold"

@@ -2,13 +2,20 @@
 
 from collections.abc import Iterator
 
+from controller.database.config.downgrade import erasures
 from controller.database.config.live import forbidden_changes
 from controller.database.config.tree import namespaces_of
+from controller.model.edition import COMMUNITY
+from controller.model.image import edition_of, version_text
 from controller.observed.objects import StatefulSet
+from controller.plan.safety.consent import Objection
+from controller.plan.state.local_volumes import local_claims
+from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation
 from controller.plan.state.targets import Target
 from controller.plan.steps import PATIENT, Wait
 from controller.plan.volumes.claims import fits
+from controller.resources.claims import volume_holding
 
 
 def refusal(message: str) -> Wait:
@@ -46,16 +53,44 @@ def refusals(situation: Situation) -> Iterator[Wait]:
                 f"{factor}, and cannot change with strong consistency."
             )
     for member in situation.running:
-        target, settings, cluster = member.target, member.settings, situation.cluster
-        edition = member.facts.edition if member.facts and member.joined else ""
-        reimaged = member.pod is not None and member.pod.image != cluster.image
-        if reimaged and edition not in ("", cluster.edition.name):
-            yield refusal(
-                f"spec.image: the servers are {edition}, and the edition cannot change. "
-                "Create a new cluster."
-            )
+        target, settings = member.target, member.settings
+        if member.pod and member.pod.image != situation.cluster.image:
+            yield from _edition_changes(situation, member, member.pod.image)
+            yield from _downgrades(situation, member)
         if target and settings and settings is not target.settings and member.joined:
             for finding in forbidden_changes(
                 settings, target.settings, path="spec.aerospikeConfig"
             ):
                 yield refusal(str(finding))
+
+
+def _edition_changes(situation: Situation, member: Member, image: str) -> Iterator[Wait]:
+    wanted = situation.cluster.edition
+    edition = member.facts.edition if member.facts and member.joined else ""
+    # A mirror's name may not tell Federal from Enterprise, and then says so before and after.
+    misnamed = edition_of(image) == wanted and COMMUNITY.name not in (edition, wanted.name)
+    if edition not in ("", wanted.name) and not misnamed:
+        yield refusal(
+            f"spec.image: the servers are {edition}, and the edition cannot change. "
+            "Create a new cluster."
+        )
+
+
+def _downgrades(situation: Situation, member: Member) -> Iterator[Wait]:
+    """Hold an older server that would start on what this pod's has written, reverts included."""
+    if member.target is None or member.surplus:
+        return
+    storage, wanted = member.target.rack.storage, situation.cluster.version
+    written = {p for n in namespaces_of(member.next_settings) for p in (*n.files, *n.devices)}
+    replaced = local_claims(member) if storage.delete_local_on_restart else {}
+    for erasure in erasures(member.version, wanted, member.target.settings):
+        volumes = (volume_holding(storage, path) for path in written.intersection(erasure.paths))
+        kept = (volume for volume in volumes if volume and volume.name not in replaced)
+        if any(volume.claim or "hostPath" in (volume.source or {}) for volume in kept):
+            cause = (
+                f"{member.name} runs {version_text(member.version)}, and going down to "
+                f"{version_text(wanted)} needs the storage of namespace {erasure.namespace} "
+                f"erased, as {erasure.cause}"
+            )
+            remedy = f"Go back to the newer image, or {erasure.remedy}"
+            yield Objection(cause, remedy, "DowngradeHeld").hold(situation)

@@ -116,7 +116,7 @@ def _factor_changes(situation: Situation, member: Member) -> tuple[LiveChange, .
         with_replication_factors(served, reported),
         with_replication_factors(served, {**reported, **in_force}),
         edition=cluster.edition,
-        version=cluster.version,
+        version=member.version,
     ).replication_factors
 
 

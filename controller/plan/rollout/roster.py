@@ -4,7 +4,7 @@ from controller.database.client.facts import NamespaceFacts, node_of_entry
 from controller.plan.safety.consent import Objection
 from controller.plan.safety.guard import guard
 from controller.plan.safety.settlement import excused_pods, settled
-from controller.plan.servers.access import all_secured, any_secured
+from controller.plan.servers.access import any_secured, can_sync
 from controller.plan.state.members import node_id_of
 from controller.plan.state.situation import Situation
 from controller.plan.steps import PATIENT, Decision, SafeCheck, SetRoster, Wait
@@ -29,6 +29,8 @@ def set_roster(situation: Situation) -> Decision | None:
             or _awaits_removed_node(situation, facts)
         )
         differs = wanted != set(facts.roster) or wanted != set(facts.pending_roster)
+        # Halfway through a roll the nodes disagree on the active rack, and report none.
+        differs |= facts.active_rack_pending and all(m.current for m in situation.running)
         if not differs or not (isinstance(check, SafeCheck) or (urgent and all_there)):
             continue
         if objection := _too_short(facts, wanted):
@@ -94,7 +96,7 @@ def _lacks_permission(situation: Situation) -> bool:
 def _await_permission(situation: Situation, namespace: str) -> Decision | None:
     if situation.cluster.access_control is None:
         remedy = "Add users in spec.aerospikeAccessControl, or set the roster yourself."
-    elif all_secured(situation):
+    elif can_sync(situation):
         remedy = "The condition ACLSynced says why the users are not there yet."
     elif any(member.surplus for member in situation.members):
         remedy = "Switch security on in an edit of its own, before or after pods are removed."

@@ -30,6 +30,7 @@ from controller.plan.safety.settlement import budget_wait, settled
 from controller.plan.safety.unsettled import partitions_wait
 from controller.plan.servers.fill_delay import fill_delay_wait
 from controller.plan.servers.quiescing import clients_wait, quiesce
+from controller.plan.servers.shipping import shipping_wait
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation, names, stable_together
 from controller.plan.steps import Cleared, Quiesce, Risky, SafeCheck, Wait
@@ -110,7 +111,8 @@ def _handover(situation: Situation, act: Risky, members: Sequence[Member]) -> Qu
     copies_first = isinstance(act, steps.Restart) and not keep_data
     if step and not (copies_first and _overflow(situation, members, for_good=True)):
         return step
-    return clients_wait(situation, members)
+    lost = effect_of(situation, act).destroyed
+    return clients_wait(situation, members) or shipping_wait(members, lost)
 
 
 def _stop_check(situation: Situation, act: Risky, members: Sequence[Member]) -> SafeCheck | Wait:

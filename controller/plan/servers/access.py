@@ -1,6 +1,6 @@
 """Users and roles: when they are synced, and what the operator may do until then."""
 
-from controller.database.config.tree import is_secured
+from controller.database.config.tree import is_secured, wants_client_certificate
 from controller.model.image import version_of
 from controller.plan.state.members import config_map_of, split_pod_name
 from controller.plan.state.picture import Picture
@@ -15,7 +15,7 @@ def sync_access(situation: Situation) -> Decision | None:
         due
         and not situation.picture.certificate_users_unchecked
         and situation.formed
-        and all_secured(situation)
+        and can_sync(situation)
     ):
         pod = next(member.name for member in situation.running if member.joined)
         return Decision(outcome=SyncAccess(pod=pod))
@@ -73,5 +73,15 @@ def any_secured(situation: Situation) -> bool:
     return any(is_secured(member.next_settings) for member in situation.running)
 
 
-def all_secured(situation: Situation) -> bool:
-    return all(is_secured(member.next_settings) for member in situation.running)
+def can_sync(situation: Situation) -> bool:
+    """Whether every server has the security section, and the TLS port that its users will need.
+
+    A user whose password is forbidden could not log in to a pod that has yet to get that port.
+    """
+    control, running = situation.cluster.access_control, situation.running
+    by_certificate = control is not None and not all(user.secret_name for user in control.users)
+    coming = by_certificate and wants_client_certificate(situation.cluster.racks[0].config)
+    return all(
+        is_secured(m.next_settings) and (not coming or wants_client_certificate(m.next_settings))
+        for m in running
+    )

@@ -8,6 +8,8 @@ from msgspec import Struct
 from controller.database.client.facts import NamespaceFacts, NodeFacts, Silence
 from controller.database.config.tree import Config
 from controller.model.cluster import Cluster
+from controller.model.edition import Version
+from controller.model.image import version_of
 from controller.observed.objects import Claim, ConfigMap, Node, StatefulSet
 from controller.observed.pods import Pod
 from controller.plan.state.claim_notes import recorded_contents
@@ -42,6 +44,13 @@ class Member(Struct, frozen=True, kw_only=True):
     def next_settings(self) -> Config:
         """What a new server in this pod would start from. The wanted stand in for lost ones."""
         return self.settings or (self.target.settings if self.target else {})
+
+    @property
+    def version(self) -> Version:
+        """The version that its server reports, or else the one in its pod's image, if any."""
+        return (self.facts.version if self.facts else ()) or version_of(
+            self.pod.image if self.pod else ""
+        )
 
     @property
     def ref(self) -> Ref:

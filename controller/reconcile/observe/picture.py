@@ -7,12 +7,20 @@ from msgspec import structs
 
 from controller.database.client.info import DEFAULT_LOGIN, Endpoint
 from controller.database.client.tls import client_context
-from controller.database.config.tree import Config, factors_of, is_secured, ports_of, tls_name_of
+from controller.database.config.tree import (
+    Config,
+    certificate_name_of,
+    factors_of,
+    is_secured,
+    ports_of,
+    shipments_of,
+)
 from controller.database.users.accounts import CERTIFICATE_USERS_SINCE
 from controller.model.cluster import Cluster
 from controller.model.dialect import KIND
 from controller.model.image import version_of
 from controller.observed.objects import Built, Claim
+from controller.observed.pods import Pod
 from controller.plan.ledger.encoding import UnreadableLedger, decode_ledger
 from controller.plan.ledger.entries import Ledger
 from controller.plan.servers.access import pods_on_public_password
@@ -114,7 +122,8 @@ def runs_secured(caches: Caches, name: ClusterName) -> bool:
 def with_replies(picture: Picture, memory: Memory) -> Picture:
     """Aim the probe at the picture's pods, and add what it has heard from them."""
     expected = list(factors_of(picture.cluster.racks[0].config))
-    memory.probe.aim(_servers(picture, memory.credentials), expected)
+    shipments = sorted({one for rack in picture.cluster.racks for one in shipments_of(rack.config)})
+    memory.probe.aim(_servers(picture, memory.credentials), expected, shipments)
     probe = memory.probe
     return structs.replace(picture, replies=probe.replies, replies_current=probe.current)
 
@@ -153,14 +162,14 @@ def _servers(picture: Picture, credentials: NodeCredentials) -> dict[str, Server
         live, config_map = picture.sets.get(set_name), config_map_of(picture, set_name)
         settings = config_map and config_map.settings.get(pod.metadata.annotations.config_hash)
         expected = node_id_of(cluster, live, ordinal) if live else ""
-        endpoint = _endpoint(pod.address, settings or cluster.racks[0].config, credentials)
+        endpoint = _endpoint(pod, settings or cluster.racks[0].config, credentials)
         servers[name] = Server(pod.instance, expected, endpoint)
     return servers
 
 
-def _endpoint(address: str, settings: Config, credentials: NodeCredentials) -> Endpoint:
+def _endpoint(pod: Pod, settings: Config, credentials: NodeCredentials) -> Endpoint:
     """By the pod's own settings, which lag the manifest's during a restart."""
-    ports, material = ports_of(settings), credentials.tls
+    address, ports, material = pod.address, ports_of(settings), credentials.tls
     logins = credentials.logins if is_secured(settings) else ()
     if "tls-service" in ports and (material or "service" not in ports):
         context = (
@@ -168,6 +177,6 @@ def _endpoint(address: str, settings: Config, credentials: NodeCredentials) -> E
             if material
             else client_context(b"", None, None)
         )
-        port, name = ports["tls-service"], tls_name_of(settings)
+        port, name = ports["tls-service"], certificate_name_of(settings, pod.hostname)
         return Endpoint(address, port, context, name, logins, credentials.defaults)
     return Endpoint(address, ports["service"], logins=logins, defaults=credentials.defaults)

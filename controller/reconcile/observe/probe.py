@@ -33,6 +33,7 @@ class Probe:
         self._pacer = pacer
         self._servers: Mapping[str, Server] = {}
         self._namespaces: Sequence[str] = ()
+        self._shipments: Sequence[tuple[str, str]] = ()
         self._answers: dict[str, _Answer] = {}
         self._asking: set[tuple[str, str]] = set()
         self._rounds: set[asyncio.Task[None]] = set()
@@ -41,9 +42,14 @@ class Probe:
         self._timer: asyncio.TimerHandle | None = None
         self.limit = asyncio.Semaphore(IN_FLIGHT)
 
-    def aim(self, servers: Mapping[str, Server], namespaces: Sequence[str]) -> None:
+    def aim(
+        self,
+        servers: Mapping[str, Server],
+        namespaces: Sequence[str],
+        shipments: Sequence[tuple[str, str]] = (),
+    ) -> None:
         """Follow these servers, and forget what their predecessors said."""
-        self._servers, self._namespaces = servers, namespaces
+        self._servers, self._namespaces, self._shipments = servers, namespaces, shipments
         self._answers = {
             name: answer
             for name, answer in self._answers.items()
@@ -143,6 +149,8 @@ class Probe:
         await sweep(
             {name: server.endpoint for name, server in servers.items()},
             namespaces=self._namespaces,
+            shipments=self._shipments,
+            versions={n: r.version for n, r in self.replies.items() if isinstance(r, NodeFacts)},
             limit=self.limit,
             on_reply=record,
             observe_latency=INFO_LATENCY.observe,

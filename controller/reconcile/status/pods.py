@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from controller.api.spelling import spelling_of
-from controller.database.config.tree import ports_of, section_of, tls_name_of
+from controller.database.config.tree import certificate_name_of, ports_of, section_of
 from controller.observed.pods import Pod
 from controller.plan.pods.gates import gate_is_open
 from controller.plan.pods.rack_overrides import wanted_rack_id
@@ -71,7 +71,7 @@ def _from_kubernetes(situation: Situation, member: Member, pod: Pod) -> dict[str
         "servicePort": outside.get("service", outside.get("tls-service", port)),
         "podAdminPort": admin,
         "serviceAdminPort": outside.get("admin", outside.get("tls-admin", admin)),
-        "tlsName": tls_name_of(settings),
+        "tlsName": certificate_name_of(settings, pod.hostname),
         "rack": wanted_rack_id(situation, member),
         "rackIDOverridden": member.name in situation.ledger.rack_overrides or None,
         "isRunningAndReady": pod.ready,

@@ -56,8 +56,7 @@ class User:
 
     def is_pki_only(self, server: Server) -> bool:
         """The word is special from 8.1 on. To an earlier server it is a password like any other."""
-        build = tuple(int(part) for part in server.host.build.split("."))
-        return build >= (8, 1) and self.has_password("nopassword")
+        return server.host.version >= (8, 1) and self.has_password("nopassword")
 
 
 PREDEFINED_ROLES = {name: Role(frozenset({Privilege(name)})) for name in PRIVILEGES.values()}

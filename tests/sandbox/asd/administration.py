@@ -59,6 +59,8 @@ class Administration:
         self._save_user(None)
 
     def set_password(self) -> None:
+        if self.server.host.edition == "Federal":  # Its code is not known, so it is an unkind one.
+            raise Denied(Result.INVALID_COMMAND)
         if self._user().is_pki_only(self.server):
             raise Denied(Result.FORBIDDEN_PASSWORD)
         self._save_user(replace(self._user(), credential=self._password()))

@@ -34,6 +34,10 @@ class Balance:
         self.strong = first.strong
         self.roster: Roster = ()
         self.nodes = self.observed
+        # Nodes that disagree on it have none. A roster keeps the one that it was set with.
+        stated = {n.stores[name].config.values.get("active-rack", "0") for n in self.observed}
+        self.active_rack = int(stated.pop()) if len(stated) == 1 else 0
+        self.roster_active_rack = self.observed[0].metadata.get("active-rack", name) or 0
         if self.strong:
             self.roster = self.observed[0].metadata.get("roster", name) or ()
             self.nodes = tuple(n for n in self.observed if n.node_id in dict(self.roster))

@@ -12,10 +12,10 @@ _PEM = serialization.Encoding.PEM
 
 
 class Authority:
-    def __init__(self) -> None:
+    def __init__(self, parent: "Authority | None" = None) -> None:
         self._key = ec.generate_private_key(ec.SECP256R1())
         self._name = _subject(f"test authority {secrets.token_hex(4)}")
-        self.pem = self._sign(
+        self.pem = (parent or self)._sign(
             self._name,
             self._key,
             x509.BasicConstraints(ca=True, path_length=None),

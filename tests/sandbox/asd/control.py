@@ -46,6 +46,8 @@ def tip(request: Request) -> str:
         raise Refusal(4, "'tls' must be either 'true' or 'false'")
     known = any((seed.host, seed.port) == (host, int(port)) for seed in server.seeds)
     if known or server.config["network"]["heartbeat"].text("mode") != "mesh":
+        if server.host.version < (7, 2):
+            return "error"
         raise Refusal(None, "unknown")
     server.seeds.append(Seed(host, int(port), tls == "true"))
     return "ok"
@@ -91,7 +93,8 @@ def set_roster(request: Request) -> str:
     name, nodes = request.required("namespace"), request.required("nodes")
     if not request.store().strong:
         raise Refusal(4, "namespace is not strong-consistency")
-    entries = re.sub(r"^M\d+\|", "", nodes).split(",")  # The prefix names an active rack.
+    active_rack = re.match(r"M([0-9]+)\|", nodes)
+    entries = nodes[active_rack.end() if active_rack else 0 :].split(",")
     found = [re.fullmatch(r"([0-9A-Fa-f]{1,16})(?:@([0-9]+))?", entry) for entry in entries]
     racks = {int(match[1], 16): int(match[2] or 0) for match in found if match}
     if len(racks) < len(entries):
@@ -100,6 +103,7 @@ def set_roster(request: Request) -> str:
         raise Refusal(9, "timeout")
     roster = tuple((f"{node:X}", racks[node]) for node in sorted(racks, reverse=True))
     request.server.publish("roster", name, roster)
+    request.server.publish("active-rack", name, int(active_rack[1]) if active_rack else 0)
     return "ok"
 
 

@@ -65,6 +65,10 @@ class Host:
             return RECORDED_BUILD
         return ".".join([*found[0].split("."), "0", "0"][:4])
 
+    @cached_property
+    def version(self) -> tuple[int, ...]:
+        return tuple(map(int, self.build.split(".")))
+
     def look_up(self, name: str) -> str | None:
         address = name if is_address(name) else self.resolve(name)
         # The Community build has no IPv6.

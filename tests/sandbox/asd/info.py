@@ -24,6 +24,8 @@ class Command:
     run: Callable[[Request], object]
     permission: str = ""  # needed by exactly those commands that change something
     enterprise_only: bool = False
+    since: tuple[int, ...] = ()
+    deprecated: bool = False  # from the release that has `release`
     cached_until: str = ""  # the counter of the mesh that moves whenever the reply might change
 
 
@@ -44,9 +46,9 @@ def _release(request: Request) -> str:
 _COMMANDS: dict[str, Command] = {
     "node": Command(lambda request: request.server.node_id),
     "build": Command(lambda request: request.server.host.build),
-    "edition": Command(_edition),
+    "edition": Command(_edition, deprecated=True),
     "version": Command(lambda request: f"{_edition(request)} build {request.server.host.build}"),
-    "release": Command(_release),
+    "release": Command(_release, since=(8, 1, 1)),
     "cluster-name": Command(lambda request: request.server.cluster_name),
     "status": Command(lambda request: "ok"),
     "user-agent-set": Command(lambda request: "ok"),
@@ -58,6 +60,7 @@ _COMMANDS: dict[str, Command] = {
     "namespaces": Command(lambda request: ";".join(request.server.stores)),
     "statistics": Command(reports.statistics),
     "namespace": Command(reports.namespace, cached_until=_ANY_CHANGE),
+    "get-stats": Command(reports.xdr_statistics),
     "sets": Command(reports.sets),
     "cluster-stable": Command(reports.cluster_stable),
     "partition-generation": Command(reports.partition_generation),
@@ -109,8 +112,9 @@ def _split(line: str) -> tuple[str, str]:
 def answer(server: Server, line: str, *, may_control: bool = True) -> str:
     name, text = _split(line)
     command = _COMMANDS.get(name)
-    if command is None:
+    if command is None or server.host.version < command.since:
         return "ERROR:4:unrecognized command"
+    server.deprecated_requests += command.deprecated and server.host.version >= (8, 1, 1)
     if command.cached_until:
         revision = getattr(server.mesh, command.cached_until)
         cached_at, reply = server.replies.get(line, (None, ""))

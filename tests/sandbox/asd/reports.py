@@ -187,13 +187,29 @@ def roster(request: Request) -> str:
             "pending_roster": request.server.metadata.get("roster", name) or (),
             "observed_nodes": balance.racks.items() if balance and balance.strong else (),
         }
-        return joined({key: _spell_nodes(nodes) for key, nodes in lists.items()}, ":")
+        active_racks = {
+            "roster": balance and balance.roster_active_rack,
+            "pending_roster": request.server.metadata.get("active-rack", name),
+            "observed_nodes": balance and balance.active_rack,
+        }
+        return joined({k: _spell_nodes(nodes, active_racks[k]) for k, nodes in lists.items()}, ":")
 
     return _by_namespace(request, describe)
 
 
-def _spell_nodes(nodes: Iterable[tuple[str, int]]) -> str:
-    return ",".join(f"{node}@{rack}" if rack else node for node, rack in nodes) or "null"
+def _spell_nodes(nodes: Iterable[tuple[str, int]], active_rack: int | None) -> str:
+    entries = ",".join(f"{node}@{rack}" if rack else node for node, rack in nodes)
+    return f"M{active_rack}|{entries}" if entries and active_rack else entries or "null"
+
+
+def xdr_statistics(request: Request) -> str:
+    """Nothing is shipped. A test says what is in the queue, and for how long it has been."""
+    request.need_enterprise()
+    datacenter = request.server.config["xdr"].find("dc", request.required("dc"))
+    if datacenter is None or not datacenter.find("namespace", request.required("namespace")):
+        raise Refusal(4, "DC or namespace not found")
+    queued, lag = request.server.xdr_queue, request.server.xdr_lag
+    return joined(spelt(lag=lag, in_queue=queued, in_progress=0, success=0, recoveries_pending=0))
 
 
 def racks(request: Request) -> str:

@@ -38,6 +38,10 @@ class Request:
 
     def store(self) -> Store:
         name = self.fields.get("namespace") or self.fields.get("id")
+        if self.name.endswith("-config") and self.server.host.version < (7, 2):
+            name = self.fields.get("id")
+            if not name:
+                raise Refusal(None, "invalid id")
         if not name:
             raise Refusal(20, "missing 'namespace'")
         if name not in self.server.stores:

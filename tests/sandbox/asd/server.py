@@ -56,6 +56,8 @@ class Server:
         self.commands: list[str] = []
         self.refuse_settings: set[str] = set()
         self.reply_delay = 0.0
+        self.xdr_queue = self.xdr_lag = 0
+        self.deprecated_requests = 0
         self.garbage = False
         self.watchers: list[Callable[[], None]] = []  # told of a stop, a thaw or an ended load
         self._refused_everywhere = refused_everywhere

@@ -62,7 +62,9 @@ class Session:
         name, user = self._claimed_user(fields)
         # A login that names no user relies on the client's certificate alone.
         if Field.USER in fields and (
-            fields.get(Field.CREDENTIAL) != user.credential or user.is_pki_only(self.server)
+            fields.get(Field.CREDENTIAL) != user.credential
+            or user.is_pki_only(self.server)
+            or self.server.host.edition == "Federal"
         ):
             raise Denied(Result.INVALID_CREDENTIAL)
         self._admit(name, user)

@@ -144,3 +144,15 @@ async def test_a_roster_keeps_the_active_rack(serve):
     roster = "roster=null:pending_roster=null:observed_nodes=M2|A1@2,A0@1"
     await commands.set_roster(await serve(scripted({"roster": roster}, heard)), "test", ["A1@2"])
     assert heard[-1] == "roster-set:namespace=test;nodes=M2|A1@2"
+
+
+@pytest.mark.parametrize("reply", ["ERROR::unknown", "error"], ids=["from 7.2", "before"])
+async def test_a_seed_that_the_node_has_already_is_no_failure(serve, reply):
+    asked = []
+
+    async def answer(lines):
+        asked.extend(lines)
+        return [reply]
+
+    await commands.tip(await serve(answer), "10.0.0.1", 3002)
+    assert asked == ["tip:host=10.0.0.1;port=3002"]

@@ -1,6 +1,6 @@
 import pytest
 
-from controller.model.edition import COMMUNITY, ENTERPRISE
+from controller.model.edition import COMMUNITY, ENTERPRISE, FEDERAL
 from controller.model.image import edition_of, may_be_server, version_of
 
 IMAGES = {
@@ -8,7 +8,7 @@ IMAGES = {
     "aerospike:ee-7.2.0.4_2": (ENTERPRISE, (7, 2, 0, 4)),
     "aerospike/aerospike-server:8.0": (COMMUNITY, (8, 0)),
     "aerospike/aerospike-server-enterprise:8.1.2.0@sha256:1234": (ENTERPRISE, (8, 1, 2, 0)),
-    "aerospike/aerospike-server-federal:8": (ENTERPRISE, (8,)),
+    "aerospike/aerospike-server-federal:8": (FEDERAL, (8,)),
     "enterprise.example.com:5000/db/aerospike": (COMMUNITY, ()),
     "aerospike:latest": (COMMUNITY, ()),
     "aerospike:build-1234": (COMMUNITY, ()),

@@ -50,6 +50,7 @@ def test_every_fact_of_a_stable_node():
     assert read_facts({**STABLE, network: recorded("get-config")[network]}) == NodeFacts(
         node_id="A0",
         edition="Community",
+        version=(8, 1, 1, 1),
         cluster_name="demo",
         cluster_size=3,
         cluster_key="66472F8765BA",

@@ -6,7 +6,7 @@ import pytest
 from controller.database.client.facts import NodeFacts, Silence
 from controller.database.client.info import Endpoint, InfoError, ask
 from controller.database.client.sweep import stable_key, sweep
-from tests.unit.database.builders import recorded
+from tests.unit.database.builders import VERSION, recorded
 
 STABLE = recorded("stable-3")
 
@@ -80,7 +80,7 @@ async def test_expected_namespaces_cost_no_second_trip(serve, expected, trips):
         requests.append(commands)
         return await healthy(commands)
 
-    facts = await sweep({"a": await serve(answer)}, namespaces=expected)
+    facts = await sweep({"a": await serve(answer)}, namespaces=expected, versions={"a": VERSION})
     assert [namespace.name for namespace in facts["a"].namespaces] == ["test"]
     assert len(requests) == trips
 

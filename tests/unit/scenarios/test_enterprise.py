@@ -206,6 +206,47 @@ async def test_block_lists_take_a_node_or_a_lost_rack_off_the_roster(loaded):
     assert cluster.data.records("test") == RECORDS
 
 
+async def test_a_changed_active_rack_reaches_the_roster_once(loaded):
+    cluster = await loaded(**STRONG, size=2, racks=racks(1, 2), rack_aware=True)
+    for rack, prefix in ((1, "M1"), (2, "M2"), (0, "")):
+        cluster.events.clear()
+        await cluster.roll_out(namespace={"active-rack": rack})
+        reply = cluster.data.servers[0].info("roster:namespace=test")
+        assert fields_of(reply, ":")["roster"].rpartition("|")[0] == prefix
+        assert [reason for reason, _ in cluster.events].count("RosterUpdated") == 1
+
+
+def shipping(*datacenters):
+    entry = {"node-address-ports": ["far.example 3000"], "namespaces": [{"name": "test"}]}
+    dcs = [{"name": name, **entry} for name in datacenters]
+    return {"aerospikeConfig": {"xdr": {"dcs": dcs}}}
+
+
+@pytest.mark.parametrize("edit", [{"size": 2}, {"cpu": 2}], ids=["removal", "restart in memory"])
+@pytest.mark.parametrize("way_out", ["it is shipped", "the datacenter is dropped"])
+async def test_a_node_keeps_its_data_until_xdr_has_shipped_it(loaded, edit, way_out):
+    cluster = await loaded(**ENTERPRISE, spec=shipping("east", "west"))
+    server = cluster.server("db-0-2")
+    server.xdr_queue = 500
+    cluster.edit(**edit)
+    message = await cluster.wait_reason("XdrShipping")
+    assert "db-0-2" in message
+    assert "east" in message
+    await cluster.stays_untouched()
+    if way_out == "it is shipped":
+        server.xdr_queue = 0
+        cluster.data.mesh.changed()
+    else:
+        cluster.edit(spec={})
+    await cluster.roll_out()
+
+
+async def test_a_restart_that_keeps_the_data_does_not_wait_for_xdr(loaded):
+    cluster = await loaded(**ENTERPRISE, storage="file", spec=shipping("east"))
+    cluster.server("db-0-2").xdr_queue = 500
+    await cluster.roll_out(cpu=2)
+
+
 async def test_an_empty_cluster_with_one_copy_shrinks_off_its_roster(create):
     cluster = await create(**STRONG, size=2, factor=1)
     await cluster.wait_completed()
