@@ -266,7 +266,9 @@ class Reflector(Generic[T]):
             raise ApiError.from_body(bytes(event.object))
         if event.type not in ("ADDED", "MODIFIED", "DELETED", "BOOKMARK"):
             raise ValueError(f"unknown type {event.type!r}")
-        obj = None if event.type == "BOOKMARK" else self._try_decode(event.object)
+        obj = None
+        if event.type != "BOOKMARK":
+            obj = self._own_write(event) or self._try_decode(event.object)
         metadata = _decode_identity(event.object).metadata if obj is None else obj.metadata
         if not metadata.resource_version:
             raise ValueError("it has no resourceVersion")
@@ -277,6 +279,13 @@ class Reflector(Generic[T]):
             # An unreadable object keeps its last readable state. Absent would mean deleted.
             return self.store.advance(metadata.resource_version)
         return self.store.put(obj)
+
+    def _own_write(self, event: _Event) -> T | None:
+        """Return the object if the event reports our own write, whose answer we have decoded."""
+        if event.type == "DELETED" or not self.store.awaits_writes:
+            return None
+        identity = _decode_identity(event.object).metadata
+        return self.store.written((identity.namespace, identity.name), identity.resource_version)
 
     def _try_decode(self, raw: msgspec.Raw) -> T | None:
         try:

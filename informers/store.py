@@ -110,6 +110,16 @@ class Store(Generic[T]):
             self._written[key] = _Write(version, obj, self._lists_begun)
             self._publish(key)
 
+    @property
+    def awaits_writes(self) -> bool:
+        """Whether the watch has yet to report a write of ours."""
+        return bool(self._written)
+
+    def written(self, key: Key, version: str) -> T | None:
+        """Return the object that our own write made, if it has just this version."""
+        write = self._written.get(key)
+        return write.obj if write and write.version == _number(version) else None
+
     def forget(self, key: Key, uid: str) -> None:
         self._deleted[uid] = self._lists_begun
         if len(self._deleted) > REMEMBERED_DELETES:

@@ -227,6 +227,23 @@ async def test_own_writes_show_at_once_and_only_the_watch_notifies(watch):
     assert (informer.get(A), seen) == (None, [(thing("a", 1), thing("a", 11), False)])
 
 
+async def test_the_event_for_an_own_write_is_not_decoded_again(watch):
+    api, decoded = ScriptedCollection(), []
+
+    def decode(raw):
+        decoded.append(decode_thing(raw))
+        return decoded[-1]
+
+    informer, seen = await synced(watch, api, decode=decode)
+    earlier, own, other, later = thing("a", 11), thing("a", 12), thing("b", 13), thing("a", 14)
+    informer.observe(own)
+    for each in (earlier, own, other, later):
+        api.send("MODIFIED", each)
+    await settle()
+    assert [new for _, new, _ in seen] == [earlier, own, other, later]
+    assert decoded == [earlier, other, later]
+
+
 async def test_a_resync_and_a_late_subscriber_replay_the_cache_as_no_news(watch):
     informer, seen = await synced(watch, ScriptedCollection(thing("a", 1)))
     await asyncio.sleep(12 * 3600)
