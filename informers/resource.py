@@ -1,13 +1,12 @@
 """The kinds of object that the API server offers, and how they are addressed."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 Key = tuple[str, str]
 """Namespace ("" for a cluster-scoped object) and name."""
 
 
-@dataclass(frozen=True, slots=True)
-class Resource:
+class Resource(Struct, frozen=True):
     group: str
     version: str
     plural: str

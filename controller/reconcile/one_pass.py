@@ -110,8 +110,10 @@ class Pass:
         await self._refresh_credentials(cluster)
         if memory.credentials.hold and self._never_had_passwords(cluster):
             cluster = structs.replace(cluster, on_public_password=True)
+        owned = operator.caches.snapshot(self.name)
         picture = observe(
             operator.caches,
+            owned,
             memory,
             cluster,
             refusal=acceptance.refusal,
@@ -120,7 +122,6 @@ class Pass:
             policy=operator.policy,
             now=self.now,
         )
-        owned = operator.caches.snapshot(self.name)
         # First, as the pods of a StatefulSet that has lost its labels look like a predecessor's.
         unseen = (
             None if picture.sets else await peer_wait(operator.client, operator.caches, cluster)

@@ -19,7 +19,7 @@ class Dialler:
     def __init__(self, site, link):
         self._site, self._link = site, link
         self._looked_at = None
-        self._read_facts = {}  # by server, with the state that they were read in
+        self._read_facts = {}  # by server, with the state and the replies that they are of
         self._last_facts = {}  # by address
 
     async def __call__(self, protocol, host):
@@ -50,12 +50,12 @@ class Dialler:
         mesh = server.mesh
         mesh.advance()
         state = mesh.revision, server.migrate_allowed, commands
-        read_in, facts = self._read_facts.get(server, (None, None))
+        read_in, before, facts = self._read_facts.get(server, (None, None, None))
         if read_in != state:
             replies = {command: answer(server, command) for command in commands}
             replies |= {command: answer(server, command) for command in missing_commands(replies)}
-            facts = read_facts(replies)
-            self._read_facts[server] = state, facts
+            facts = facts if replies == before else read_facts(replies)
+            self._read_facts[server] = state, replies, facts
         return facts
 
     async def _reach(self, host):

@@ -27,7 +27,7 @@ from controller.plan.servers.access import pods_on_public_password
 from controller.plan.state.members import config_map_of, node_id_of, split_pod_name
 from controller.plan.state.picture import Picture, Policy
 from controller.plan.steps import Wait
-from controller.reconcile.observe.caches import Caches
+from controller.reconcile.observe.caches import Caches, Snapshot
 from controller.reconcile.observe.credentials import NodeCredentials
 from controller.reconcile.observe.memory import Memory
 from controller.reconcile.observe.probe import Server
@@ -55,6 +55,7 @@ def read_ledger(status: Mapping[str, Any]) -> Ledger | Wait:
 
 def observe(
     caches: Caches,
+    owned: Snapshot,
     memory: Memory,
     cluster: Cluster,
     *,
@@ -69,19 +70,19 @@ def observe(
         memory.synced_access = ""  # it is stored by now
     if memory.synced_access:
         ledger = structs.replace(ledger, access=memory.synced_access)
-    claims = caches.of(kinds.CLAIMS, name)
+    claims = owned.objects[kinds.CLAIMS]
     picture = Picture(
         cluster=cluster,
         refusal=refusal or (None if cluster.on_public_password else memory.credentials.hold),
         ledger=ledger,
         accepted_size=accepted_size,
-        sets=caches.of(kinds.STATEFUL_SETS, name),
-        pods=caches.of(kinds.PODS, name),
+        sets=owned.objects[kinds.STATEFUL_SETS],
+        pods=owned.objects[kinds.PODS],
         claims=claims,
         volumes=caches.volumes_of(claims.values()),
-        config_maps=caches.of(kinds.CONFIG_MAPS, name),
-        services=caches.of(kinds.SERVICES, name),
-        budget=caches.of(kinds.BUDGETS, name).get(budget_name(cluster)),
+        config_maps=owned.objects[kinds.CONFIG_MAPS],
+        services=owned.objects[kinds.SERVICES],
+        budget=owned.objects[kinds.BUDGETS].get(budget_name(cluster)),
         nodes=caches.nodes,
         hpa_aimed=bool(caches.autoscalers_aimed_at(name)),
         now=now,

@@ -16,6 +16,7 @@ from controller.reconcile.clock import timestamp
 from controller.resources.contract import NEW, STALE
 from controller.resources.fingerprint import config_hash
 
+_ABSENT: tuple[object, ...] = (None, "", [])
 _FROM_SERVER = (
     "nodeID",
     "clusterName",
@@ -117,8 +118,11 @@ def _from_server(member: Member) -> dict[str, Any]:
 def _spelt(fields: Mapping[str, Any], names: Mapping[str, str | None]) -> dict[str, Any]:
     status: dict[str, Any] = {}
     for key, value in fields.items():
-        name = names.get(key, key)
-        if name is not None and value is not None and value != "" and value != []:
+        if value in _ABSENT:
+            continue
+        if key not in names:
+            status[key] = value
+        elif name := names[key]:
             section, _, leaf = name.rpartition(".")
             (status.setdefault(section, {}) if section else status)[leaf] = value
     return status
