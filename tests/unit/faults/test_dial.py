@@ -2,7 +2,7 @@
 
 from unittest import mock
 
-from controller.database.client.replies import read_facts
+from controller.database.client.replies import missing_commands, read_facts
 from tests.sandbox.asd.info import answer
 from tests.soak.dial import Dialler
 from tests.soak.history import play
@@ -15,8 +15,9 @@ def test_no_cache_hides_a_change_in_a_server():
     def read_twice(dialler, server, commands):
         facts, cached = read(dialler, server, commands), server.replies
         server.replies = {}
-        commands = [*commands, *(f"namespace/{name}" for name in server.stores)]
-        compared.append((facts, read_facts({each: answer(server, each) for each in commands})))
+        replies = {command: answer(server, command) for command in commands}
+        replies |= {command: answer(server, command) for command in missing_commands(replies)}
+        compared.append((facts, read_facts(replies)))
         server.replies = cached
         return facts
 
