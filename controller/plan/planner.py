@@ -137,6 +137,8 @@ def plan_for(situation: Situation, delayed: Wait | None) -> Plan:
     if picture.replies_current:
         chores += _node_chores(situation, decision)
 
+    chores = list(_one_change_of_custody(outcome, chores))
+
     raised = outcome.replicas if isinstance(outcome, Grow) else {}
     return Plan(
         ledger=_record(situation, decision, chores),
@@ -226,6 +228,18 @@ def _tracked(situation: Situation) -> Ledger:
     if situation.picture.refusal or situation.cluster.paused:
         return ledger
     return track_operation(situation, ledger)
+
+
+def _one_change_of_custody(
+    outcome: Outcome, chores: Sequence[Chore | Cleared]
+) -> Iterator[Chore | Cleared]:
+    """Put off a chore if another act changes the custody on which it was cleared."""
+    changed = set(outcome.custody) if isinstance(outcome, Cleared) else set()
+    for chore in chores:
+        changes = chore.custody.keys() if isinstance(chore, Cleared) else set()
+        if changed.isdisjoint(changes):
+            changed.update(changes)
+            yield chore
 
 
 def _record(situation: Situation, decision: Decision, chores: Sequence[Chore | Cleared]) -> Ledger:

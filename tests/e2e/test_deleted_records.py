@@ -118,8 +118,6 @@ def by_truncating(client, keys):
 def test_every_way_to_delete_counts(example, how):
     cluster = example("persistent")
     cluster.spec["size"] = 2
-    # The system's metadata, which has the truncations, then goes with each pod.
-    cluster.spec["storage"]["volumes"][0]["aerospike"]["path"] = "/opt/aerospike/data"
     cluster.spec["aerospikeConfig"]["namespaces"][0]["nsup-period"] = 120
     cluster.roll_out()
     ledger = Ledger(cluster).load(2000).delete_some(300, how)

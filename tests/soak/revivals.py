@@ -73,7 +73,7 @@ class Revivals:
             served |= copies.in_server(pod.server)
         told = {c["type"]: c["status"] for c in site.status["conditions"]}
         if served & self._untold and told.get("DeletedRecordsMayBeBack") != "True":
-            return "" if self._was_hindered() else "deleted records are back, and status hides it"
+            return "deleted records are back, and status hides it"
         return ""
 
     def _spare(self, server, leaving):

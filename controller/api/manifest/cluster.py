@@ -191,7 +191,9 @@ class ClusterSpec(Section, frozen=True):
         works("The most pods that evictions may take from a settled cluster. Default: 1."),
     ] = None
     disable_pdb: Annotated[bool, works("Keep no PodDisruptionBudget.")] = False
-    paused: Annotated[bool, works("Change nothing. Status stays live.")] = False
+    paused: Annotated[
+        bool, works("Roll out no edit and restart nothing. Status and refills go on.")
+    ] = False
     operations: Annotated[list[Operation], Limits(most=1), works("A one-off restart.")] = []
     k8s_node_block_list: Annotated[
         list[LabelValue], works("Kubernetes nodes to keep off. Pods on them are moved safely.")

@@ -34,6 +34,7 @@ _NODE_COMMANDS = (
     _SERVICE_CONFIG,
     _NETWORK_CONFIG,
     "roster:",
+    "sets",
 )
 _DELETE_COUNTERS = (
     *(
@@ -44,6 +45,7 @@ _DELETE_COUNTERS = (
     "udf_sub_lang_delete_success",
     "deleted_last_bin",
     "evicted_objects",
+    "truncate_lut",  # Community reads truncated records back too
 )
 
 _HEX = re.compile("[0-9A-F]{1,16}")
@@ -51,6 +53,7 @@ _NAME = re.compile(r"[!-~]{1,31}")
 _PEER = re.compile(r"\[([0-9A-F]{1,16}),")
 _SEED = re.compile(r"mesh-seed-address-port=([^;]{1,300})")
 _REQUESTS = re.compile(r";(?:client|batch_sub|[ps]i_query)_[a-z_]{1,60}=([0-9]{1,20})(?![^;])")
+_TRUNCATED_SET = re.compile(r"(?:^|;)ns=([^:;]{1,31}):[^;]{0,300}:truncate_lut=[1-9]")
 _BUILD = re.compile(r"[0-9]{1,4}(\.[0-9]{1,4}){1,3}")
 _XDR_STATISTICS = "get-stats:context=xdr;"
 _UNSHIPPED = ("in_queue", "in_progress", "recoveries_pending")
@@ -155,6 +158,8 @@ def _node(replies: Replies) -> NodeFacts:
     }
     numbers = {name: partial(_count, reply, default=0) for name, reply in namespaces.items()}
     limits = limits_of(numbers, in_memory, partial(_count, statistics, default=0))
+    sets = replies.get("sets", "ERROR")
+    truncated = namespaces.keys() if is_error(sets) else set(_TRUNCATED_SET.findall(sets))
     return NodeFacts(
         node_id=node_id,
         edition=read_edition(_optional(replies, "release") or _optional(replies, "edition")),
@@ -175,14 +180,14 @@ def _node(replies: Replies) -> NodeFacts:
         seeds=tuple(map(_text, _SEED.findall(_optional(replies, _NETWORK_CONFIG))[:_MOST_ITEMS])),
         departed=tuple(sorted(alumni - peers))[:_MOST_ITEMS],
         namespaces=tuple(
-            _namespace(name, reply, rosters.get(name), limits[name])
+            _namespace(name, reply, rosters.get(name), limits[name], name in truncated)
             for name, reply in namespaces.items()
         ),
     )
 
 
 def _namespace(
-    name: str, reply: str, roster: str | None, limits: tuple[Limit, ...]
+    name: str, reply: str, roster: str | None, limits: tuple[Limit, ...], truncated: bool
 ) -> NamespaceFacts:
     consistent = _flag(reply, "strong-consistency", False)
     if consistent and roster is None:
@@ -193,7 +198,7 @@ def _namespace(
         replication_factor=_count(reply, "replication-factor"),
         effective_replication_factor=_count(reply, "effective_replication_factor"),
         objects=_count(reply, "objects"),
-        has_deleted=_has_deleted(reply),
+        has_deleted=truncated or _has_deleted(reply),
         data_used_bytes=_count(reply, "data_used_bytes"),
         data_total_bytes=_count(reply, "data_total_bytes"),
         stop_writes_used_pct=_count(reply, "storage-engine.stop-writes-used-pct", 70),

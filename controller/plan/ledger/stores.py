@@ -38,7 +38,7 @@ class Store(Struct, frozen=True, order=True, cache_hash=True):
         return Store(self.pod, "process")
 
     def emptied(self) -> "Store":
-        """Return what stands for its old records once it starts empty. No claim carries that."""
+        """Return a store that never exists, to stand for its old records once it starts empty."""
         return Store(self.pod, "claims", ("emptied",), (ANYWHERE,))
 
 

@@ -55,8 +55,8 @@ def guard(situation: Situation, act: Risky) -> Cleared | Quiesce | Wait:
     rests_on_others = bool(members) or (bool(effect.destroyed) and consent is None)
     if rests_on_others and (wait := budget_wait(situation) or endpoint_wait(situation, members)):
         return structs.replace(wait, changing=True)
-    if members and (handover := _handover(situation, act, members)):
-        return handover
+    if members and (first := _before_stop(situation, act, members)):
+        return first
     lost = losses.last_copies(situation, effect.destroyed) if consent else {}
     return Cleared(
         act=act,
@@ -101,7 +101,9 @@ def objection_to(situation: Situation, act: Risky) -> Objection | None:
     return as_one(found)
 
 
-def _handover(situation: Situation, act: Risky, members: Sequence[Member]) -> Quiesce | Wait | None:
+def _before_stop(
+    situation: Situation, act: Risky, members: Sequence[Member]
+) -> Quiesce | Wait | None:
     """Return what is left to do before Enterprise members have handed over and can stop."""
     keep_data = keeps_data(situation, act)
     if keep_data and (wait := fill_delay_wait(situation, members)):

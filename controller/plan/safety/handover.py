@@ -13,7 +13,7 @@ import msgspec
 from controller.database.config.tree import namespaces_of
 from controller.plan.ledger.stores import Custody
 from controller.plan.state.claim_notes import HANDOVER, Handover, recorded_handover
-from controller.plan.state.locate import claims_of
+from controller.plan.state.locate import claims_of, on_disks
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation, stable_together
 from controller.plan.steps import PatchClaim, ref_of
@@ -26,7 +26,13 @@ def handover_notes(situation: Situation, stopped: Sequence[Member]) -> Iterator[
     leaving = {member.name for member in stopped}
     rest = [m for m in situation.voters if m.name not in leaving and not m.departing]
     for member in stopped:
-        spare = [n for n in reviving(situation, member) if _survives(situation, n, leaving)]
+        # Also those with `cold-start-empty`, which the pod's successor may lack.
+        kept = (n for n in namespaces_of(member.settings or {}) if on_disks(member, n))
+        spare = [
+            n.name
+            for n in kept
+            if not n.strong_consistency and _survives(situation, n.name, leaving)
+        ]
         handover = Handover(tuple(spare), tuple(sorted(other.run for other in rest)))
         for claim in member.claims.values() if spare and member.joined else ():
             if recorded_handover(claim) != handover and not claim.terminating:
@@ -44,21 +50,15 @@ def handed_over(situation: Situation, pod: str) -> Sequence[str]:
     return handover.namespaces if holds else ()
 
 
-def reviving(situation: Situation, member: Member) -> list[str]:
-    """Name the namespaces that the member keeps on claims, with no record of deletes."""
-    stores = situation.stores_of(member)
-    return [
-        namespace.name
-        for namespace in namespaces_of(member.settings or {})
-        if namespace.revives and stores[namespace.name].dies_with == "claims"
-    ]
-
-
 def to_refill(situation: Situation, member: Member) -> list[str]:
     """Name the namespaces in which a cold start of this member should not read its claims."""
-    watch = situation.ledger.deletes
-    found = reviving(situation, member) if situation.cluster.refills else []
-    return [name for name in found if watch is None or name not in watch.none_in]
+    none_in = situation.ledger.deletes.none_in if situation.ledger.deletes else ()
+    return [
+        n.name
+        for n in namespaces_of(member.settings or {})
+        if situation.cluster.refills and n.revives and n.replication_factor > 1
+        if n.name not in none_in and on_disks(member, n)
+    ]
 
 
 def _survives(situation: Situation, name: str, leaving: set[str]) -> bool:

@@ -81,7 +81,10 @@ def after(situation: Situation, destroyed: Stores, lost: Stores) -> dict[str, Cu
 
 
 def after_emptying(situation: Situation, emptied: Stores) -> dict[str, Custody]:
-    """Return the custody as these stores start empty. They return under the names they had."""
+    """Return the custody as these stores start empty.
+
+    Their claims stay the same, so without this they would count as whole once they serve again.
+    """
     custody = situation.ledger.custody
     return {n: custody[n].with_emptied(s) for n in emptied if n in custody for s in emptied[n]}
 

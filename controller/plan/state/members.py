@@ -60,7 +60,9 @@ class Member(Struct, frozen=True, kw_only=True):
     def run(self) -> str:
         """Name its server's process, briefly enough to store one for each pod."""
         assert self.pod is not None
-        return hashlib.sha256(self.pod.instance.encode()).hexdigest()[:8]
+        # A node's reboot may set the count of restarts back.
+        run = f"{self.pod.instance} {self.pod.server_started}"
+        return hashlib.sha256(run.encode()).hexdigest()[:8]
 
     @property
     def current(self) -> bool:

@@ -39,7 +39,7 @@ def track_deletes(situation: Situation, ledger: Ledger) -> Ledger:
 
 
 def about_to_stop(situation: Situation, ledger: Ledger, pods: Collection[str]) -> Ledger:
-    """Note that we stop these servers, whose counters the last look before that act reads."""
+    """Note that these servers do not end unseen, since we ask them just before we stop them."""
     if ledger.deletes is None:
         return ledger
     runs = {member.run for member in situation.named(pods) if member.running}
@@ -88,13 +88,14 @@ def _has_read_old_disks(situation: Situation, member: Member, name: str) -> bool
     if pod.restarted_warm or (orders and not pod.restarts and set(orders) <= set(pod.emptied_by)):
         return False
     present = situation.stores_of(member)[name]
-    earlier = (s for s in starting_custody(situation).get(name, Custody()).stores)
-    if present.dies_with == "claims":
-        return any(store.goes_on_in(present) for store in earlier)
-    on_host = has_records_on_host(member)
-    return any(
-        s.pod == member.name and (on_host or s.carriers == present.carriers) for s in earlier
-    )
+    held = starting_custody(situation).get(name, Custody())
+    earlier = [store for store in held.stores if store.pod == member.name]
+    if present.dies_with != "claims":
+        return any(has_records_on_host(member) or s.carriers == present.carriers for s in earlier)
+    # A server with `cold-start-empty` fills its claims too, though its store dies with it.
+    contents = (c for claim in member.claims.values() for c in recorded_contents(claim).values())
+    filled = any(content.namespace == name for content in contents)
+    return any(s.goes_on_in(present) or (filled and s.dies_with != "claims") for s in earlier)
 
 
 def _cause(situation: Situation, namespace: Namespace) -> Literal["one copy", "speed", "no proof"]:

@@ -36,11 +36,8 @@ def refill_chores(situation: Situation) -> Iterator[PatchPod | Cleared]:
         verdict = guard(situation, SeeOff(pods=tuple(member.name for member in leaving)))
         if isinstance(verdict, Cleared):
             yield verdict
-    asking = [m for m in situation.members if m.pod and m.pod.awaits_verdict and not m.departing]
-    verdicts = [_verdict(situation, member) for member in asking]
-    yield from (verdict for verdict in verdicts if isinstance(verdict, PatchPod))
-    # Each refill changes the custody on which the next is judged.
-    yield from [verdict for verdict in verdicts if isinstance(verdict, Cleared)][:1]
+    asking = (m for m in situation.members if m.pod and m.pod.awaits_verdict and not m.departing)
+    yield from filter(None, (_verdict(situation, member) for member in asking))
 
 
 def outdated_handovers(situation: Situation, outcome: Outcome) -> Iterator[PatchClaim]:
@@ -82,7 +79,11 @@ def emptying_orders(member: Member, name: str) -> tuple[str, ...]:
 
 
 def _verdict(situation: Situation, member: Member) -> PatchPod | Cleared | None:
-    """Decide at the last moment if there is a proof, since it must be fresh. Else keep at once."""
+    """Tell a pod whether to start empty, or return None if it is too early to say.
+
+    One that cannot refill is told at once. Any other is told only when its init container runs,
+    so that the proof is fresh when it acts on it.
+    """
     assert member.pod is not None
     keep = PatchPod(pod=member.ref, annotations={REFILL: KEEP})
     if not (vouched := handed_over(situation, member.name)):

@@ -94,8 +94,8 @@ async def _order_refill(context: PassContext, chore: steps.Refill) -> None:
     await context.patch(kinds.PODS, chore.pod, {"annotations": {contract.REFILL: verdict}})
     context.event(
         "PodRefilling",
-        f"{chore.pod.name} starts empty in namespace {', '.join(chore.namespaces)} and refills "
-        "from the others, so that no deleted record returns.",
+        f"{chore.pod.name} is told to start empty in namespace {', '.join(chore.namespaces)} and "
+        "refill from the others, so that no deleted record returns.",
     )
 
 

@@ -109,7 +109,7 @@ take_verdict() {
         annotation verdict refill
     done
     touch "$root/run/verdict-taken"
-    sync -f "$root/run"
+    sync "$root/run/verdict-taken" "$root/run"
 
     given_at=${verdict%% *} orders=${verdict#* }
     if [[ ! $verdict =~ ^[1-9][0-9]{0,11}\  ]]; then

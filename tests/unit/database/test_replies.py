@@ -1,3 +1,4 @@
+import re
 from contextlib import suppress
 
 import pytest
@@ -135,3 +136,28 @@ def test_recorded_frames():
         "nope": "ERROR:4:unrecognized command",
         "status": "ok",
     }
+
+
+@pytest.mark.parametrize(
+    ("command", "counter"),
+    [
+        ("namespace/test", ";client_delete_success"),
+        ("namespace/test", ";from_proxy_batch_sub_lang_delete_success"),
+        ("namespace/test", ";deleted_last_bin"),
+        ("namespace/test", ";evicted_objects"),
+        ("namespace/test", ";ttl_reductions_applied"),
+        ("namespace/test", ";truncate_lut"),
+        ("sets", ":truncate_lut"),
+    ],
+)
+def test_every_way_to_delete_shows(command, counter):
+    [namespace] = read_facts(edited(command, f"{counter}=0", f"{counter}=7")).namespaces
+    assert namespace.has_deleted
+
+
+@pytest.mark.parametrize("period", [0, 120])
+def test_a_server_that_counts_no_shortened_ttls_may_have_some_if_it_takes_ttls(period):
+    older = edited("namespace/test", ";ttl_reductions_applied=0", "")["namespace/test"]
+    reply = re.sub(";nsup-period=[0-9]+", f";nsup-period={period}", older)
+    [namespace] = read_facts({**STABLE, "namespace/test": reply}).namespaces
+    assert namespace.has_deleted == bool(period)

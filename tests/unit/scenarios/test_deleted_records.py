@@ -293,3 +293,30 @@ async def test_a_claim_that_an_earlier_cluster_left_out_is_owned_up_to_when_it_r
     await cluster.wait_completed()
     await complete(cluster, size=4)
     assert_told(cluster, "db-0-3")
+
+
+async def test_taking_cold_start_empty_out_brings_none_back(pruned):
+    cluster = await pruned(cold_start_empty=True)
+    await complete(cluster, cold_start_empty=False)
+    assert_exact(cluster)
+
+
+async def test_taking_cold_start_empty_out_for_speed_says_so(pruned):
+    cluster = await pruned(cold_start_empty=True)
+    await complete(cluster, cold_start_empty=False, refills=False)
+    assert_told(cluster, "refillOnColdStart")
+
+
+async def test_a_witness_is_another_after_a_reboot_that_sets_its_count_back(pruned):
+    cluster = await pruned()
+    cluster.data.hold_migrations()
+    await strand(cluster, LAST)
+    away = cluster.site.spawn(begin(cluster.site, StopOperator(3)))
+    await asyncio.sleep(1)
+    cluster.site.kubelets.pods["db-0-0"]._runs = 0
+    cluster.kill("db-0-0")
+    await away
+    await asyncio.sleep(POLLED)
+    make_room(cluster)
+    await cluster.wait_until(lambda: LAST in cluster.site.kubelets.pods and cluster.server(LAST))
+    assert refills(cluster) == []

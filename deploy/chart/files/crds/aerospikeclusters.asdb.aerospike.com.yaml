@@ -1138,7 +1138,7 @@ spec:
                 description: Keep no PodDisruptionBudget.
                 type: boolean
               paused:
-                description: Change nothing. Status stays live.
+                description: Roll out no edit and restart nothing. Status and refills go on.
                 type: boolean
               operations:
                 description: A one-off restart.
