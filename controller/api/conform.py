@@ -212,5 +212,8 @@ def _type_fault(value: Any, shape: Shape) -> str:
         found = "empty"
     else:
         found = f"{value!s:.60}".lower()
-        fix = "; put it in quotes" if shape.kind == "string" and not shape.choices else ""
+        if shape.kind == "string" and not shape.choices:
+            limits = shape.limits or Limits()
+            mended = not limits.pattern or re.fullmatch(limits.pattern, found)
+            fix = "; put it in quotes" if mended else f"; use {limits.expected}"
     return f"must be {_expected(shape)}, not {found}{fix}"

@@ -170,6 +170,22 @@ def test_servers_advertise_their_node_ports_and_configured_addresses(
     cluster.wait_until(lambda: sorted(listed("Service")) == ["db", "db-0-0"])
 
 
+@pytest.mark.slow
+def test_a_server_advertises_its_own_load_balancer(sandbox, namespace, clusters, listed):
+    cluster = clusters.create(one_pod(podService={"serviceType": "LoadBalancer"}))
+    assert "no load balancer" in cluster.wait_reason("AddressMissing")["status"]["phaseReason"]
+
+    status = {"status": {"loadBalancer": {"ingress": [{"ip": "127.0.0.9"}]}}}
+    sandbox.api.patch("Service", "db-0-0-pod", status, namespace, subresource="status")
+    cluster.wait_completed()
+    assert advertised(cluster, "db-0-0")[1] == "127.0.0.9:3000"
+
+    cluster.edit({"spec": {"podService": {"serviceType": "ClusterIP"}}})
+    cluster.wait_completed()
+    assert listed("Service")["db-0-0-pod"]["spec"]["type"] == "ClusterIP"
+    assert "127.0.0.9" not in advertised(cluster, "db-0-0")[1]
+
+
 def test_on_the_hosts_network_a_server_has_its_nodes_address(clusters):
     policy = {"accessType": "hostInternal"}
     cluster = clusters.create(one_pod(podSpec={"hostNetwork": True}, aerospikeNetworkPolicy=policy))

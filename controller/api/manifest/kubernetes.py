@@ -49,6 +49,10 @@ class Reference(TypedDict, total=False):
     name: Needed[Name]
 
 
+class PullSecret(TypedDict, total=False):
+    name: str  # charts leave it empty for none
+
+
 class LabelRequirement(TypedDict, total=False):
     key: Needed[Name]
     operator: Needed[Literal["In", "NotIn", "Exists", "DoesNotExist"]]

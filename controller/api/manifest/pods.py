@@ -17,7 +17,7 @@ from controller.api.manifest.fields import (
 from controller.model.dialect import ASDB
 
 ManagementPolicy = Literal["OrderedReady", "Parallel"]
-DnsPolicy = Literal["ClusterFirst", "ClusterFirstWithHostNet", "Default", "None"]
+DnsPolicy = Literal["", "ClusterFirst", "ClusterFirstWithHostNet", "Default", "None"]
 
 _NO_INIT_IMAGE = warns("Has no effect: the init container runs the server's image.", ASDB)
 
@@ -96,7 +96,7 @@ class PodSpec(Scheduling, frozen=True):
     service_account_name: Annotated[
         ObjectName, works("The pods' account. They need no API access.")
     ] = ""
-    image_pull_secrets: Annotated[list[k8s.Reference], works("Secrets for pulling images.")] = []
+    image_pull_secrets: Annotated[list[k8s.PullSecret], works("Secrets for pulling images.")] = []
     host_network: Annotated[bool, works("Use the node's network.")] = False
     dns_policy: Annotated[
         DnsPolicy | None,

@@ -29,11 +29,11 @@ MountPath = Annotated[
 
 class VolumePolicy(Section, frozen=True):
     init_method: Annotated[
-        CleanMethod | None,
+        Literal[CleanMethod, ""] | None,
         works("How a new volume is cleaned, once, before its first use. Default: none."),
     ] = None
     wipe_method: Annotated[
-        CleanMethod | None,
+        Literal[CleanMethod, ""] | None,
         works(
             "How a volume with stale data is cleaned before reuse. Default in asdb.aerospike.com: "
             "deleteFiles, or dd for a Block volume."

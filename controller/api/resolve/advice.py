@@ -164,11 +164,10 @@ def _check_size(
             f"restart; lower it to {size - 1}",
         )
     if empty := [str(rack.id) for rack in cluster.racks if not rack.size]:
-        report.warn(
-            "spec.size",
-            f"{size} leaves rack {', '.join(empty)} with no pod; raise it to {len(cluster.racks)} "
-            "to use every rack",
-        )
+        edition, fix = cluster.edition, f"raise it to {len(cluster.racks)} to use every rack"
+        if len(cluster.racks) > edition.max_nodes:
+            fix = f"remove racks, as {edition.name} allows {edition.max_nodes} pods"
+        report.warn("spec.size", f"{size} leaves rack {', '.join(empty)} with no pod; {fix}")
     for index, rack in enumerate(cluster.racks):
         if rack.node_name and rack.pod.one_per_host and rack.size > 1:
             report.warn(

@@ -9,6 +9,7 @@ from controller.api.manifest.pods import ContainerSettings, PodSpec
 from controller.api.report import Report, suggest
 from controller.api.resolve.context import Context
 from controller.api.resolve.images import check_reference
+from controller.api.units import quantity_fault
 from controller.model import cluster as model
 from controller.model.dialect import Dialect
 from controller.model.quantity import parse_quantity
@@ -70,7 +71,7 @@ def resolve_pod(spec: ClusterSpec, context: Context) -> model.PodSettings:
         dns_config=pod.dns_config or None,
         security_context=security_context,
         service_account=pod.service_account_name,
-        image_pull_secrets=tuple(pod.image_pull_secrets),
+        image_pull_secrets=tuple(each for each in pod.image_pull_secrets if each.get("name")),
         priority_class=pod.priority_class_name,
         termination_grace_seconds=pod.termination_grace_period_seconds,
         readiness_gate=pod.readiness_gate_enabled,
@@ -188,7 +189,7 @@ def _check_containers(pod: PodSpec, report: Report, *, exporter: bool) -> None:
 
 def _dns_policy(pod: PodSpec, report: Report) -> str:
     path = f"{_PATH}.dnsPolicy"
-    if pod.dns_policy is None:
+    if not pod.dns_policy:
         # Seeds are names in the cluster's DNS, which the default skips on the host's network.
         return "ClusterFirstWithHostNet" if pod.host_network else ""
     if pod.dns_policy == "None" and not (pod.dns_config or {}).get("nameservers"):
@@ -218,6 +219,9 @@ def _pod_metadata(spec: ClusterSpec, context: Context) -> model.Metadata:
     bandwidth = {"ingress": spec.bandwidth_config.ingress, "egress": spec.bandwidth_config.egress}
     annotations = dict(metadata.annotations)
     for direction, rate in bandwidth.items():
+        key = f"kubernetes.io/{direction}-bandwidth"
         if rate is not None:
-            annotations[f"kubernetes.io/{direction}-bandwidth"] = str(rate)
+            annotations[key] = str(rate)
+        elif key in annotations and (fault := quantity_fault(annotations[key], "bits per second")):
+            context.report.warn(f"{_PATH}.metadata.annotations[{key!r}]", fault)
     return model.Metadata(labels=metadata.labels, annotations=annotations)

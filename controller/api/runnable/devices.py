@@ -15,6 +15,8 @@ def check_devices(server: Server) -> None:
         engine = section_of(server.config["namespaces"][index], "storage-engine")
         # A cold start reads the shadow, and writes over the device in front of it.
         read_at_start = {pair.split()[-1] for pair in engine.get("devices", ())}
+        for pair in engine.get("devices", ()):
+            _check_shadow(server, where, pair.split())
         for device in namespace.devices:
             holder = server.holder(device)
             mount, claim = (holder.server, holder.claim) if holder else (None, None)
@@ -35,6 +37,16 @@ def check_devices(server: Server) -> None:
                     f"{device} is a device of the host, which only a privileged container may "
                     f"open; set {CONTAINER_PATH}.securityContext.privileged, or use a Block claim",
                 )
+
+
+def _check_shadow(server: Server, where: str, pair: list[str]) -> None:
+    claims = [holder.claim for holder in map(server.holder, pair) if holder and holder.claim]
+    if len(claims) == 2 and claims[1].size_bytes < claims[0].size_bytes:
+        server.report.warn(
+            where,
+            f"the shadow {pair[1]} is smaller than its device, which stops the server at start; "
+            f"raise its size to {claims[0].size}",
+        )
 
 
 def _check_claim(server: Server, where: str, volume: Volume, claim: ClaimSpec) -> None:

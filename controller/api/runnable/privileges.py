@@ -2,10 +2,11 @@
 
 from controller.api.runnable.server import CONTAINER_PATH, POD_PATH, Server
 from controller.database.config.tree import section_of
+from controller.resources.claims import is_block
 
 _USUAL_OPEN_FILE_LIMIT = 2**19  # systemd's, which containerd 2 passes on
 # The kernel settings that each pod has for itself.
-_POD_SYSCTLS = ("kernel.shm", "kernel.msg", "kernel.sem", "kernel.domainname", "fs.mqueue.", "net.")
+_POD_SYSCTLS = ("kernel.shm", "kernel.msg", "kernel.sem", "kernel.domainname", "fs.mqueue.")
 
 
 def check_privileges(server: Server) -> None:
@@ -41,11 +42,19 @@ def _check_containers(server: Server) -> None:
 
 
 def _check_pod(server: Server) -> None:
+    own = _POD_SYSCTLS if server.rack.pod.host_network else (*_POD_SYSCTLS, "net.")
     for index, sysctl in enumerate(server.security.get("sysctls", ())):
-        if not sysctl["name"].replace("/", ".").startswith(_POD_SYSCTLS):
+        if not sysctl["name"].replace("/", ".").startswith(own):
             server.report.warn(
                 f"{POD_PATH}.securityContext.sysctls[{index}].name",
                 "belongs to the whole node, so the kubelet refuses the pod; set it on the node",
+            )
+    for volume in () if server.privileged else server.rack.storage.volumes:
+        shared = volume.server and volume.server.mount_propagation == "Bidirectional"
+        if shared and not is_block(volume):
+            server.report.error(
+                f"{server.volume_path(volume)}.aerospike",
+                "Bidirectional propagation needs a privileged container; use HostToContainer",
             )
     if server.rack.pod.termination_grace_seconds == 0:
         server.report.warn(

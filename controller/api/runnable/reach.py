@@ -27,7 +27,8 @@ def check_reach(server: Server) -> None:
             _check_advertised(server, role, addresses, service.get(f"{role.key_prefix}port"))
     cluster = server.cluster
     on_pod_network = advertised == {POD_IP} and not server.rack.pod.host_network
-    if cluster.network.load_balancer and on_pod_network and cluster.size > 1:
+    as_meant = all(map(server.report.intact, ("spec.podService", "spec.aerospikeNetworkPolicy")))
+    if cluster.network.load_balancer and on_pod_network and cluster.size > 1 and as_meant:
         server.report.warn(
             "spec.seedsFinderServices.loadBalancer",
             "only tells a client where the servers are, and they advertise only pod addresses; "

@@ -4,12 +4,17 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from controller.api.runnable.server import CONTAINER_PATH, Server, source_of
-from controller.database.config.tree import Namespace, namespaces_of, section_of
+from controller.database.config.tree import Config, Namespace, namespaces_of, section_of
 from controller.model.cluster import Volume
 from controller.model.quantity import bytes_text, parse_quantity
 
 _IDLE_SERVER = 2**28  # a little less than one was seen to take with no records
 _LEFT_BY_A_FILE_SYSTEM = 0.98  # of its volume, after the journal and the inode tables
+_LEAST_CORES = 0.05
+_PARTITIONS = 4096
+_SPRIG_BYTES = 5
+_DEFAULT_SPRIGS = 256  # which an idle server's memory includes
+_CACHES = ("max-write-cache", "post-write-cache")  # each is for one file or device
 _RESOURCES = f"{CONTAINER_PATH}.resources"
 
 
@@ -37,19 +42,39 @@ def check_room(server: Server) -> None:
                 on_node += _total(uses)
     if not server.report.intact(_RESOURCES):
         return
-    limits = (server.rack.pod.server.resources or {}).get("limits", {})
+    resources = server.rack.pod.server.resources or {}
+    limits = resources.get("limits", {})
     if 0 < parse_quantity(limits.get("ephemeral-storage", 0)) < on_node:
         server.report.warn(
             f"{_RESOURCES}.limits.ephemeral-storage",
             f"is below the {bytes_text(on_node)} of files that are on no persistent volume, so the "
             "pod is evicted as they grow; raise it, or mount a persistentVolume over them",
         )
-    _check_memory(server, limits.get("memory", 0), in_memory)
+    if 0 < parse_quantity(limits.get("cpu", 0)) < _LEAST_CORES:
+        server.report.warn(
+            f"{_RESOURCES}.limits.cpu",
+            f"{limits['cpu']} throttles the server until it may miss heartbeats, and drop out of "
+            "its cluster; raise it to at least 500m",
+        )
+    needed = in_memory + sum(_memory_of(server, *each) for each in _namespaces(server))
+    if "memory" in limits:
+        _check_memory_limit(server, limits["memory"], needed)
+    elif (
+        2**20 <= parse_quantity(request := resources.get("requests", {}).get("memory", 0)) < needed
+    ):
+        server.report.warn(
+            f"{_RESOURCES}.requests.memory",
+            f"{request} is below the {bytes_text(needed)} that the namespaces may keep in memory, "
+            "so the pod is among the first to be evicted from a full node; raise it",
+        )
+
+
+def _namespaces(server: Server) -> Iterator[tuple[Config, Namespace]]:
+    return zip(server.config["namespaces"], namespaces_of(server.config), strict=True)
 
 
 def _uses(server: Server) -> Iterator[_Use]:
-    entries = zip(server.config["namespaces"], namespaces_of(server.config), strict=True)
-    for index, (entry, namespace) in enumerate(entries):
+    for index, (entry, namespace) in enumerate(_namespaces(server)):
         where = server.namespace_path(index)
         for file in namespace.files:
             yield _Use(f"{where}.storage-engine.files", file, namespace.file_size)
@@ -85,17 +110,11 @@ def _check_volume(server: Server, volume: Volume, uses: list[_Use]) -> None:
         )
 
 
-def _check_memory(server: Server, limit: str | int, ram_disks: int) -> None:
+def _check_memory_limit(server: Server, limit: str | int, needed: int) -> None:
     """The server takes its memory as records arrive, and by default knows nothing of a limit."""
     allowed, path = parse_quantity(limit), f"{_RESOURCES}.limits.memory"
     if allowed < 2**20:
         return  # there is none, or its unit has been doubted already
-    entries = zip(server.config["namespaces"], namespaces_of(server.config), strict=True)
-    needed = ram_disks
-    for entry, namespace in entries:
-        needed += entry.get("indexes-memory-budget", 0)
-        if section_of(entry, "storage-engine").get("type") == "memory":
-            needed += _data_in_memory(server, namespace)
     if allowed < _IDLE_SERVER:
         server.report.warn(
             path,
@@ -112,8 +131,16 @@ def _check_memory(server: Server, limit: str | int, ram_disks: int) -> None:
         )
 
 
-def _data_in_memory(server: Server, namespace: Namespace) -> int:
-    """A namespace in memory is as large as the storage that backs it, if any does."""
+def _memory_of(server: Server, entry: Config, namespace: Namespace) -> int:
+    """Add up what the settings let one node's namespace take. An unbounded index is left out."""
+    engine, size = section_of(entry, "storage-engine"), server.cluster.size
+    sprigs = entry.get("partition-tree-sprigs", _DEFAULT_SPRIGS) - _DEFAULT_SPRIGS
+    partitions = _PARTITIONS * min(namespace.replication_factor, size) // size
+    total: int = entry.get("indexes-memory-budget", 0) + partitions * sprigs * _SPRIG_BYTES
+    if engine.get("type") != "memory":
+        stores = len(engine.get("files", engine.get("devices", ())))
+        return total + stores * sum(int(engine.get(cache, 0)) for cache in _CACHES)
+    # Data in memory is as large as the storage that backs it, if any does.
     holders = map(server.holder, namespace.devices)
     devices = sum(holder.claim.size_bytes for holder in holders if holder and holder.claim)
-    return namespace.data_size + namespace.file_size * len(namespace.files) + devices
+    return total + namespace.data_size + namespace.file_size * len(namespace.files) + devices

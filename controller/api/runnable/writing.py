@@ -7,6 +7,7 @@ from controller.api.resolve.mounts import is_under, unmountable
 from controller.api.resolve.storage import clean_path
 from controller.api.runnable.server import POD_PATH, Server, source_of
 from controller.database.config.tree import (
+    DEFAULT_LUA_DIRECTORY,
     DEFAULT_WORK_DIRECTORY,
     SYSLOG,
     directories_of,
@@ -44,10 +45,10 @@ def check_writing(server: Server, *, persistent_work: bool) -> None:
             server.report.warn(where, f"{file} {fault}, or the server stops at start")
         else:
             _check_place(server, where, file, directories)
-    # Modules that are only read may well be on a read-only volume.
     modules = section_of(server.config, "mod-lua").get("user-path")
     if modules and server.holder(modules) is None:
         _check_place(server, f"{server.config_path}.mod-lua.user-path", modules, set())
+    _check_own_directories(server, modules or DEFAULT_LUA_DIRECTORY)
 
     for volume in server.rack.storage.volumes:
         if volume.server and volume.server.path in _SYSTEM_DIRECTORIES:
@@ -75,6 +76,22 @@ def _check_work_directory(server: Server, *, persistent: bool) -> None:
             "forgets its indexes, UDFs and truncations until another node tells it; mount a "
             "persistentVolume there, or set spec.validationPolicy.skipWorkDirValidate",
         )
+
+
+def _check_own_directories(server: Server, modules: str) -> None:
+    """Check the homes of metadata and Lua modules. The latter may be a read-only volume."""
+    work = work_directory_of(server.config)
+    for directory in (posixpath.join(work, "smd"), modules):
+        holder = server.holder(directory)
+        if holder is None or holder.server is None or holder is server.holder(work):
+            continue
+        where = f"{server.volume_path(holder)}.aerospike.path"
+        if directory == modules == holder.server.path:
+            continue
+        if fault := _unwritable(holder):
+            server.report.warn(where, f"the server's own {directory} {fault}")
+        else:
+            _check_place(server, where, directory, set())
 
 
 def _check_syslog(server: Server) -> None:

@@ -11,6 +11,7 @@ from controller.resources.settings import server_settings
 from tests.unit.api.builders import (
     ENTERPRISE,
     asdb,
+    claim,
     config,
     lowered,
     manifest,
@@ -188,3 +189,17 @@ def test_admission_refuses_a_new_open_cluster_and_tells_of_the_evaluation_key_on
     assert note.warning
     assert "one node" in note.message
     assert judge_cluster(document | {"status": applied_status(document, 3)}, None) == ()
+
+
+def test_what_a_chart_leaves_empty_is_absent():
+    pod = {"dnsPolicy": "", "imagePullSecrets": [{"name": ""}, {}]}
+    blank = claim(volume={"initMethod": "", "wipeMethod": ""})
+    written = lowered(manifest(podSpec=pod, storage={"volumes": [blank]}))
+    assert written == lowered(manifest(storage={"volumes": [claim()]}))
+
+
+def test_a_misspelt_service_type_is_the_only_finding():
+    document = manifest(
+        podService={"serviceType": "loadbalancer"}, seedsFinderServices={"loadBalancer": {}}
+    )
+    assert [f.path for f in parse_cluster(document).findings] == ["spec.podService.serviceType"]

@@ -18,6 +18,16 @@ def rate(value):
     return manifest(bandwidthConfig={"egress": value})
 
 
+def annotated_rate(value):
+    return manifest(
+        podSpec={"metadata": {"annotations": {"kubernetes.io/ingress-bandwidth": value}}}
+    )
+
+
+def scrape_interval(value):
+    return manifest(monitoring={"enabled": True, "serviceMonitor": {"interval": value}})
+
+
 def size(value):
     return manifest(storage=volumes(claim(size=value)))
 
@@ -61,6 +71,7 @@ REFUSED = [
     (rate, "100MB/s", "write 800M"),
     (rate, "fast", "such as 1G or 500M"),
     (rate, "500m", "write 500M"),
+    (scrape_interval, 30, "such as 30s"),
     (limit("memroy"), "1Gi", "did you mean 'memory'?"),
     (limit("storage"), "1Gi", "ephemeral-storage"),
     (heartbeat("interval"), "150ms", "of milliseconds, with no unit"),
@@ -81,6 +92,7 @@ DOUBTED = [
     (cpu, "500Mi", "you may mean 500m"),
     (cpu, "2Gi", "such as 2 or 500m"),
     (cpu, "0.5m", "you may mean 0.5"),
+    (annotated_rate, "1Gbps", "write 1G"),
     (rate, 1000, "is only 1000 bits per second"),
     (in_namespace("indexes-memory-budget"), 4, "is only 4 bytes"),
     (in_namespace("default-ttl"), "6M", "is 6 minutes"),
@@ -127,3 +139,9 @@ def test_a_templates_quantities_are_doubted_too():
     document = template(storage={"resources": {"requests": {"storage": "500m"}}})
     (finding,) = parse_template(document)
     assert "you may mean 500Mi" in finding.message
+
+
+def test_no_hint_asks_for_more_pods_than_the_edition_allows():
+    document = manifest(size=8, rackConfig={"racks": [{"id": n} for n in range(10)]})
+    (finding,) = parse_cluster(document).findings
+    assert finding.message.endswith("remove racks, as Community allows 8 pods")

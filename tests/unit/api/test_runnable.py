@@ -82,6 +82,9 @@ def tls(**files):
 
 
 ON_DEVICE = namespace(devices=["/dev/ssd"])
+SHADOWED = namespace(devices=["/dev/ssd /dev/shadow"])
+SOMAXCONN = {"sysctls": [{"name": "net.core.somaxconn", "value": "4096"}]}
+BOTH_WAYS = {"path": "/a", "mountPropagation": "Bidirectional"}
 HOST_DEVICE = volume("/dev/ssd", hostPath={"path": "/dev/nvme0n1"})
 # The faulty manifest, the field, words of the finding, and a manifest that mends it.
 WARNINGS = {
@@ -144,7 +147,7 @@ WARNINGS = {
         f"{V0}.initMethod",
         "not erased",
         db(
-            namespace(devices=["/dev/ssd /dev/shadow"]),
+            SHADOWED,
             on=[device(storageClass="local"), claim("shadow", "/dev/shadow", volumeMode="Block")],
         ),
     ),
@@ -179,6 +182,54 @@ WARNINGS = {
         LIMIT,
         "as it starts",
         db(on_file(), on=[data()], limits={"memory": "1Gi"}),
+    ),
+    "caches": (
+        db(on_file(**{"post-write-cache": "4G"}), on=[data()], limits={"memory": "2Gi"}),
+        LIMIT,
+        "4Gi",
+        db(on_file(**{"post-write-cache": "1G"}), on=[data()], limits={"memory": "2Gi"}),
+    ),
+    "sprigs": (
+        db(namespace() | {"partition-tree-sprigs": "1M"}, limits={"memory": "4Gi"}),
+        LIMIT,
+        "14.3Gi",
+        db(namespace() | {"partition-tree-sprigs": "8K"}, limits={"memory": "4Gi"}),
+    ),
+    "a request below the data, and no limit": (
+        db(pod={"aerospikeContainer": {"resources": {"requests": {"memory": "512Mi"}}}}),
+        f"{SERVER}.resources.requests.memory",
+        "evicted",
+        db(pod={"aerospikeContainer": {"resources": {"requests": {"memory": "2Gi"}}}}),
+    ),
+    "a sliver of a core": (
+        db(limits={"cpu": "2m"}),
+        f"{SERVER}.resources.limits.cpu",
+        "heartbeats",
+        db(limits={"cpu": "500m"}),
+    ),
+    "a shadow smaller than its device": (
+        db(SHADOWED, on=[device("20Gi"), claim("shadow", "/dev/shadow", volumeMode="Block")]),
+        f"{ENGINE}.devices",
+        "smaller",
+        db(SHADOWED, on=[device(), claim("shadow", "/dev/shadow", volumeMode="Block")]),
+    ),
+    "metadata on a read-only volume": (
+        db(on=[volume("/opt/aerospike/smd", configMap={"name": "c"})]),
+        f"{V0}.aerospike.path",
+        "/opt/aerospike/smd",
+        db(on=[volume("/opt/aerospike/smd", emptyDir={})]),
+    ),
+    "a read-only volume above the Lua modules": (
+        db(on=[volume("/opt/aerospike/usr", configMap={"name": "c"})]),
+        f"{V0}.aerospike.path",
+        "/opt/aerospike/usr/udf/lua",
+        db(on=[volume("/opt/aerospike/usr/udf/lua", configMap={"name": "c"})]),
+    ),
+    "a network setting of a pod on the node's network": (
+        db(pod={"securityContext": SOMAXCONN, "hostNetwork": True}),
+        "spec.podSpec.securityContext.sysctls[0].name",
+        "on the node",
+        db(pod={"securityContext": SOMAXCONN}),
     ),
     "a log on a read-only volume": (
         db(on=[volume("/logs", configMap={"name": "c"})], logging=log("/logs/a.log")),
@@ -438,6 +489,10 @@ ERRORS = {
     "privileges that may not be gained": (
         db(context=PRIVILEGED | {"allowPrivilegeEscalation": False}),
         f"{SERVER}.securityContext.allowPrivilegeEscalation",
+    ),
+    "mounts that reach the host without privileges": (
+        db(on=[{"name": "a", "source": {"emptyDir": {}}, "aerospike": BOTH_WAYS}]),
+        f"{V0}.aerospike",
     ),
     "an octal mode written in decimal": (keyed(defaultMode=644), f"{V0}.source.secret.defaultMode"),
 }

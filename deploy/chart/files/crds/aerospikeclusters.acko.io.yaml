@@ -133,6 +133,7 @@ spec:
                           - blkdiscard
                           - headerCleanup
                           - blkdiscardWithHeaderCleanup
+                          - ''
                         wipeMethod:
                           description: 'How a volume with stale data is cleaned before reuse. Default
                             in asdb.aerospike.com: deleteFiles, or dd for a Block volume.'
@@ -144,6 +145,7 @@ spec:
                           - blkdiscard
                           - headerCleanup
                           - blkdiscardWithHeaderCleanup
+                          - ''
                         cascadeDelete:
                           description: 'Delete the claim when its pod or the cluster is gone for good.
                             Default: false.'
@@ -373,6 +375,7 @@ spec:
                         - blkdiscard
                         - headerCleanup
                         - blkdiscardWithHeaderCleanup
+                        - ''
                       wipeMethod:
                         description: 'How a volume with stale data is cleaned before reuse. Default in
                           asdb.aerospike.com: deleteFiles, or dd for a Block volume.'
@@ -384,6 +387,7 @@ spec:
                         - blkdiscard
                         - headerCleanup
                         - blkdiscardWithHeaderCleanup
+                        - ''
                       cascadeDelete:
                         description: 'Delete the claim when its pod or the cluster is gone for good. Default:
                           false.'
@@ -404,6 +408,7 @@ spec:
                         - blkdiscard
                         - headerCleanup
                         - blkdiscardWithHeaderCleanup
+                        - ''
                       wipeMethod:
                         description: 'How a volume with stale data is cleaned before reuse. Default in
                           asdb.aerospike.com: deleteFiles, or dd for a Block volume.'
@@ -415,6 +420,7 @@ spec:
                         - blkdiscard
                         - headerCleanup
                         - blkdiscardWithHeaderCleanup
+                        - ''
                       cascadeDelete:
                         description: 'Delete the claim when its pod or the cluster is gone for good. Default:
                           false.'
@@ -569,6 +575,7 @@ spec:
                     description: 'Default: ClusterFirst, or ClusterFirstWithHostNet with hostNetwork.'
                     type: string
                     enum:
+                    - ''
                     - ClusterFirst
                     - ClusterFirstWithHostNet
                     - Default
@@ -672,6 +679,7 @@ spec:
                                     - blkdiscard
                                     - headerCleanup
                                     - blkdiscardWithHeaderCleanup
+                                    - ''
                                   wipeMethod:
                                     description: 'How a volume with stale data is cleaned before reuse.
                                       Default in asdb.aerospike.com: deleteFiles, or dd for a Block volume.'
@@ -683,6 +691,7 @@ spec:
                                     - blkdiscard
                                     - headerCleanup
                                     - blkdiscardWithHeaderCleanup
+                                    - ''
                                   cascadeDelete:
                                     description: 'Delete the claim when its pod or the cluster is gone
                                       for good. Default: false.'
@@ -913,6 +922,7 @@ spec:
                                   - blkdiscard
                                   - headerCleanup
                                   - blkdiscardWithHeaderCleanup
+                                  - ''
                                 wipeMethod:
                                   description: 'How a volume with stale data is cleaned before reuse.
                                     Default in asdb.aerospike.com: deleteFiles, or dd for a Block volume.'
@@ -924,6 +934,7 @@ spec:
                                   - blkdiscard
                                   - headerCleanup
                                   - blkdiscardWithHeaderCleanup
+                                  - ''
                                 cascadeDelete:
                                   description: 'Delete the claim when its pod or the cluster is gone for
                                     good. Default: false.'
@@ -944,6 +955,7 @@ spec:
                                   - blkdiscard
                                   - headerCleanup
                                   - blkdiscardWithHeaderCleanup
+                                  - ''
                                 wipeMethod:
                                   description: 'How a volume with stale data is cleaned before reuse.
                                     Default in asdb.aerospike.com: deleteFiles, or dd for a Block volume.'
@@ -955,6 +967,7 @@ spec:
                                   - blkdiscard
                                   - headerCleanup
                                   - blkdiscardWithHeaderCleanup
+                                  - ''
                                 cascadeDelete:
                                   description: 'Delete the claim when its pod or the cluster is gone for
                                     good. Default: false.'

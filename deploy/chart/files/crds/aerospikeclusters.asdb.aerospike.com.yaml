@@ -126,6 +126,7 @@ spec:
                           - blkdiscard
                           - headerCleanup
                           - blkdiscardWithHeaderCleanup
+                          - ''
                         wipeMethod:
                           description: 'How a volume with stale data is cleaned before reuse. Default
                             in asdb.aerospike.com: deleteFiles, or dd for a Block volume.'
@@ -137,6 +138,7 @@ spec:
                           - blkdiscard
                           - headerCleanup
                           - blkdiscardWithHeaderCleanup
+                          - ''
                         cascadeDelete:
                           description: 'Delete the claim when its pod or the cluster is gone for good.
                             Default: false.'
@@ -374,6 +376,7 @@ spec:
                         - blkdiscard
                         - headerCleanup
                         - blkdiscardWithHeaderCleanup
+                        - ''
                       wipeMethod:
                         description: 'How a volume with stale data is cleaned before reuse. Default in
                           asdb.aerospike.com: deleteFiles, or dd for a Block volume.'
@@ -385,6 +388,7 @@ spec:
                         - blkdiscard
                         - headerCleanup
                         - blkdiscardWithHeaderCleanup
+                        - ''
                       cascadeDelete:
                         description: 'Delete the claim when its pod or the cluster is gone for good. Default:
                           false.'
@@ -414,6 +418,7 @@ spec:
                         - blkdiscard
                         - headerCleanup
                         - blkdiscardWithHeaderCleanup
+                        - ''
                       wipeMethod:
                         description: 'How a volume with stale data is cleaned before reuse. Default in
                           asdb.aerospike.com: deleteFiles, or dd for a Block volume.'
@@ -425,6 +430,7 @@ spec:
                         - blkdiscard
                         - headerCleanup
                         - blkdiscardWithHeaderCleanup
+                        - ''
                       cascadeDelete:
                         description: 'Delete the claim when its pod or the cluster is gone for good. Default:
                           false.'
@@ -597,6 +603,7 @@ spec:
                     description: 'Default: ClusterFirst, or ClusterFirstWithHostNet with hostNetwork.'
                     type: string
                     enum:
+                    - ''
                     - ClusterFirst
                     - ClusterFirstWithHostNet
                     - Default
@@ -703,6 +710,7 @@ spec:
                                     - blkdiscard
                                     - headerCleanup
                                     - blkdiscardWithHeaderCleanup
+                                    - ''
                                   wipeMethod:
                                     description: 'How a volume with stale data is cleaned before reuse.
                                       Default in asdb.aerospike.com: deleteFiles, or dd for a Block volume.'
@@ -714,6 +722,7 @@ spec:
                                     - blkdiscard
                                     - headerCleanup
                                     - blkdiscardWithHeaderCleanup
+                                    - ''
                                   cascadeDelete:
                                     description: 'Delete the claim when its pod or the cluster is gone
                                       for good. Default: false.'
@@ -954,6 +963,7 @@ spec:
                                   - blkdiscard
                                   - headerCleanup
                                   - blkdiscardWithHeaderCleanup
+                                  - ''
                                 wipeMethod:
                                   description: 'How a volume with stale data is cleaned before reuse.
                                     Default in asdb.aerospike.com: deleteFiles, or dd for a Block volume.'
@@ -965,6 +975,7 @@ spec:
                                   - blkdiscard
                                   - headerCleanup
                                   - blkdiscardWithHeaderCleanup
+                                  - ''
                                 cascadeDelete:
                                   description: 'Delete the claim when its pod or the cluster is gone for
                                     good. Default: false.'
@@ -997,6 +1008,7 @@ spec:
                                   - blkdiscard
                                   - headerCleanup
                                   - blkdiscardWithHeaderCleanup
+                                  - ''
                                 wipeMethod:
                                   description: 'How a volume with stale data is cleaned before reuse.
                                     Default in asdb.aerospike.com: deleteFiles, or dd for a Block volume.'
@@ -1008,6 +1020,7 @@ spec:
                                   - blkdiscard
                                   - headerCleanup
                                   - blkdiscardWithHeaderCleanup
+                                  - ''
                                 cascadeDelete:
                                   description: 'Delete the claim when its pod or the cluster is gone for
                                     good. Default: false.'
