@@ -85,8 +85,7 @@ def test_a_cluster_that_is_orphaned_in_mid_shrink_and_applied_again_revives_noth
         cluster.kubectl.run("delete", cluster.kind, cluster.name, "--cascade=orphan")
         cluster.kubectl.apply(cluster.manifest)
         wait_until_none(lambda: None if emptied(cluster) else "no pod has started empty", 120)
-        set_migrate_threads(cluster, 1)
-        cluster.wait_for_recovery()
+        resume_migrations(cluster)
 
 
 def test_block_volumes_revive_nothing(example, storage_class):
