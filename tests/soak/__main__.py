@@ -3,36 +3,30 @@
 import argparse
 import contextlib
 import functools
-import gc
 import itertools
 import math
 import secrets
 import sys
 import time
-from collections import Counter, deque
-from concurrent.futures import ProcessPoolExecutor
+from collections import Counter
 
 from tests.soak.history import cut_down, play, report
+from tests.soak.jobs import in_order, play_seed
 from tests.soak.script import MOST_STEPS, random_script
 
 DEFAULT_MINUTES = 20
-QUEUED_PER_JOB = 8  # so that one long history leaves no process idle
-OBJECTS_PER_COLLECTION = 50_000
 
 
 def main():
     args = _arguments()
     if args.seed is not None:
         return _replay(random_script(args.seed, args.steps), shorten=args.cut_down)
-    # A history is one web of cycles until it ends, so frequent collections find nothing to free.
-    gc.freeze()
-    gc.set_threshold(OBJECTS_PER_COLLECTION)
     first = secrets.randbelow(10**9) if args.first is None else args.first
     minutes = args.minutes or (math.inf if args.histories else DEFAULT_MINUTES)
     deadline, counts, failed, played = time.monotonic() + 60 * minutes, Counter(), [], 0
     seeds = itertools.islice(itertools.count(first), args.histories)
-    play_seed = functools.partial(_play, steps=args.steps, brief=args.keep_going)
-    with contextlib.closing(_in_order(play_seed, seeds, args.jobs)) as results:
+    play_one = functools.partial(play_seed, steps=args.steps, brief=args.keep_going)
+    with contextlib.closing(in_order(play_one, seeds, args.jobs)) as results:
         for seen, failure in results:
             if failure:
                 failed.append(first + played)
@@ -45,31 +39,6 @@ def main():
     if failed:
         print(f'Replay with: make soak ARGS="--seed {failed[0]} --steps {args.steps}"')
     return 1 if failed else 0
-
-
-def _play(seed, *, steps, brief):
-    """Return what the history counted, and what to print if it failed."""
-    script = random_script(seed, steps)
-    trace = play(script)
-    if not trace.violation:
-        return trace.counts, ""
-    return trace.counts, f"seed {seed}: {trace.violation}" if brief else report(script, trace)
-
-
-def _in_order(function, seeds, jobs):
-    """Yield each seed's result in turn, so that the output does not depend on `jobs`."""
-    if jobs == 1:
-        yield from map(function, seeds)
-        return
-    pool, pending = ProcessPoolExecutor(jobs), deque()
-    try:
-        for seed in seeds:
-            pending.append(pool.submit(function, seed))
-            if len(pending) >= QUEUED_PER_JOB * jobs:
-                yield pending.popleft().result()
-        yield from (future.result() for future in pending)
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def _replay(script, *, shorten):
