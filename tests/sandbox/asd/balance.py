@@ -84,9 +84,13 @@ class Balance:
         before = len(self.moves)
         if seconds is not None:
             cost = seconds / PARTITIONS * (1 if any(self._ledger_written()) else _EMPTY_COST)
+            earliest: dict[tuple[Server, bool], float] = {}  # a delay holds many moves back
             for move in list(self.moves):
-                start = max(self._clock, self._earliest(move))
-                if start > now:
+                source = move.sources[0]
+                if (kind := (source, move.not_before_delay)) not in earliest:
+                    earliest[kind] = self._earliest(*kind)
+                start = max(self._clock, earliest[kind])
+                if start > now or not all(map(source.reaches, (*move.sources, *move.targets))):
                     continue
                 if start + cost > now:
                     self._clock = start
@@ -99,14 +103,12 @@ class Balance:
     def _ledger_written(self) -> list[int]:
         return self.observed[0].stores[self.name].ledger.written
 
-    def _earliest(self, move: Move) -> float:
-        source = move.sources[0]
+    def _earliest(self, source: Server, not_before_delay: bool) -> float:
         service = source.config["service"]
-        reachable = all(source.reaches(node) for node in (*move.sources, *move.targets))
-        if not reachable or not service.number("migrate-threads"):
+        if not service.number("migrate-threads"):
             return float("inf")
         ignored = source.stores[self.name].config.flag("ignore-migrate-fill-delay")
-        if move.not_before_delay and not ignored:
+        if not_before_delay and not ignored:
             return self.began + service.number("migrate-fill-delay")
         return self.began
 
