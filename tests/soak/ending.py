@@ -346,7 +346,7 @@ def _remove_ledger(site):
 
 
 _WAYS_OUT = {
-    "NodeJoining": [_reunite],
+    "NodeJoining": [_restore_racks, _reunite],
     "LedgerUnreadable": [_remove_ledger],
     "DataLossHeld": [_restore_shape, _accept_hold],
     "NoRoomHeld": [_bring_back],

@@ -18,7 +18,7 @@ def is_member(situation: Situation, member: Member) -> bool:
     A silent server is a member, since it may hold the only copy. So is one outside any cluster
     that has records which its pod would take along.
     """
-    if not member.running or any(other is member for other in _cut_off_by_edit(situation)):
+    if not member.running or any(other is member for other in cut_off_by_edit(situation)):
         return False
     if member.facts is None or member.joined:
         return True
@@ -48,13 +48,13 @@ def is_about_to_join(situation: Situation, member: Member, *, for_good: bool) ->
 
 def check_without(situation: Situation, stopped: Sequence[Member]) -> SafeCheck | None:
     """Return the check that shows the rest to have settled without pods that an edit cut off."""
-    cut_off = {member.name for member in _cut_off_by_edit(situation)}
+    cut_off = {member.name for member in cut_off_by_edit(situation)}
     if cut_off.isdisjoint(member.name for member in stopped):
         return None
     return agreement_among([member for member in situation.voters if member.name not in cut_off])
 
 
-def _cut_off_by_edit(situation: Situation) -> Sequence[Member]:
+def cut_off_by_edit(situation: Situation) -> Sequence[Member]:
     """Find the servers that stay apart from settled, older ones, on a spec that is not wanted.
 
     The cluster can never settle with them, so they must not wait for that.

@@ -8,6 +8,7 @@ from controller.observed.pods import Condition
 from controller.plan.safety.batches import below_quorum
 from controller.plan.safety.consent import how_to_accept
 from controller.plan.safety.losses import left_in_pod
+from controller.plan.safety.membership import cut_off_by_edit
 from controller.plan.state.local_volumes import stranded_volumes, vanished_volumes
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation, names
@@ -102,6 +103,9 @@ def disagreement_wait(situation: Situation) -> Wait:
             )
     if outside := [member for member in running if not member.joined]:
         return Wait(reason="NodeJoining", message=f"Waiting for {names(outside)} to join.")
+    if retired := [member for member in cut_off_by_edit(situation) if member.target is None]:
+        message = f"{retired[0].name} is cut off from the others by an earlier edit; {_RESTORE}."
+        return Wait(reason="NodeJoining", message=message, poll=PATIENT)
     views = {(m.facts.cluster_key, m.facts.cluster_size) for m in running if m.facts}
     if len(views) > 1 or views.pop()[1] != len(running):
         return Wait(

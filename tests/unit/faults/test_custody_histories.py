@@ -8,6 +8,7 @@ from tests.soak.events import (
     DeletePod,
     Edit,
     EvictAll,
+    KillNode,
     LoseDisk,
     LoseStatus,
     NoCapacity,
@@ -101,9 +102,26 @@ HISTORIES = {
         edited_and_reverted(Intent(), segment="apart"),
         Outcome(pods_deleted="db-1-2 db-1-2"),
     ),
-    "a revert removes the new pod that the edit cut off": (
-        edited_and_reverted(Intent(), segment="apart", racks=((1, ""), (2, "")), size=6),
+    "a new pod that an edit cut off leaves before its turn": (
+        Script(
+            Intent(size=3, racks=((1, ""), (2, ""))),
+            [
+                (0.1, Edit({"segment": "apart", "size": 4})),
+                (10, Edit({"segment": "", "racks": ((1, "v2"), (2, "v2"))})),
+            ],
+        ),
         Outcome(pods_deleted=""),
+    ),
+    "status asks for the rack of a pod that is cut off in a retired one": (
+        Script(
+            Intent(size=3, storage="file"),
+            [
+                (0.1, Edit({"segment": "apart", "size": 4})),
+                (3, KillNode(0, 0.7, returns=False)),
+                (3, Edit({"segment": "", "racks": ((1, "v2"),)})),
+            ],
+        ),
+        Outcome(way_out="DataLossHeld NodeJoining"),
     ),
 }
 
