@@ -23,7 +23,12 @@ def track_deletes(situation: Situation, ledger: Ledger) -> Ledger:
     wanted = (n for target in situation.targets.values() for n in target.namespaces)
     if not (on_disks or any(namespace.files or namespace.devices for namespace in wanted)):
         return structs.replace(ledger, deletes=None, revivals={})
-    watched = [member for member in on_disks if member.joined or member.run in before.runs]
+    known = (
+        before.runs
+        if ledger.deletes
+        else [m.run for m in on_disks if _is_no_news(situation.ledger, m)]
+    )
+    watched = [member for member in on_disks if member.joined or member.run in known]
     watch = DeleteWatch(
         none_in=tuple(_undeleted(situation, before, ledger.factors)),
         runs=tuple(member.run for member in watched),
@@ -45,6 +50,14 @@ def about_to_stop(situation: Situation, ledger: Ledger, pods: Collection[str]) -
     runs = {member.run for member in situation.named(pods) if member.running}
     leaving = tuple(run for run in ledger.deletes.runs if run in {*runs, *ledger.deletes.leaving})
     return structs.replace(ledger, deletes=structs.replace(ledger.deletes, leaving=leaving))
+
+
+def _is_no_news(ledger: Ledger, member: Member) -> bool:
+    """Whether its server's start was for an earlier ledger, or an earlier release, to tell of."""
+    pod = member.pod
+    assert pod is not None
+    was_tended = pod.metadata.annotations.eviction_hints is not None and not pod.restarts
+    return pod.ready and (was_tended or bool(ledger.format_1))
 
 
 def _undeleted(situation: Situation, before: DeleteWatch, names: Collection[str]) -> Iterator[str]:

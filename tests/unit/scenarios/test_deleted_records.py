@@ -8,7 +8,7 @@ from controller.resources import contract
 from informers.resource import CLAIMS, PODS
 from tests.sandbox.asd.placement import PARTITIONS
 from tests.soak.api import annotations_of
-from tests.soak.events import LoseDisk, StopOperator, begin
+from tests.soak.events import LoseDisk, LoseStatus, StopOperator, begin
 from tests.soak.intent import NAME
 from tests.soak.process import POLLED
 from tests.unit.scenarios.virtual_cluster import RECORDS
@@ -320,3 +320,12 @@ async def test_a_witness_is_another_after_a_reboot_that_sets_its_count_back(prun
     make_room(cluster)
     await cluster.wait_until(lambda: LAST in cluster.site.kubelets.pods and cluster.server(LAST))
     assert refills(cluster) == []
+
+
+async def test_servers_that_ran_before_the_ledger_began_raise_no_alarm(pruned):
+    cluster = await pruned()
+    for event in (StopOperator(2), LoseStatus("all")):
+        cluster.site.spawn(begin(cluster.site, event))
+    await asyncio.sleep(POLLED)
+    await cluster.wait_completed()
+    assert_exact(cluster)
