@@ -6,9 +6,14 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
+  - chart/files/crds/aerospikebackups.acko.io.yaml
+  - chart/files/crds/aerospikebackups.asdb.aerospike.com.yaml
+  - chart/files/crds/aerospikebackupservices.asdb.aerospike.com.yaml
   - chart/files/crds/aerospikeclusters.acko.io.yaml
   - chart/files/crds/aerospikeclusters.asdb.aerospike.com.yaml
   - chart/files/crds/aerospikeclustertemplates.acko.io.yaml
+  - chart/files/crds/aerospikerestores.acko.io.yaml
+  - chart/files/crds/aerospikerestores.asdb.aerospike.com.yaml
   - manifests/namespace.yaml
   - manifests/operator.yaml
 images:

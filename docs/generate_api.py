@@ -6,6 +6,8 @@ from controller.admission import server
 from controller.api import reader
 from controller.api.conform import MAX_DEPTH
 from controller.api.limits import MAX_NESTING, MAX_SPEC_BYTES
+from controller.api.manifest.backup import BackupSpec, RestoreSpec
+from controller.api.manifest.backup_status import BackupStatus, RestoreStatus
 from controller.api.manifest.cluster import MAX_RACKS, ClusterSpec
 from controller.api.manifest.status import ClusterStatus
 from controller.api.manifest.storage import MAX_VOLUMES
@@ -29,6 +31,9 @@ INTRODUCTION = f"""\
 `AerospikeCluster` is served as `{ACKO.api_version}` (short name `asc`) and as `{ASDB.api_version}`.
 `AerospikeClusterTemplate` (`asct`, cluster-scoped) is in `{ACKO.group}` only.
 
+- `AerospikeBackup` (`asb`) and `AerospikeRestore` (`asr`) are listed as `{ACKO.group}` has them.
+  [Backups](backup.md#akos-kinds) has the kinds of `{ASDB.group}`.
+- In `{ASDB.group}`, a cluster's status also holds a copy of each spec field as last rolled out.
 - A field marked *acko* or *asdb* exists only in that group. `*` marks a required one.
 - *Enterprise only* fields are refused with a Community image.
 - Defaults are never written into your spec.
@@ -50,6 +55,8 @@ to an autoscaler that writes through `/scale`. Leave out `spec.size` and `overri
 | `{annotations.ALLOW_DATA_LOSS}` | `"true"` lets one edit or step go ahead that is held because \
 it loses records. |
 | `{annotations.RESYNC_TEMPLATE}` | `"true"` takes a new copy of the template. |
+| `{annotations.BACKUP_NAMESPACES}` | The namespaces, separated by commas, whose backups and \
+restores may name this cluster. |
 
 ## Edits that are refused
 
@@ -98,6 +105,8 @@ def render_reference() -> str:
         ("AerospikeCluster", (ClusterSpec,)),
         ("AerospikeClusterTemplate", (TemplateSpec, TemplateStatus)),
         ("AerospikeCluster status", (ClusterStatus,)),
+        ("AerospikeBackup and AerospikeRestore", (BackupSpec, RestoreSpec)),
+        ("Their status", (BackupStatus, RestoreStatus)),
     ):
         known = set(types)
         for root in roots:
@@ -105,9 +114,6 @@ def render_reference() -> str:
                 _collect(shape_of(root, group), types)
         parts.append(f"## {heading}\n")
         parts += ("\n".join(_table(name, types[name])) for name in types if name not in known)
-    parts.append(
-        f"In `{ASDB.group}`, status also holds a copy of each spec field as last rolled out.\n"
-    )
     return "\n".join(parts)
 
 

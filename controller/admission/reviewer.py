@@ -9,6 +9,7 @@ import functools
 
 from controller.admission.review import Request
 from controller.admission.rules import excuse_pause, judge_cluster, judge_scale, template_to_read
+from controller.api.backups.kinds import BACKUP_KINDS
 from controller.api.parse import parse_template
 from controller.api.size import dig
 from controller.model.cluster import Json
@@ -50,6 +51,10 @@ class Reviewer:
                 return clash + excuse_pause(found, request.old_object, document)
             if (target.resource, request.sub_resource) == (TEMPLATE_PLURAL, ""):
                 return await asyncio.to_thread(parse_template, document)
+            for kind in BACKUP_KINDS.values() if not request.sub_resource else ():
+                if (kind.group, kind.plural) == (target.group, target.resource):
+                    # What it names may be applied a moment later, so status tells of that.
+                    return (await asyncio.to_thread(kind.parse, document, lambda _: {})).findings
         what = f"{target.resource}.{target.group}/{request.sub_resource}".strip("./")
         message = "is not checked by this webhook; correct the ValidatingWebhookConfiguration"
         return (Finding(f"{what:.200}", message, warning=True),)

@@ -71,9 +71,11 @@ def _object(value: Mapping[Any, Any], shape: Shape, path: str, report: Report) -
         elif item is not None and (item := conform(item, field, prefix + key, report)) is not None:
             kept[key] = item
             stated = item is not False and item != ""
-            if stated and field.declaration and field.declaration.handling == "warns":
+            handling = field.declaration.handling if field.declaration and stated else ""
+            if field.declaration and (handling == "warns" or (handling == "refused" and item)):
                 text = field.declaration.description
-                report.warn(prefix + key, text[0].lower() + text[1:].rstrip("."))
+                tell = report.warn if handling == "warns" else report.error
+                tell(prefix + key, text[0].lower() + text[1:].rstrip("."))
     for key, field in shape.fields.items():
         if field.required and key not in kept:
             report.malformed(prefix + key, f"is required; set it to {_expected(field)}")

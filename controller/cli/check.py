@@ -9,7 +9,7 @@ from pathlib import Path
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from controller.cli.advertised import Address, Route, Server, servers_in_status
+from controller.cli.advertised import servers_in_status
 from controller.cli.errors import CommandError
 from controller.cli.output import print_json
 from controller.cli.overview import overview_of
@@ -18,6 +18,7 @@ from controller.cli.run_flags import positive_duration
 from controller.cli.target import Target, add_target_arguments, run_on_target
 from controller.cli.terminal import coloured, open_console, plain_table, print_trimmed
 from controller.database.client.info import Login
+from controller.database.client.peers import Address, Route, Server
 from controller.database.client.tls import TlsError, client_context
 
 PASSWORD_VARIABLE = "AEROSPIKE_PASSWORD"

@@ -23,6 +23,10 @@ COMMANDS = {
     "pause": "stop the operator from changing a cluster",
     "resume": "let the operator change a paused cluster again",
     "check": "connect as an application would, and report unreachable addresses",
+    "backup": "take a backup now",
+    "backups": "list the backups",
+    "restore": "restore a backup into a cluster",
+    "job": "carry out a backup or a restore; its Job runs this",
 }
 _LEADING_FLAGS = ("-n", "--namespace", "--context", "--kubeconfig")
 

@@ -1,6 +1,7 @@
 """Loads manifests from files for the offline commands, and prints what is wrong with them."""
 
 import sys
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,8 @@ import yaml
 from msgspec import Struct
 from msgspec.structs import replace
 
+from controller.api.backups.document import ParsedRuns, name_of, namespace_of
+from controller.api.backups.kinds import BACKUP_KINDS, BackupKind
 from controller.api.parse import parse_applied, parse_cluster, parse_template, with_size
 from controller.api.reader import MAX_BYTES, ManifestError, read_documents
 from controller.api.report import closest
@@ -27,6 +30,7 @@ class Manifests(Struct, frozen=True):
     templates: Json  # their specs, by name
     # Exports whose spec is not rolled out, so that what was stands in. By namespace and name.
     behind: frozenset[tuple[str, str]] = frozenset()
+    runs: tuple[tuple[Json, ParsedRuns], ...] = ()  # the objects of the backup kinds
 
 
 class _Printer:
@@ -89,6 +93,7 @@ def load_manifests(
             if parsed.cluster:
                 clusters.append((where, parsed.cluster))
     _check_names(clusters, printer)
+    runs = tuple(_runs([each for each in documents if _backup_kind(each[1])], namespace, printer))
 
     if printer.errors:
         raise CommandError(
@@ -96,10 +101,10 @@ def load_manifests(
         )
     if not documents:
         raise CommandError(
-            f"no {KIND} or {TEMPLATE_KIND} in {', '.join(paths)}; check the file names"
+            f"no {KIND}, template or backup in {', '.join(paths)}; check the file names"
         )
     found = tuple(cluster for _, cluster in clusters)
-    return Manifests(found, templates | applied_templates, frozenset(behind))
+    return Manifests(found, templates | applied_templates, frozenset(behind), runs)
 
 
 def print_yaml(objects: Iterable[Json]) -> None:
@@ -142,7 +147,7 @@ def _our_documents(paths: Sequence[str], printer: _Printer) -> Iterator[tuple[st
             where = f"{source}: {name[:80] if named else f'object {number}'}"
             if fault := _type_fault(document):
                 printer.error(f"{where}: {fault}")
-            elif document["kind"] in (KIND, TEMPLATE_KIND):
+            elif document["kind"] in (KIND, TEMPLATE_KIND) or _backup_kind(document):
                 yield where, document
 
 
@@ -175,11 +180,41 @@ def _type_fault(document: Json) -> str:
         )
     if kind == TEMPLATE_KIND and api_version != ACKO.api_version:
         return f"apiVersion: templates exist only in {ACKO.api_version}; use that"
-    if kind not in (KIND, TEMPLATE_KIND) and api_version.partition("/")[0] in DIALECTS:
-        meant = closest(kind, (KIND, TEMPLATE_KIND), cutoff=0.85)
+    group = api_version.partition("/")[0]
+    if of_backups := BACKUP_KINDS.get((group, kind)):
+        served = of_backups.api_version
+        return "" if api_version == served else f"apiVersion: this kind's is {served}; use that"
+    if kind not in (KIND, TEMPLATE_KIND) and group in DIALECTS:
+        others = (name for of_group, name in BACKUP_KINDS if of_group == group)
+        meant = closest(kind, (KIND, TEMPLATE_KIND, *others), cutoff=0.85)
         if meant or api_version.startswith(ACKO.group):
             return f"kind: {kind!r:.60} is unknown; did you mean {meant or KIND!r}?"
     return ""
+
+
+def _backup_kind(document: Json) -> BackupKind | None:
+    return BACKUP_KINDS.get((document["apiVersion"].partition("/")[0], document["kind"]))
+
+
+def _runs(
+    documents: Sequence[tuple[str, dict[str, Any]]], namespace: str, printer: _Printer
+) -> Iterator[tuple[Json, ParsedRuns]]:
+    """Parse each with the others that are given. What it names need not be among them."""
+    found: dict[tuple[str, str, str], dict[str, Json]] = defaultdict(dict)
+    for _, document in documents:
+        if isinstance(metadata := document.get("metadata"), dict):
+            metadata["namespace"] = metadata.get("namespace") or namespace
+        place = document["apiVersion"], namespace_of(document), document["kind"]
+        found[place][name_of(document)] = document
+    for where, document in documents:
+        kind, own = _backup_kind(document), namespace_of(document)
+        assert kind is not None
+        beside = {name: found[kind.api_version, own, name] for _, name in BACKUP_KINDS}
+        parsed = kind.parse(document, beside.__getitem__)
+        printer.findings(where, parsed.findings)
+        if parsed.missing:
+            printer.warn(f"{where}: is checked only in part. Among these files: {parsed.missing}")
+        yield document, parsed
 
 
 def _template_of(document: Json, templates: Json) -> Any:

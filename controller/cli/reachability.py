@@ -11,9 +11,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from controller.cli.advertised import Address, Route, Server, merged, servers_in_replies
+from controller.cli.advertised import merged
 from controller.cli.overview import Part
 from controller.database.client.info import Endpoint, InfoError, Login, ask
+from controller.database.client.peers import Address, Route, Server, servers_in_replies
 
 
 class Application(Struct, frozen=True, kw_only=True):

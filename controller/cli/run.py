@@ -22,13 +22,16 @@ from controller.cli.run_flags import add_flags, in_pod
 from controller.model.dialect import DIALECTS
 from controller.plan.state.picture import Policy
 from controller.reconcile.leader import lead
-from controller.reconcile.observe.caches import Caches
+from controller.reconcile.observe.backups import BackupCaches
+from controller.reconcile.observe.caches import Caches, decode_pod
 from controller.reconcile.observe.manifest import clusters_resource
 from controller.reconcile.one_pass import OperatorContext
+from controller.resources.job import released_image
 from informers.client import NAME, ApiError, Client, KubernetesError
 from informers.events import EventRecorder
 from informers.health import WatchHealth, why_restart, why_stale
 from informers.lease import Lease
+from informers.resource import PODS
 from metrics.server import serve
 
 # Past the default 2 s for a webhook, so a slow lookup refuses no edit, and inside a strict 10 s.
@@ -95,8 +98,13 @@ async def _run(args: argparse.Namespace) -> None:
             await tried.wait()
             groups = args.api_groups or await _installed_groups(client, args.namespace)
             caches = Caches(client, [DIALECTS[g] for g in groups], args.namespace, args.selector)
-            stack.callback(tasks.create_task(caches.run()).cancel)
+            backups = BackupCaches(client, groups, args.namespace, args.selector)
+            for work in (caches.run(), *(informer.run() for informer in backups.informers)):
+                stack.callback(tasks.create_task(work).cancel)
             await caches.wait_synced()
+            for informer in backups.informers:
+                await informer.wait_synced()
+                watches += informer.watches
             watches += caches.watches
             if keeper:
                 stack.callback(tasks.create_task(keeper.run()).cancel)
@@ -109,9 +117,8 @@ async def _run(args: argparse.Namespace) -> None:
                 )
             synced.set()
             log.info("caches synced", server=client.server, groups=list(groups))
-            await lead(
-                _surroundings(args, client, caches), _lease(args, client), args.workers, stop
-            )
+            operator = await _surroundings(args, client, caches, backups)
+            await lead(operator, _lease(args, client), args.workers, stop)
             if keeper:
                 # The lease is free by now, but the API server calls until the Service drops us.
                 await asyncio.sleep(args.shutdown_delay)
@@ -164,7 +171,19 @@ async def _installed_groups(client: Client, namespaces: list[str]) -> list[str]:
     return installed
 
 
-def _surroundings(args: argparse.Namespace, client: Client, caches: Caches) -> OperatorContext:
+async def _own_image(client: Client) -> str:
+    """Return the image of this pod, however it was installed, or else that of this release."""
+    if in_pod():
+        with contextlib.suppress(ApiError):
+            pod = decode_pod(await client.get(PODS, client.default_namespace, socket.gethostname()))
+            ours = (each.image for each in pod.spec.containers if each.name == "operator")
+            return str(next(ours, pod.spec.containers[0].image))
+    return released_image()
+
+
+async def _surroundings(
+    args: argparse.Namespace, client: Client, caches: Caches, backups: BackupCaches
+) -> OperatorContext:
     return OperatorContext(
         client=client,
         caches=caches,
@@ -174,6 +193,8 @@ def _surroundings(args: argparse.Namespace, client: Client, caches: Caches) -> O
         ),
         resync=args.resync_period,
         operator_namespace=client.default_namespace if in_pod() else "",
+        backups=backups,
+        job_image=args.job_image or await _own_image(client),
     )
 
 

@@ -89,6 +89,11 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
         metavar="DURATION",
         help="between looks at a settled cluster and its Secrets (default: 60s)",
     )
+    add(
+        "--job-image",
+        metavar="IMAGE",
+        help="the operator's image, for the Jobs of backups and restores (default: this pod's)",
+    )
     add("--workers", type=positive, default=16, help="clusters worked on at once (default: 16)")
     add("--log-level", choices=("debug", "info", "warning", "error"), default="info")
     add("--log-format", choices=("json", "text"), default="json" if in_pod() else "text")

@@ -99,24 +99,40 @@ class Target:
 
 
 def add_target_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", metavar="NAME", help=f"the {KIND}")
+    add_connection_arguments(parser)
+    parser.add_argument(
+        "--api-group", choices=tuple(DIALECTS), help="needed only if both groups have this name"
+    )
+
+
+def add_connection_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("name", metavar="NAME", help=f"the {KIND}")
     add("-n", "--namespace", metavar="NS", help="default: the context's")
     add("--context", help="the kubeconfig context to use")
     add("--kubeconfig", metavar="FILE", help="default: KUBECONFIG, or ~/.kube/config")
-    add("--api-group", choices=tuple(DIALECTS), help="needed only if both groups have this name")
     add("-o", "--output", choices=("text", "json"), default="text")
 
 
 def run_on_target(args: argparse.Namespace, command: Callable[[Target], Awaitable[int]]) -> int:
+    async def on_target(client: Client, namespace: str) -> int:
+        dialects = [d for group, d in DIALECTS.items() if args.api_group in (None, group)]
+        return await command(await find_cluster(client, dialects, namespace, args.name))
+
+    return run_connected(args, on_target)
+
+
+def run_connected(
+    args: argparse.Namespace, command: Callable[[Client, str], Awaitable[int]]
+) -> int:
+    """Run a command with a client and the namespace that the flags choose."""
+
     async def run() -> int:
         client = await Client.connect(
             args.kubeconfig, args.context, field_manager=FIELD_MANAGER, deadline=CALL_DEADLINE
         )
         try:
-            dialects = [d for group, d in DIALECTS.items() if args.api_group in (None, group)]
-            namespace = args.namespace or client.default_namespace
-            return await command(await _find(client, dialects, namespace, args.name))
+            return await command(client, args.namespace or client.default_namespace)
         finally:
             await client.close()
 
@@ -126,7 +142,9 @@ def run_on_target(args: argparse.Namespace, command: Callable[[Target], Awaitabl
         raise CommandError(str(error)) from None
 
 
-async def _find(client: Client, dialects: list[Dialect], namespace: str, name: str) -> Target:
+async def find_cluster(
+    client: Client, dialects: list[Dialect], namespace: str, name: str
+) -> Target:
     found, forbidden = [], []
     for dialect in dialects:
         try:

@@ -17,4 +17,7 @@ def execute(args: argparse.Namespace) -> int:
         say(f"template {name} is valid")
     for cluster in manifests.clusters:
         say(f"cluster {cluster.namespace}/{cluster.name} is valid")
+    for document, _ in manifests.runs:
+        metadata = document["metadata"]
+        say(f"{document['kind']} {metadata['namespace']}/{metadata['name']} is valid")
     return 0

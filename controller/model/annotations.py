@@ -1,8 +1,12 @@
-"""The annotations that users put on an AerospikeCluster."""
+"""The annotations that users put on our objects. `ALL` are those of a cluster."""
 
 ALLOW_DATA_LOSS = "acko.io/allow-data-loss"
 AUTOSCALER_MIN = "acko.io/autoscaler-min-size"
 AUTOSCALER_MAX = "acko.io/autoscaler-max-size"
 RESYNC_TEMPLATE = "acko.io/resync-template"
+# The Kubernetes namespaces, separated by commas, whose backups and restores may name the cluster.
+BACKUP_NAMESPACES = "acko.io/allow-backups-from"
+# On an AerospikeBackup. Each new value starts a run.
+RUN_NOW = "acko.io/run-now"
 
-ALL = (ALLOW_DATA_LOSS, AUTOSCALER_MIN, AUTOSCALER_MAX, RESYNC_TEMPLATE)
+ALL = (ALLOW_DATA_LOSS, AUTOSCALER_MIN, AUTOSCALER_MAX, RESYNC_TEMPLATE, BACKUP_NAMESPACES)

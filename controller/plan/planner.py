@@ -32,6 +32,7 @@ from controller.plan.rollout.replication import (
 )
 from controller.plan.rollout.restart import restart, restart_queue
 from controller.plan.rollout.roster import set_roster
+from controller.plan.rollout.timing import in_good_time
 from controller.plan.safety.consent import after_rollout, track_consent
 from controller.plan.safety.custody import track_custody
 from controller.plan.safety.evictions import allowance, protection_chores
@@ -105,7 +106,8 @@ def plan_for(situation: Situation, delayed: Wait | None) -> Plan:
     applies_edit = obstacle is None
 
     if obstacle is None:
-        decision = _decide(situation, needs) or Decision(outcome=finish(situation, needs, delayed))
+        due = in_good_time(situation, _decide(situation, needs))
+        decision = due or Decision(outcome=finish(situation, needs, delayed))
     elif picture.replies_current and not situation.cluster.paused:
         # A jam has nothing to do with the edit, and does not wait for it to be put right.
         urgent = enforce_factors(situation) or replace_known_passwords(situation)

@@ -6,6 +6,8 @@ import gc
 
 import structlog
 
+from controller.reconcile.backups.reconciler import BackupReconciler
+from controller.reconcile.observe.backups import RunKey
 from controller.reconcile.one_pass import OperatorContext
 from controller.reconcile.reconciler import Reconciler
 from controller.reconcile.retries import LONGEST_BACKOFF
@@ -16,6 +18,7 @@ from informers.workers import run_workers
 from metrics.clusters import CLUSTERS, ClusterName
 
 PASS_DEADLINE = 60.0
+BACKUP_WORKERS = 8
 
 log = structlog.get_logger(__name__)
 
@@ -60,6 +63,7 @@ async def _work(operator: OperatorContext, workers: int, stop: asyncio.Event) ->
         async with asyncio.TaskGroup() as kinds:
             kinds.create_task(_serve_clusters(operator, workers, stop))
             kinds.create_task(_serve_templates(operator, stop))
+            kinds.create_task(_serve_backups(operator, stop))
         await operator.recorder.flush()
     finally:
         events.cancel()
@@ -81,3 +85,14 @@ async def _serve_templates(operator: OperatorContext, stop: asyncio.Event) -> No
     reconciler = TemplateReconciler(operator.client, operator.caches, operator.caches.templates)
     reconciler.feed(queue)
     await run_workers(queue, reconciler.reconcile, workers=1, deadline=PASS_DEADLINE, stop=stop)
+
+
+async def _serve_backups(operator: OperatorContext, stop: asyncio.Event) -> None:
+    if operator.backups is None:
+        return
+    queue: WorkQueue[RunKey] = WorkQueue("aerospikebackup", max_backoff=LONGEST_BACKOFF)
+    with contextlib.closing(BackupReconciler(operator, operator.backups)) as reconciler:
+        operator.backups.feed(queue)
+        await run_workers(
+            queue, reconciler.reconcile, workers=BACKUP_WORKERS, deadline=PASS_DEADLINE, stop=stop
+        )

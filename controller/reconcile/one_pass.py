@@ -33,6 +33,7 @@ from controller.reconcile.act.optional_objects import due_writes, try_write
 from controller.reconcile.act.shut_budget import shut_budget
 from controller.reconcile.act.steps import take_step
 from controller.reconcile.observe.acceptance import Acceptance, accept_manifest
+from controller.reconcile.observe.backups import BackupCaches
 from controller.reconcile.observe.caches import Caches
 from controller.reconcile.observe.credentials import (
     NodeCredentials,
@@ -68,6 +69,8 @@ class OperatorContext:
     policy: Policy
     resync: float  # seconds between looks at a settled cluster
     operator_namespace: str
+    backups: BackupCaches | None = None
+    job_image: str = ""  # for the Jobs of backups and restores
 
 
 @dataclass(slots=True)
@@ -121,6 +124,7 @@ class Pass:
             accepted_size=before.get("acceptedSize", 0),
             policy=operator.policy,
             now=self.now,
+            backup=operator.backups.holding(self.name, self.now) if operator.backups else None,
         )
         # First, as the pods of a StatefulSet that has lost its labels look like a predecessor's.
         unseen = (

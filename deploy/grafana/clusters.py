@@ -18,6 +18,12 @@ def _added(counter: str, by: str = "", over: str = "$__rate_interval") -> str:
     return f"round(sum by ({grouping}) (increase({counter}{_CHOSEN}[{over}])))"
 
 
+def _of_backups(metric: str) -> str:
+    chosen = _CHOSEN.replace(" name=", " cluster_name=")
+    return f"max by (namespace, routine) (acko_backup_{metric}{chosen})"
+
+
+_ROUTINE = "{{namespace}}/{{routine}}"
 _PHASE = _each("acko_cluster_phase")
 _READY, _DESIRED = _each("acko_cluster_ready_pods"), _each("acko_cluster_desired_pods")
 _HELD = _each("acko_cluster_held_seconds")
@@ -154,6 +160,39 @@ CLUSTERS = Dashboard(
                         "acko_cluster_stop_writes", "aerospike_namespace"
                     )
                 },
+            ),
+        ),
+        "Backups": (
+            Panel(
+                "graph",
+                "Age of the newest backup",
+                "For each routine.",
+                {_ROUTINE: f"time() - ({_of_backups('last_success_timestamp_seconds')} > 0)"},
+                "s",
+                width=6,
+            ),
+            Panel(
+                "graph",
+                "Failing",
+                "1 from a failed run until the next success. See status.lastFailure.",
+                {_ROUTINE: _of_backups("failing")},
+                width=6,
+            ),
+            Panel(
+                "graph",
+                "Backup duration",
+                "Of the newest backup.",
+                {_ROUTINE: _of_backups("last_duration_seconds")},
+                "s",
+                width=6,
+            ),
+            Panel(
+                "graph",
+                "Backup size",
+                "Of the newest backup.",
+                {_ROUTINE: _of_backups("last_size_bytes")},
+                "bytes",
+                width=6,
             ),
         ),
     },

@@ -82,6 +82,34 @@ rules:
   verbs:
   - update
 - apiGroups:
+  - acko.io
+  - asdb.aerospike.com
+  resources:
+  - aerospikebackups
+  - aerospikebackupservices
+  - aerospikerestores
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - acko.io
+  - asdb.aerospike.com
+  resources:
+  - aerospikebackups/status
+  - aerospikebackupservices/status
+  - aerospikerestores/status
+  verbs:
+  - patch
+- apiGroups:
+  - batch
+  resources:
+  - jobs
+  verbs:
+  - list
+  - watch
+  - create
+  - delete
+- apiGroups:
   - ''
   resources:
   - pods
@@ -250,6 +278,15 @@ rules:
   - get
   - list
   - watch
+- apiGroups:
+  - acko.io
+  resources:
+  - aerospikebackups
+  - aerospikerestores
+  verbs:
+  - get
+  - list
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -268,6 +305,21 @@ rules:
   - aerospikeclusters
   - aerospikeclusters/scale
   verbs:
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - acko.io
+  - asdb.aerospike.com
+  resources:
+  - aerospikebackups
+  - aerospikebackupservices
+  - aerospikerestores
+  verbs:
+  - get
+  - list
+  - watch
   - create
   - update
   - patch
@@ -334,6 +386,12 @@ metadata:
     app.kubernetes.io/instance: aerospike-operator
     app.kubernetes.io/version: '0.1.0'
 rules:
+- apiGroups:
+  - ''
+  resources:
+  - pods
+  verbs:
+  - get
 - apiGroups:
   - coordination.k8s.io
   resources:
@@ -599,6 +657,36 @@ webhooks:
     operations:
     - UPDATE
     scope: Namespaced
+- name: backups.operator.acko.io
+  admissionReviewVersions:
+  - v1
+  sideEffects: None
+  timeoutSeconds: 2
+  clientConfig:
+    service:
+      name: aerospike-operator-webhook
+      namespace: aerospike-operator
+      path: /validate
+  failurePolicy: Ignore
+  rules:
+  - apiGroups:
+    - acko.io
+    - asdb.aerospike.com
+    apiVersions:
+    - '*'
+    resources:
+    - aerospikebackups
+    - aerospikebackupservices
+    - aerospikerestores
+    operations:
+    - CREATE
+    - UPDATE
+    scope: Namespaced
+  matchConditions:
+  - name: not-being-deleted
+    expression: '!has(object.metadata.deletionTimestamp)'
+  - name: changes-what-is-checked
+    expression: oldObject == null || object.spec != oldObject.spec
 - name: templates.operator.acko.io
   admissionReviewVersions:
   - v1

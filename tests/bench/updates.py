@@ -3,7 +3,7 @@
 import itertools
 import time
 
-from controller.reconcile.clock import timestamp
+from controller.model.clock import timestamp
 from tests.bench.figure import Figure
 from tests.bench.fleet import PODS_EACH, Fleet
 from tests.bench.idle import Idle

@@ -60,7 +60,8 @@ def operator(request, settings, admin, tmp_path_factory):
     if settings.operator_image or settings.operator_installed:
         yield OperatorDeployment(admin)
         return
-    with running_operator(admin, tmp_path_factory.mktemp("operator") / "operator.log") as process:
+    log = tmp_path_factory.mktemp("operator") / "operator.log"
+    with running_operator(admin, log, settings.job_image) as process:
         yield process
 
 

@@ -14,15 +14,15 @@ from tests.e2e.kubectl import Kubectl, remove_deletion_guard
 
 
 class OperatorProcess:
-    def __init__(self, program: str, kubeconfig: str, log: Path) -> None:
-        self._program = program
+    def __init__(self, command: list[str], kubeconfig: str, log: Path) -> None:
+        self._command = command
         self._kubeconfig = kubeconfig
         self._log = log
 
     def start(self) -> None:
         with self._log.open("a") as output:
             self._process = subprocess.Popen(
-                [self._program, "run", "--metrics-bind-address", "127.0.0.1:0"],
+                self._command,
                 stdout=output,
                 stderr=subprocess.STDOUT,
                 env={**os.environ, "KUBECONFIG": self._kubeconfig},
@@ -45,7 +45,9 @@ class OperatorProcess:
 
 
 @contextmanager
-def running_operator(kubectl: Kubectl, log: Path) -> Iterator[OperatorProcess]:
+def running_operator(
+    kubectl: Kubectl, log: Path, job_image: str | None
+) -> Iterator[OperatorProcess]:
     beside_python = str(Path(sys.executable).parent)
     name = "aerospike-operator"
     program = shutil.which(name, path=beside_python) or shutil.which(name)
@@ -56,7 +58,9 @@ def running_operator(kubectl: Kubectl, log: Path) -> Iterator[OperatorProcess]:
     kubectl.run("apply", "--filename=-", stdin=crds)
     kubectl.run("wait", "--for=condition=Established", "--timeout=60s", "--filename=-", stdin=crds)
 
-    process = OperatorProcess(program, kubectl.kubeconfig, log)
+    command = [program, "run", "--metrics-bind-address", "127.0.0.1:0"]
+    command += [f"--job-image={job_image}"] if job_image else []
+    process = OperatorProcess(command, kubectl.kubeconfig, log)
     process.start()
     try:
         yield process

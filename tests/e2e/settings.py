@@ -11,6 +11,9 @@ E2E_STOP_NODE       one that cuts a node's power, in the same way
 E2E_START_NODE      one that brings such a node back
 E2E_OPERATOR_IMAGE  the operator's image, as repository:tag; the tests install the chart with it
 E2E_RELEASED_OPERATOR_IMAGE  the last release's, to upgrade from
+E2E_ABSCTL_IMAGE    one with absctl and sh, for backups
+E2E_S3_IMAGE        one with SeaweedFS's `weed`, to serve as S3
+E2E_JOB_IMAGE       the operator's image, for the Jobs of an operator that is a local process
 E2E_OPERATOR        `installed` uses the operator already in the cluster
 
 With neither E2E_OPERATOR_IMAGE nor E2E_OPERATOR,
@@ -43,6 +46,9 @@ class Settings:
     operator_image: str | None
     released_operator_image: str | None
     operator_installed: bool
+    absctl_image: str | None
+    s3_image: str | None
+    job_image: str | None
 
     @classmethod
     def read(cls, environment: Mapping[str, str]) -> Self:
@@ -78,4 +84,7 @@ class Settings:
             operator_image=image or None,
             released_operator_image=environment.get("E2E_RELEASED_OPERATOR_IMAGE") or None,
             operator_installed=operator == "installed",
+            absctl_image=environment.get("E2E_ABSCTL_IMAGE") or None,
+            s3_image=environment.get("E2E_S3_IMAGE") or None,
+            job_image=environment.get("E2E_JOB_IMAGE") or None,
         )

@@ -52,3 +52,13 @@ def test_links_lead_somewhere(page):
             headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
             slugs = {re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings}
             assert anchor in slugs, f"{target}#{anchor}"
+
+
+def test_the_backup_page_explains_every_reason_of_a_run():
+    sources = [*(ROOT / "controller" / "job").glob("*.py"), *ROOT.glob("controller/*/backups/*.py")]
+    text = " ".join(path.read_text() for path in sources)
+    reasons = set(re.findall(r'(?:RunFailed\(|Obstacle\(|failure=)\s*"(\w+)"', text))
+    page = (ROOT / "docs" / "backup.md").read_text()
+    phases = {"Completed", "Scheduled", "Suspended"}
+    assert len(reasons) > 20
+    assert {word for word in reasons - phases if f"`{word}`" not in page} == set()

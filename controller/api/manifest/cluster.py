@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from controller.api.manifest import kubernetes as k8s
 from controller.api.manifest.fields import (
     REQUIRED,
+    Duration,
     FreeMap,
     Image,
     LabelValue,
@@ -32,13 +33,11 @@ from controller.api.manifest.security import AccessControl, ClientCert
 from controller.api.manifest.storage import Storage
 from controller.api.manifest.template import TemplateSpec
 from controller.model.dialect import ACKO, ASDB
-from controller.model.duration import DURATION
 from controller.model.edition import ENTERPRISE
 
 MAX_RACKS = 128
 MAX_RACK_ID = 1_000_000
 
-Duration = Annotated[str, Limits(pattern=DURATION, expected="a duration such as 90s, 10m or 1h30m")]
 NodeId = Annotated[
     str, Limits(pattern="^[0-9A-Fa-f]{1,16}$", expected="a node id of up to 16 hex digits")
 ]

@@ -6,8 +6,9 @@ from msgspec import Struct
 
 from controller.api.units import Measure
 from controller.model.dialect import Dialect
+from controller.model.duration import DURATION
 
-Handling = Literal["works", "enterprise", "warns", "artefact", "reported"]
+Handling = Literal["works", "enterprise", "warns", "refused", "artefact", "reported"]
 
 _ACRONYMS = {"dns", "id", "ip", "pdb", "pv", "tls"}
 
@@ -58,6 +59,11 @@ def enterprise(description: str, only: Dialect | None = None) -> Declaration:
 def warns(description: str, only: Dialect | None = None) -> Declaration:
     """Accepted with no effect. Setting it gives the description as a warning."""
     return _declare("warns", description, only)
+
+
+def refused(description: str) -> Declaration:
+    """A peer's field that we cannot honour. Setting it gives the description as an error."""
+    return _declare("refused", description, None)
 
 
 def artefact(only: Dialect) -> Declaration:
@@ -122,6 +128,9 @@ NumberOrPercent = Annotated[
         expected='a number without quotes, or a percentage up to "100%"',
     ),
 ]
+Duration = Annotated[str, Limits(pattern=DURATION, expected="a duration such as 90s, 10m or 1h30m")]
+Cron = Annotated[str, Limits(most=200)]
+Zone = Annotated[str, Limits(most=64)]
 Labels = Annotated[dict[str, LabelValue], LABEL_KEYS]
 Annotations = Annotated[dict[str, str], LABEL_KEYS]
 

@@ -8,12 +8,14 @@ keeps unknown fields: many clients let the API server drop them without a word, 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from controller.api.backups.kinds import BACKUP_KINDS, BackupKind
 from controller.api.manifest.cluster import ClusterSpec
 from controller.api.manifest.fields import Declaration
 from controller.api.manifest.status import ClusterStatus, mirrored_name
 from controller.api.manifest.template import TemplateSpec, TemplateStatus
 from controller.api.schema.cel import Rule, rules_for
 from controller.api.shape import Shape, shape_of
+from controller.model.backup import BACKUP, RESTORE
 from controller.model.dialect import (
     ACKO,
     ASDB,
@@ -33,13 +35,18 @@ KEEP = "acko.io/keep"
 _OPEN = {"x-kubernetes-preserve-unknown-fields": True}
 _BOUNDS = {"string": ("minLength", "maxLength"), "list": ("minItems", "maxItems")}
 _NOTES = {"enterprise": " Enterprise only.", "artefact": " Accepted and ignored."}
+_PURPOSES = {BACKUP: "Backups of a cluster, once or on a schedule.", RESTORE: "One restore."}
+_FIXED_ONCE_STARTED = {
+    "rule": "!has(oldSelf.status) || !has(oldSelf.status.startedAt) || self.spec == oldSelf.spec",
+    "message": "a restore runs once, and this one has started; delete it and create another",
+}
 
 
 def build_crds(groups: Sequence[str]) -> list[dict[str, Any]]:
     crds = [_cluster_crd(DIALECTS[group]) for group in groups]
     if ACKO.group in groups:
         crds.append(_template_crd())
-    return crds
+    return crds + [_backup_crd(kind) for kind in BACKUP_KINDS.values() if kind.group in groups]
 
 
 def kept_metadata(name: str) -> dict[str, Any]:
@@ -120,8 +127,34 @@ def _template_crd() -> dict[str, Any]:
     return _crd(ACKO, names, "Cluster", root, columns, {"status": {}})
 
 
+def _backup_crd(kind: BackupKind) -> dict[str, Any]:
+    root = _root(
+        _PURPOSES.get(kind.kind, "Storage and policies for backups and restores."),
+        _schema(shape_of(kind.spec, kind.group), {}, keep_unknown=True),
+        _schema(shape_of(kind.status, kind.group), {}, keep_unknown=False),
+    )
+    names, columns = _names(kind.kind, kind.plural), [_column("Phase", "string", ".status.phase")]
+    if kind.group == ACKO.group:
+        names["shortNames"] = ["asb" if kind.kind == BACKUP else "asr"]
+        columns.insert(0, _column("Cluster", "string", ".spec.cluster"))
+    if kind.kind == BACKUP:
+        columns += [
+            _column("Last Success", "date", ".status.lastSuccess.time"),
+            _column("Next Run", "string", ".status.nextRun"),
+            _column("Kept", "integer", ".status.backupCount"),
+        ]
+    if kind.kind == RESTORE:
+        columns.append(_column("Records", "integer", ".status.records.inserted"))
+        root["x-kubernetes-validations"] = [_FIXED_ONCE_STARTED]
+    if kind.kind in _PURPOSES:
+        columns.append(_column("Reason", "string", ".status.reason"))
+    columns.append(_column("Age", "date", ".metadata.creationTimestamp"))
+    columns.append(_column("PhaseReason", "string", ".status.phaseReason", wide=True))
+    return _crd(kind, names, "Namespaced", root, columns, {"status": {}})
+
+
 def _crd(
-    dialect: Dialect,
+    dialect: Dialect | BackupKind,
     names: Schema,
     scope: str,
     root: Schema,

@@ -32,6 +32,13 @@ class Policy(Struct, frozen=True, kw_only=True):
     jam_grace: float = 4
 
 
+class RunningBackup(Struct, frozen=True):
+    """A backup or restore that would fail if a pod were stopped."""
+
+    name: str  # of its object, with the kind
+    until: float  # when restarts stop waiting for it
+
+
 class Picture(Struct, frozen=True, kw_only=True):
     # The manifest; or, if `refusal` is set, the last one that was accepted.
     cluster: Cluster
@@ -39,6 +46,7 @@ class Picture(Struct, frozen=True, kw_only=True):
     ledger: Ledger = Ledger()
     accepted_size: int = 0
     hpa_aimed: bool = False  # an HPA writes the size, whether or not it was handed over
+    backup: RunningBackup | None = None
 
     # Each by name.
     sets: Mapping[str, StatefulSet] = {}

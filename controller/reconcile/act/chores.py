@@ -7,12 +7,12 @@ import structlog
 from controller.database.client import commands
 from controller.database.client.info import InfoError
 from controller.database.config.tree import ports_of, tls_name_of
+from controller.model.clock import timestamp
 from controller.plan import steps
 from controller.plan.state.claim_notes import ADOPTED
 from controller.plan.steps import Chore, Cleared
 from controller.plan.volumes.expansion import REQUESTED, RESIZE, RESIZE_REFUSED
 from controller.reconcile.act.context import PassContext
-from controller.reconcile.clock import timestamp
 from controller.reconcile.observe.caches import decode_claim
 from controller.reconcile.observe.memory import Memory
 from controller.reconcile.observe.ownership import is_meant_for, name_conflict

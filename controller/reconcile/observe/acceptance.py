@@ -10,11 +10,11 @@ from controller.api.parse import applied_status, parse_applied, parse_cluster
 from controller.api.report import Report
 from controller.api.update import check_new, check_update
 from controller.model.annotations import RESYNC_TEMPLATE
+from controller.model.clock import timestamp
 from controller.model.cluster import Cluster
 from controller.plan.ledger.entries import Ledger
 from controller.plan.rollout.refusals import refusal
 from controller.plan.steps import PATIENT, Wait
-from controller.reconcile.clock import timestamp
 from controller.reconcile.observe.manifest import Manifest
 
 LONGEST_REFUSAL = 4000

@@ -25,7 +25,7 @@ from controller.plan.ledger.encoding import UnreadableLedger, decode_ledger
 from controller.plan.ledger.entries import Ledger
 from controller.plan.servers.access import pods_on_public_password
 from controller.plan.state.members import config_map_of, node_id_of, split_pod_name
-from controller.plan.state.picture import Picture, Policy
+from controller.plan.state.picture import Picture, Policy, RunningBackup
 from controller.plan.steps import Wait
 from controller.reconcile.observe.caches import Caches, Snapshot
 from controller.reconcile.observe.credentials import NodeCredentials
@@ -64,6 +64,7 @@ def observe(
     accepted_size: int,
     policy: Policy,
     now: float,
+    backup: RunningBackup | None = None,
 ) -> Picture:
     name = ClusterName(cluster.dialect.group, cluster.namespace, cluster.name)
     if memory.synced_access == ledger.access:
@@ -86,6 +87,7 @@ def observe(
         nodes=caches.nodes,
         hpa_aimed=bool(caches.autoscalers_aimed_at(name)),
         now=now,
+        backup=backup,
         target_memo=memory.targets,
         policy=policy,
     )

@@ -6,12 +6,12 @@ from typing import Any
 import msgspec
 
 from controller.model.annotations import RESYNC_TEMPLATE
+from controller.model.clock import seconds_of
 from controller.plan.ledger.entries import Revival
 from controller.plan.pods.rack_overrides import MAX_RACK_ID, override_text, parse_rack_id
 from controller.plan.state.situation import Situation
 from controller.plan.steps import Plan, Wait
 from controller.reconcile.act.context import Reporter
-from controller.reconcile.clock import seconds_of
 from controller.reconcile.observe.memory import Memory
 from controller.reconcile.status.build import Status, condition_of
 from controller.reconcile.status.text import printable_status

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from controller.api.size import dig, size_managers
 from controller.model.annotations import AUTOSCALER_MAX, AUTOSCALER_MIN
+from controller.model.clock import timestamp
 from controller.model.cluster import Json
 from controller.plan.pods.placement import placement_shortfalls
 from controller.plan.rollout.needs import live_attempt_of
@@ -16,7 +17,6 @@ from controller.plan.state.local_volumes import vanished_volumes
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation, names
 from controller.plan.steps import Plan
-from controller.reconcile.clock import timestamp
 from controller.reconcile.observe.memory import Memory
 from controller.resources.logins import generated_secret_name
 

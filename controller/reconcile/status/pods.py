@@ -5,6 +5,7 @@ from typing import Any
 
 from controller.api.spelling import spelling_of
 from controller.database.config.tree import certificate_name_of, ports_of, section_of
+from controller.model.clock import timestamp
 from controller.observed.pods import Pod
 from controller.plan.pods.gates import gate_is_open
 from controller.plan.pods.rack_overrides import wanted_rack_id
@@ -12,7 +13,6 @@ from controller.plan.rollout.needs import live_attempt_of
 from controller.plan.state.claim_notes import recorded_contents
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation
-from controller.reconcile.clock import timestamp
 from controller.resources.contract import NEW, STALE
 from controller.resources.fingerprint import config_hash
 

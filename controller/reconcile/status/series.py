@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from controller.api.spelling import spelling_of
 from controller.database.client.facts import NodeFacts, Silence
+from controller.model.clock import seconds_of
 from controller.plan.state.situation import Situation
 from controller.plan.steps import Plan
-from controller.reconcile.clock import seconds_of
 from controller.reconcile.observe.memory import Memory
 from controller.reconcile.status.build import Status, condition_of
 from metrics.clusters import PHASES, ClusterSeries

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from controller.model.clock import timestamp
 from controller.model.dialect import Dialect
 from controller.reconcile.act.drift import merge_patch
-from controller.reconcile.clock import timestamp
 from controller.reconcile.observe.caches import Caches
 from controller.reconcile.observe.manifest import Manifest, clusters_resource, decode_manifest
 from controller.reconcile.observe.memory import Memory

@@ -13,6 +13,15 @@ needs both create and patch. */}}
 - apiGroups: {{ $groups }}
   resources: [aerospikeclusters/scale]
   verbs: [update]
+- apiGroups: {{ $groups }}
+  resources: [aerospikebackups, aerospikebackupservices, aerospikerestores]
+  verbs: [list, watch]
+- apiGroups: {{ $groups }}
+  resources: [aerospikebackups/status, aerospikebackupservices/status, aerospikerestores/status]
+  verbs: [patch]
+- apiGroups: [batch]
+  resources: [jobs]
+  verbs: [list, watch, create, delete]
 - apiGroups: [""]
   resources: [pods]
   verbs: [list, watch, patch, delete]
@@ -79,6 +88,10 @@ needs both create and patch. */}}
 
 {{/* What the operator does in its own namespace. */}}
 {{- define "aerospike-operator.ownRules" -}}
+# Reads its own pod's image, which the Jobs of backups and restores run too.
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [get]
 # A POST names no object, so RBAC cannot confine it to one.
 - apiGroups: [coordination.k8s.io]
   resources: [leases]

@@ -39,6 +39,10 @@ rules:
   - apiGroups: {{ toJson .Values.apiGroups }}
     resources: [aerospikeclusters, aerospikeclusters/scale]
     verbs: [get, list, watch]
+  {{- /* Not those of asdb.aerospike.com, which may have passwords in them. */}}
+  - apiGroups: [acko.io]
+    resources: [aerospikebackups, aerospikerestores]
+    verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -51,5 +55,8 @@ rules:
   - apiGroups: {{ toJson .Values.apiGroups }}
     resources: [aerospikeclusters, aerospikeclusters/scale]
     verbs: [create, update, patch, delete]
+  - apiGroups: {{ toJson .Values.apiGroups }}
+    resources: [aerospikebackups, aerospikebackupservices, aerospikerestores]
+    verbs: [get, list, watch, create, update, patch, delete]
 {{- end }}
 {{- end }}

@@ -75,6 +75,25 @@ webhooks:
         resources: [aerospikeclusters/scale]
         operations: [UPDATE]
         scope: Namespaced
+
+  - name: backups.operator.acko.io
+    {{- include "aerospike-operator.webhookCall" . | nindent 4 }}
+    failurePolicy: {{ $policy }}
+    {{- if $selects }}
+    objectSelector:
+      {{- toYaml .Values.watch.selector | nindent 6 }}
+    {{- end }}
+    rules:
+      - apiGroups: {{ toJson .Values.apiGroups }}
+        apiVersions: ["*"]
+        resources: [aerospikebackups, aerospikebackupservices, aerospikerestores]
+        operations: [CREATE, UPDATE]
+        scope: Namespaced
+    matchConditions:
+      - name: not-being-deleted
+        expression: "!has(object.metadata.deletionTimestamp)"
+      - name: changes-what-is-checked
+        expression: oldObject == null || object.spec != oldObject.spec
   {{- if has "acko.io" .Values.apiGroups }}
 
   - name: templates.operator.acko.io

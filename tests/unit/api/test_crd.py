@@ -5,6 +5,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from controller.api.backups.kinds import BACKUP_KINDS
 from controller.api.manifest.cluster import ClusterSpec
 from controller.api.manifest.template import TemplateSpec
 from controller.api.parse import parse_cluster
@@ -31,8 +32,14 @@ def fields(schema, shape, path=()):
         yield from fields(child, shape.fields[name], (*path, name))
 
 
+def backup_kind(crd):
+    return BACKUP_KINDS.get((crd["spec"]["group"], crd["spec"]["names"]["kind"]))
+
+
 def spec_fields(crd):
     spec = ClusterSpec if crd["spec"]["scope"] == "Namespaced" else TemplateSpec
+    if kind := backup_kind(crd):
+        spec = kind.spec
     return list(fields(schema_of(crd, "spec"), shape_of(spec, crd["spec"]["group"])))
 
 
@@ -45,7 +52,7 @@ def nested(path, value):
 @each_crd
 def test_every_field_declares_its_handling(crd):
     found = spec_fields(crd)
-    assert len(found) > 40
+    assert len(found) > (5 if backup_kind(crd) else 40)
     for path, schema, declaration in found:
         assert declaration, path
         assert declaration.handling in ("works", "enterprise", "warns", "artefact"), path
@@ -56,6 +63,7 @@ def test_every_field_declares_its_handling(crd):
 def test_every_field_that_is_declared_to_work_is_read():
     resolving = [*(ROOT / "controller/api/resolve").glob("*.py"), ROOT / "controller/api/parse.py"]
     resolving.append(ROOT / "controller/api/runnable/checks.py")
+    resolving += (ROOT / "controller/api/backups").glob("*.py")
     source = "".join(path.read_text() for path in resolving)
     # A template's description is for people, and its heartbeat is copied whole.
     unread = {"description", "mode"}
@@ -67,7 +75,8 @@ def test_every_field_that_is_declared_to_work_is_read():
                     yield field.encode_name, field.name
                     yield from attributes(field.type)
 
-    names = dict(attributes(msgspec.inspect.type_info(ClusterSpec)))
+    specs = ClusterSpec, *(kind.spec for kind in BACKUP_KINDS.values())
+    names = dict(pair for spec in specs for pair in attributes(msgspec.inspect.type_info(spec)))
     for crd in CRDS.values():
         for path, _, declaration in spec_fields(crd):
             if declaration.handling in ("works", "enterprise") and path[-1] not in unread:

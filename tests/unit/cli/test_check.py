@@ -7,11 +7,11 @@ import secrets
 import pytest
 from msgspec.structs import replace
 
-from controller.cli.advertised import Route, Server, servers_in_replies
 from controller.cli.check import conclusions
 from controller.cli.main import main
 from controller.cli.reachability import Application, examine
 from controller.database.client.info import DEFAULT_LOGIN, Login
+from controller.database.client.peers import Route, Server, servers_in_replies
 from controller.database.client.tls import client_context
 from tests.sandbox.asd.certificates import Authority
 from tests.sandbox.asd.examples import ENTERPRISE_IMAGE, example_config

@@ -4,8 +4,11 @@ from controller.api.reader import read_documents
 from controller.api.schema.crd import build_crds
 from controller.cli.main import main
 
-ACKO = ["aerospikeclusters.acko.io", "aerospikeclustertemplates.acko.io"]
-ASDB = ["aerospikeclusters.asdb.aerospike.com"]
+ACKO = [f"aerospike{k}.acko.io" for k in ("clusters", "clustertemplates", "backups", "restores")]
+ASDB = [
+    f"aerospike{kind}.asdb.aerospike.com"
+    for kind in ("clusters", "backups", "restores", "backupservices")
+]
 
 
 def printed(capsys, *flags):

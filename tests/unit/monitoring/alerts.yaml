@@ -202,3 +202,28 @@ tests:
         exp_alerts:
           - exp_labels: {namespace: shop, name: db, severity: info}
             exp_annotations: {summary: shop/db has been paused for over a day.}
+
+  - name: a backup that fails, and then grows old
+    interval: 1m
+    input_series:
+      - series: 'acko_backup_overdue_timestamp_seconds{job="aerospike-operator", namespace="shop", name="nightly", routine="nightly"}'
+        values: 1200x60
+      - series: 'acko_backup_failing{job="aerospike-operator", namespace="shop", name="nightly", routine="nightly"}'
+        values: 0x9 1x50
+      - series: 'acko_backup_overdue_timestamp_seconds{job="aerospike-operator", namespace="shop", name="slow", routine="slow"}'
+        values: 60x60
+      - series: 'acko_backup_running{job="aerospike-operator", namespace="shop", name="slow", routine="slow"}'
+        values: 1x60
+    alert_rule_test:
+      - {alertname: AerospikeBackupFailing, eval_time: 14m}
+      - alertname: AerospikeBackupFailing
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {namespace: shop, name: nightly, routine: nightly, severity: warning}
+            exp_annotations: {summary: "The last run of the backup shop/nightly has failed, or none can start."}
+      - {alertname: AerospikeBackupTooOld, eval_time: 30m}
+      - alertname: AerospikeBackupTooOld
+        eval_time: 31m
+        exp_alerts:
+          - exp_labels: {namespace: shop, name: nightly, routine: nightly, severity: critical}
+            exp_annotations: {summary: The last success of the backup shop/nightly is older than two of its scheduled runs.}

@@ -9,6 +9,7 @@ from prometheus_client import REGISTRY
 import metrics.runtime  # noqa: F401 (importing it registers its series)
 from deploy.grafana.generate import OUTPUT, render
 from deploy.grafana.queries import DASHBOARDS, panel_queries
+from metrics.backups import BackupCollector
 from metrics.clusters import ClusterCollector, ClusterName
 from tests.sandbox.prometheus import RULES
 
@@ -19,7 +20,9 @@ METRIC = r"\b(?:acko|aerospike_ako|controller_runtime|workqueue|rest|leader|info
 def exported_names():
     clusters = ClusterCollector(lambda: 0)
     clusters.of(ClusterName("acko.io", "shop", "db"))
-    families = (*REGISTRY.collect(), *clusters.collect())
+    backups = BackupCollector()
+    backups.by_object["nightly"] = [({}, {})]
+    families = (*REGISTRY.collect(), *clusters.collect(), *backups.collect())
     names = (family.name + "_total" * (family.type == "counter") for family in families)
     return {name for name in names if re.fullmatch(METRIC, name)}
 

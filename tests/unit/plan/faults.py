@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from controller.database.client.facts import NodeFacts, Silence
 from controller.observed.pods import Condition, ContainerState, Halted, PodStatus
+from controller.plan.state.picture import RunningBackup
 from tests.unit.plan.driving import hosts
 
 GIB = 2**30
@@ -15,6 +16,11 @@ GIB = 2**30
 class Fault(NamedTuple):
     on_pod: Callable = lambda pod, is_new: pod  # before the servers form their cluster
     on_picture: Callable = lambda picture: picture
+
+
+def backup_running():
+    backup = RunningBackup("AerospikeBackup nightly", until=200_000)
+    return Fault(on_picture=lambda picture: replace(picture, backup=backup))
 
 
 # Of pods.

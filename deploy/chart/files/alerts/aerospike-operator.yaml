@@ -104,3 +104,18 @@ groups:
         labels: {severity: info}
         annotations:
           summary: "{{ $labels.namespace }}/{{ $labels.name }} has been paused for over a day."
+      - alert: AerospikeBackupTooOld
+        expr: >-
+          max by (namespace, name, routine)
+          (acko_backup_overdue_timestamp_seconds{job="aerospike-operator"}) < time()
+          unless max by (namespace, name, routine) (acko_backup_running{job="aerospike-operator"}) == 1
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: "The last success of the backup {{ $labels.namespace }}/{{ $labels.routine }} is older than two of its scheduled runs."
+      - alert: AerospikeBackupFailing
+        expr: max by (namespace, name, routine) (acko_backup_failing{job="aerospike-operator"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The last run of the backup {{ $labels.namespace }}/{{ $labels.routine }} has failed, or none can start."

@@ -1,0 +1,1 @@
+"""From the backup kinds of either API group to routines and restores."""

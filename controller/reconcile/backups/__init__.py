@@ -1,0 +1,1 @@
+"""Carries out the plans of backups and restores, from a queue of their own."""

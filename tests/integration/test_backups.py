@@ -1,0 +1,110 @@
+"""Backups against a real API server. No Job controller runs, so the tests play the pod's part."""
+
+import json
+
+import pytest
+
+from tests.integration.loaded import NEW_IMAGE, loaded
+from tests.sandbox.api import ApiError
+from tests.sandbox.waiting import wait_until
+
+MADE = {"id": "1000", "kind": "Full", "finished": 1_800_000_000, "records": 3, "bytes": 9}
+SUCCESS = {"message": "Backed up.", "backup": MADE, "kept": [MADE], "kept_count": 1}
+
+
+class Run:
+    def __init__(self, sandbox, cluster, kind, spec, api_version="acko.io/v1alpha1"):
+        self.sandbox, self.namespace = sandbox, cluster.namespace
+        self.resource = f"{kind.lower()}s.{api_version.partition('/')[0]}"
+        metadata = {"name": "it", "labels": cluster.get()["metadata"].get("labels", {})}
+        manifest = {"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec}
+        sandbox.api.create(manifest, self.namespace)
+
+    def status(self):
+        return self.sandbox.api.get(self.resource, "it", self.namespace).get("status", {})
+
+    def wait(self, **fields):
+        wait_until(lambda: fields.items() <= self.status().items(), 30, lambda: str(self.status()))
+        return self.status()
+
+    def jobs(self):
+        return self.sandbox.api.list("jobs", self.namespace)
+
+    def end_with(self, result):
+        [job] = wait_until(self.jobs, 30)
+        template, meta = job["spec"]["template"], job["metadata"]
+        owner = {"apiVersion": "batch/v1", "kind": "Job", "controller": True}
+        owner |= {"name": meta["name"], "uid": meta["uid"]}
+        metadata = template["metadata"] | {"name": meta["name"], "ownerReferences": [owner]}
+        spec = template["spec"] | {"schedulerName": "nobody"}
+        pod = {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
+        self.sandbox.api.create(pod, self.namespace)
+        state = {"terminated": {"exitCode": 0, "message": json.dumps(result)}}
+        container = {"name": "run", "image": "", "imageID": "", "ready": False, "restartCount": 0}
+        patch = {"status": {"containerStatuses": [container | {"state": state}]}}
+        self.sandbox.api.patch("pods", meta["name"], patch, self.namespace, subresource="status")
+
+
+def test_a_restart_waits_for_a_backup_that_outlives_the_operator(sandbox, clusters, start_operator):
+    operator = start_operator()
+    cluster = loaded(clusters, size=2)
+    backup = Run(sandbox, cluster, "AerospikeBackup", {"cluster": "db", "storage": {"claim": "c"}})
+    job = backup.wait(phase="Running")["run"]["job"]
+    cluster.edit({"spec": {"image": NEW_IMAGE}})
+    cluster.wait_reason("BackupRunning")
+    operator.restart()
+    assert cluster.deletions() == []
+
+    backup.end_with(SUCCESS)
+    assert backup.wait(phase="Completed")["lastSuccess"]["time"] == "2027-01-15T08:00:00Z"
+    wait_until(lambda: operator.metric("acko_backup_last_records", name="it") == 3, 10)
+    cluster.wait_completed()
+    assert [each["metadata"]["name"] for each in backup.jobs()] == [job]
+
+
+def test_a_restart_waits_no_longer_than_the_backup_says(sandbox, clusters):
+    cluster = loaded(clusters, size=2)
+    spec = {"cluster": "db", "storage": {"claim": "c"}, "delayRestartsFor": "2s"}
+    backup = Run(sandbox, cluster, "AerospikeBackup", spec)
+    backup.wait(phase="Running")
+    cluster.edit({"spec": {"image": NEW_IMAGE}})
+    cluster.wait_completed()
+    assert backup.status()["phase"] == "Running"
+
+
+def test_a_restore_can_be_corrected_until_it_starts(sandbox, clusters):
+    cluster = loaded(clusters, size=1)
+    spec = {"cluster": "bd", "backup": "gone", "storage": {"claim": "c"}}
+    restore = Run(sandbox, cluster, "AerospikeRestore", spec)
+
+    def edit(**fields):
+        sandbox.api.patch(restore.resource, "it", {"spec": fields}, cluster.namespace)
+
+    restore.wait(phase="Pending", reason="ClusterNotFound")
+    edit(cluster="db")
+    restore.end_with({"failure": "RecordsDropped", "message": "x", "counts": {"ignored": 2}})
+    restore.wait(phase="Failed", reason="RecordsDropped", records={"ignored": 2})
+    with pytest.raises(ApiError, match="a restore runs once"):
+        edit(merge="Overwrite")
+
+
+def test_akos_kinds_run_as_jobs_and_keep_passwords_out_of_status(sandbox, clusters, operator):
+    cluster, version = loaded(clusters, size=1), "asdb.aerospike.com/v1beta1"
+    access = {"seed-nodes": [{"host-name": "db", "port": 3000}]}
+    access["credentials"] = {"user": "u", "password": "hunter2"}
+    routine = {"source-cluster": "c", "storage": "s", "interval-cron": "@yearly"}
+    spec = {
+        "backupService": {"name": "it", "namespace": cluster.namespace},
+        "config": {"aerospike-cluster": {"c": access}, "backup-routines": {"r": routine}},
+        "onDemandBackups": [{"id": "now", "routineName": "r"}],
+    }
+    backup = Run(sandbox, cluster, "AerospikeBackup", spec, version)
+    backup.wait(phase="Pending", reason="ObjectMissing")
+    config = {"storage": {"s": {"s3-storage": {"bucket": "b"}}}}
+    Run(sandbox, cluster, "AerospikeBackupService", {"config": config}, version).wait(
+        phase="Completed"
+    )
+    backup.end_with(SUCCESS)
+    status = backup.wait(phase="Completed", backupCount=1)
+    assert status["routines"]["r"]["lastRun"]["cluster"] == f"{cluster.namespace}/db"
+    assert "hunter2" not in json.dumps(status) + operator.log()
