@@ -9,7 +9,7 @@ GAUGES = {
     "acko_backup_last_success_timestamp_seconds": "When the newest backup was finished; 0 if none.",
     "acko_backup_last_failure_timestamp_seconds": "When a run last failed; 0 if none has.",
     "acko_backup_overdue_timestamp_seconds": "When a second run is due since the last success.",
-    "acko_backup_failing": "1 if the last run failed, or none can start for a fault in the spec.",
+    "acko_backup_failing": "1 if the last run failed, or none can start as things stand.",
     "acko_backup_running": "1 while a run is under way.",
     "acko_backup_last_duration_seconds": "How long the newest backup took.",
     "acko_backup_last_size_bytes": "The size of the newest backup.",

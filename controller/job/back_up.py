@@ -5,7 +5,7 @@ import contextlib
 import hashlib
 import math
 import time
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from msgspec import structs
@@ -33,7 +33,10 @@ async def back_up(
     """`record` hears of the success before pruning, which cannot undo it."""
     storage = Storage(order.location)
     found = await catalogue.read_catalogue(storage)
-    if others := {backup.source for backup in found.backups} - {"", order.source}:
+    if others := {*found.unfinished.values(), *(b.source for b in found.backups)} - {
+        "",
+        order.source,
+    }:
         raise RunFailed(
             "StorageTaken",
             f"The folder {storage} has backups of {min(others)}, which must not be mixed with "
@@ -43,7 +46,7 @@ async def back_up(
     if manifest is None:
         # First, as they may be what fills the volume. Whoever may not delete can still back up.
         with contextlib.suppress(RunFailed):
-            await _clear(storage, found.unfinished, meter)
+            await _clear(storage, found.unfinished, order.source, meter)
         meter.begin("Checking the cluster")
         database = await Database.once_whole(order.connection)
         manifest = await _Backup(order, program, storage, database, meter).take(found)
@@ -54,17 +57,17 @@ async def back_up(
     try:
         await catalogue.end(storage, manifest.folder)
         for old in going:
-            await _clear(storage, [old.folder], meter)
+            await _clear(storage, [old.folder], order.source, meter)
             found.backups.remove(old)
     except RunFailed as error:
         return _result(manifest, found, f" Older backups were not pruned. {error}")
     return _result(manifest, found)
 
 
-async def _clear(storage: Storage, folders: list[str], meter: Meter) -> None:
+async def _clear(storage: Storage, folders: Iterable[str], source: str, meter: Meter) -> None:
     for folder in folders:
         meter.begin(f"Deleting {folder}")
-        await catalogue.remove(storage, folder)
+        await catalogue.remove(storage, folder, source)
 
 
 def _result(manifest: Manifest, found: Catalogue, note: str = "") -> Result:
@@ -112,7 +115,7 @@ class _Backup:
         if options.sealed:
             flags.append(f"--modified-before={_spelt(draft.started)}")
 
-        await catalogue.begin(self.storage, draft.folder)
+        await catalogue.begin(self.storage, draft.folder, draft.source)
         try:
             self.meter.begin("Backing up", sum(map(self._weight, names)))
             contents = await self.database.while_whole(self._copy_all(draft, flags))
@@ -120,7 +123,7 @@ class _Backup:
         except BaseException:
             with contextlib.suppress(RunFailed, TimeoutError):  # else the next run does it
                 await asyncio.wait_for(
-                    catalogue.remove(self.storage, draft.folder), _CLEANUP_SECONDS
+                    catalogue.remove(self.storage, draft.folder, draft.source), _CLEANUP_SECONDS
                 )
             raise
         manifest = structs.replace(draft, finished=int(time.time()), namespaces=contents)
@@ -150,17 +153,16 @@ class _Backup:
         database, workers = self.database, absctl.workers_for(self.options)
         stored = database.total(namespace, "data_used_bytes") // database.copies(namespace)
         count = min(PARTITIONS, max(workers, math.ceil(stored / FILE_BYTES)))
-        if "records" in self.options.without:
-            count = 1
         files = (self._file(draft, namespace, number, count, flags) for number in range(count))
         parts = await all_of(files, workers)
-        whole = not (self.options.sets or self.options.bins or "records" in self.options.without)
+        whole = not (self.options.sets or self.options.bins)
         lasting = database.total(namespace, "non_expirable_objects")
         return Contents(
             records=sum(part.records for part in parts),
             indexes=parts[0].indexes,
             udfs=parts[0].udfs,
             files=tuple(part.files[0] for part in parts),
+            sets=self.options.sets or tuple(sorted(s for n, s in database.sets if n == namespace)),
             has_ttls=whole and lasting < database.total(namespace, "objects"),
             stored_bytes=stored if whole else 0,
         )

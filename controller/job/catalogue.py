@@ -5,7 +5,7 @@ marker, and only such a folder is ever cleared away.
 """
 
 import contextlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 
 import msgspec
@@ -36,6 +36,7 @@ class Contents(Struct, frozen=True, kw_only=True, rename="camel"):
     indexes: int = 0
     udfs: int = 0
     files: tuple[File, ...] = ()
+    sets: tuple[str, ...] | None = None  # None if they are not known
     has_ttls: bool = False
     stored_bytes: int = 0  # what one copy took on the servers; 0 if that is not known
 
@@ -75,7 +76,7 @@ class Manifest(Struct, frozen=True, kw_only=True, rename="camel"):
 
 class Catalogue(Struct, frozen=True):
     backups: list[Manifest]  # oldest first
-    unfinished: list[str]  # folders
+    unfinished: dict[str, str]  # by folder, the source that began it
     damaged: dict[str, str]  # by id, why its manifest cannot be read
 
     def chain_to(self, last: Manifest) -> list[Manifest]:
@@ -108,7 +109,7 @@ def folder_of(kind: Kind, backup_id: str) -> str:
 
 
 async def read_catalogue(storage: Storage) -> Catalogue:
-    catalogue = Catalogue([], [], {})
+    catalogue = Catalogue([], {}, {})
 
     async def read(kind: Kind, backup_id: str) -> None:
         folder = folder_of(kind, backup_id)
@@ -118,7 +119,8 @@ async def read_catalogue(storage: Storage) -> Catalogue:
                 return catalogue.backups.append(_decode(raw, folder))
             files = await storage.files(folder)
             if UNFINISHED in files:
-                catalogue.unfinished.append(folder)
+                marker = await storage.read_all(f"{folder}/{UNFINISHED}")
+                catalogue.unfinished[folder] = marker.decode()
             elif found := await _of_backup_service(storage, kind, backup_id, files):
                 catalogue.backups.append(found)
             elif files:
@@ -132,11 +134,17 @@ async def read_catalogue(storage: Storage) -> Catalogue:
     return catalogue
 
 
-async def begin(storage: Storage, folder: str) -> None:
-    await storage.write(f"{folder}/{UNFINISHED}", b"")
+async def begin(storage: Storage, folder: str, source: str) -> None:
+    await storage.write(f"{folder}/{UNFINISHED}", source.encode())
 
 
 async def commit(storage: Storage, manifest: Manifest) -> None:
+    """Write the manifest, unless the storage lacks some of what it lists."""
+    stored = await storage.files(manifest.folder)
+    for name, contents in manifest.namespaces.items():
+        for file in contents.files:
+            if stored.get(path := f"data/{name}/{file.name}") != file.bytes:
+                raise RunFailed("StorageFailed", f"{path} has been removed or changed meanwhile.")
     text = msgspec.json.format(msgspec.json.encode(manifest))
     await storage.write(f"{manifest.folder}/{MANIFEST}", text)
 
@@ -145,9 +153,9 @@ async def end(storage: Storage, folder: str) -> None:
     await storage.delete(f"{folder}/{UNFINISHED}")
 
 
-async def remove(storage: Storage, folder: str) -> None:
+async def remove(storage: Storage, folder: str, source: str) -> None:
     """Delete a folder, in an order that a later run can finish."""
-    await begin(storage, folder)
+    await begin(storage, folder, source)
     await storage.delete(f"{folder}/{MANIFEST}")
     await storage.drop_partial_files(folder)
     files = [name for name in await storage.files(folder) if name != UNFINISHED]
@@ -160,21 +168,30 @@ def surplus(
 ) -> list[Manifest]:
     """Return our backups that may go, newest first, so that none outlives its base.
 
-    The newest full backup that has records always stays: a cluster that has lost its data goes on
-    making empty ones.
+    For each namespace the newest chain that has records of it stays: a cluster that has lost its
+    data goes on making empty backups.
     """
-    ours = [backup for backup in backups if backup.source]
-    full = [backup for backup in ours if backup.kind == "Full"]
-    kept = full[-keep:] + [backup for backup in full if backup.summary.records][-1:]
-    with_incrementals = kept
-    if keep_incrementals is not None:
-        with_incrementals = [b for b in full[::-1][:keep_incrementals] if b in kept]
-    going, start = [], None
-    for backup in ours:
-        start = backup if backup.kind == "Full" else start
-        if (start or keep) and start not in (kept if backup is start else with_incrementals):
-            going.append(backup)
-    return going[::-1]
+    chains: list[list[Manifest]] = []
+    for backup in (backup for backup in backups if backup.source):
+        if backup.kind == "Full" or not chains:
+            chains.append([])
+        chains[-1].append(backup)
+    chains.reverse()
+    last_with_records = {
+        next((n for n, chain in enumerate(chains) if records_in(chain, [name])), None)
+        for name in (chains[0][0].namespaces if chains else ())
+    }
+    going = []
+    for number, (full, *incrementals) in enumerate(chains):
+        is_old = 0 < keep <= number and number not in last_with_records
+        is_thinned = keep_incrementals is not None and number >= keep_incrementals
+        going += incrementals[::-1] if is_old or is_thinned else []
+        going += [full] if is_old else []
+    return going
+
+
+def records_in(backups: Iterable[Manifest], namespaces: Collection[str]) -> int:
+    return sum(b.namespaces[n].records for b in backups for n in namespaces if n in b.namespaces)
 
 
 def _decode(raw: bytes, folder: str) -> Manifest:
@@ -204,7 +221,8 @@ async def _of_backup_service(
             udfs=notes.udf_count,
             files=tuple(found),
         )
-    if notes is None:
+    listed = {f"data/{name}/{file.name}" for name, c in namespaces.items() for file in c.files}
+    if notes is None or any(path.endswith(".asb") and path not in listed for path in files):
         return None
     return Manifest(
         id=backup_id,

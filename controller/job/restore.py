@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from msgspec import structs
 
 from controller.job import absctl
-from controller.job.catalogue import Catalogue, File, Manifest, read_catalogue
+from controller.job.catalogue import Catalogue, File, Manifest, read_catalogue, records_in
 from controller.job.database import Database
 from controller.job.failure import RunFailed, all_of
 from controller.job.meter import Meter
@@ -36,8 +36,7 @@ async def restore(order: RestoreOrder, program: str, meter: Meter) -> Result:
         message = f"Backup {last.id} has no namespace {min(unknown)}."
         raise RunFailed("BackupNotFound", f"{message} It has {', '.join(last.namespaces)}.")
     names = list(options.namespaces or last.namespaces)
-    for backup in chain:
-        _check_key(backup, options)
+    _check_request(chain, names, options)
 
     meter.begin("Checking the cluster")
     _check_target(await Database.once_whole(order.connection), chain, names, options)
@@ -53,7 +52,8 @@ async def restore(order: RestoreOrder, program: str, meter: Meter) -> Result:
         message = f"{str(error).rstrip('.')}. The cluster may have part of the backup: truncate it "
         message += "or set `merge` before you restore again."
         raise RunFailed(error.reason, message, work.counts) from None
-    return Result(message=_in_words(work.counts, last), backup=last.summary, counts=work.counts)
+    message = " ".join([_in_words(work.counts, last), *_caveats(found, chain, names, options)])
+    return Result(message=message, backup=last.summary, counts=work.counts)
 
 
 def choose(found: Catalogue, options: RestoreOptions, where: str) -> Manifest:
@@ -75,8 +75,9 @@ def choose(found: Catalogue, options: RestoreOptions, where: str) -> Manifest:
         when = f" that was finished by {timestamp(options.until)}" if options.until else ""
         message = f"The folder {where} has no backup{which}{when}. {_listed(found.backups)}"
         raise RunFailed("BackupNotFound", message.strip())
-    filled = [backup for backup in fitting if backup.summary.records]
-    if not options.id and filled and not any(b in filled for b in found.chain_to(fitting[-1])):
+    names = options.namespaces or fitting[-1].namespaces.keys()
+    filled = [backup for backup in fitting if records_in([backup], names)]
+    if not options.id and filled and not records_in(found.chain_to(fitting[-1]), names):
         message = f"The newest backup, {fitting[-1].id}, is empty, and an earlier one is not."
         raise RunFailed("BackupEmpty", f"{message} {_listed(filled)}")
     return fitting[-1]
@@ -85,6 +86,39 @@ def choose(found: Catalogue, options: RestoreOptions, where: str) -> Manifest:
 def _listed(backups: Sequence[Manifest]) -> str:
     newest = (f"{b.id} ({timestamp(b.finished)})" for b in backups[::-1][:_LISTED])
     return f"Choose one with `backupID`, such as {', '.join(newest)}." if backups else ""
+
+
+def _check_request(
+    chain: Sequence[Manifest], names: Sequence[str], options: RestoreOptions
+) -> None:
+    for backup in chain:
+        _check_key(backup, options)
+    if len(chain) > 1 and options.merge in ("newer", "overwrite bins"):
+        raise _unfit(
+            f"Backup {chain[-1].id} is incremental, and this policy would leave older versions of "
+            "its records. Set both replace and no-generation, or unique."
+        )
+    listed = [b.namespaces[name].sets for b in chain for name in names if name in b.namespaces]
+    known = {name for sets in listed for name in sets or ()}
+    if None not in listed and (unknown := set(options.sets) - known):
+        message = f"Backup {chain[-1].id} has no set {min(unknown)}."
+        raise RunFailed("BackupNotFound", f"{message} It has: {', '.join(sorted(known)[:20])}.")
+
+
+def _caveats(
+    found: Catalogue, chain: Sequence[Manifest], names: Sequence[str], options: RestoreOptions
+) -> Iterator[str]:
+    for name in names:
+        indexes = chain[-1].namespaces[name].indexes
+        if indexes and _is_renamed(name, options) and "indexes" not in options.without:
+            yield f"Create the {indexes} indexes of {name} yourself: absctl cannot rename them."
+        if not records_in(chain, [name]) and records_in(found.backups, [name]):
+            yield f"It has no records of {name}, but another backup has."
+
+
+def _is_renamed(name: str, options: RestoreOptions) -> bool:
+    """Whether absctl would rebuild its indexes in another namespace than its records go to."""
+    return options.rename.get(name, name) != name
 
 
 def _check_key(backup: Manifest, options: RestoreOptions) -> None:
@@ -194,10 +228,20 @@ class _Restore:
                 before, contents = self.counts, backup.namespaces[name]
                 writes = (self._write(backup, name, file) for file in contents.files)
                 await all_of(writes, absctl.workers_for(options))
-                read = self.counts.read - before.read
-                if read != contents.records and "records" not in options.without:
-                    message = f"Backup {backup.id} gave {read:,} of its {contents.records:,} "
-                    raise RunFailed("BackupDamaged", f"{message}records in {name}")
+                for what, count in self._expected(backup, name).items():
+                    field = "read" if what == "records" else what
+                    if (got := getattr(self.counts, field) - getattr(before, field)) != count:
+                        message = f"Backup {backup.id} gave {got:,} of its {count:,} {what}"
+                        raise RunFailed("BackupDamaged", f"{message} in {name}")
+
+    def _expected(self, backup: Manifest, name: str) -> dict[str, int]:
+        """Return how many of each kind of thing are to come from one namespace of a backup."""
+        options, contents = self.order.options, backup.namespaces[name]
+        counts = {"records": contents.records}
+        if backup is self.chain[-1]:
+            counts["udfs"] = contents.udfs
+            counts |= {} if _is_renamed(name, options) else {"indexes": contents.indexes}
+        return {what: count for what, count in counts.items() if what not in options.without}
 
     def _files(self) -> Iterator[tuple[Manifest, str, File]]:
         for backup in self.chain:
@@ -242,6 +286,8 @@ class _Restore:
         options = self.order.options
         yield f"--namespace={name},{options.rename.get(name, name)}"
         yield from _MERGE_FLAGS[options.merge]
+        if _is_renamed(name, options):
+            yield "--no-indexes"
         workers, is_last = absctl.workers_for(options), backup is self.chain[-1]
         yield from absctl.shared_flags(options, workers, with_metadata=is_last)
         if backup.compressed:

@@ -26,7 +26,8 @@ class Schedule(Value, frozen=True, kw_only=True):
     def after(self, moment: float) -> float:
         """Return its first time that is later than `moment`."""
         start = datetime.fromtimestamp(moment, ZoneInfo(self.zone))
-        return next(CronSim(self.cron, start)).timestamp()
+        # In the hour that the clocks repeat, the first that it finds may be in the past.
+        return next(at for each in CronSim(self.cron, start) if (at := each.timestamp()) > moment)
 
 
 def cron_fault(cron: str) -> str:

@@ -37,7 +37,7 @@ class JobStatus(Slim, frozen=True, kw_only=True):
 
 
 class Job(Slim, frozen=True, kw_only=True):
-    metadata: Meta
+    metadata: RunMeta
     status: JobStatus = JobStatus()
 
     @property

@@ -69,6 +69,8 @@ def test_a_claim_and_a_bucket_each_clone_a_cluster(
     assert_clone(original, larger)
     again = runs.plugin("restore", "larger", "--backup", "near")
     assert (again.returncode, "has 100,000 records" in again.stderr) == (1, True), again
+    status = runs.run("Restore", "gaps", cluster="larger", backup="near", merge="KeepExisting")
+    assert (status["phase"], status["records"].get("existed")) == ("Completed", 100_000), status
 
     form = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8
     pem = rsa.generate_private_key(65537, 2048).private_bytes(*form, serialization.NoEncryption())

@@ -51,7 +51,7 @@ def parse_backup(document: Json, related: Related) -> ParsedRuns:
             routines.append(
                 model.Routine(
                     name=name,
-                    source=routine.source_cluster,
+                    source=f"{namespace_of(document)}/{routine.source_cluster}",
                     means=means,
                     options=_backup_options(routine, access, service),
                     schedules=schedules[name],

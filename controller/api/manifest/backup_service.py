@@ -138,6 +138,9 @@ class Policy(_Keys, frozen=True):
 
 
 class BackupPolicy(Policy, frozen=True):
+    no_records: Annotated[bool, refused("absctl streams no file without records; remove it.")] = (
+        False
+    )
     records_per_second: Count = 0
     compact: bool = False
     sealed: bool = False

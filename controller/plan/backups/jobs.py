@@ -6,7 +6,6 @@ import msgspec
 from msgspec import Struct
 
 from controller.api.manifest.backup_status import Run
-from controller.model.clock import seconds_of
 from controller.model.orders import Result
 from controller.observed.pods import Halted
 from controller.observed.runs import Job, RunPod
@@ -79,7 +78,8 @@ def follow(run: Run, found: Jobs, now: float) -> Result | Underway | None:
         if alive
         else (f"It has no pod yet. If that lasts, see `kubectl describe job {run.job}`.")
     )
-    if now - seconds_of(run.started_at) > START_SECONDS:
+    created = job.metadata.creation_timestamp
+    if created and now - created.timestamp() > START_SECONDS:
         message = f"Its Job did not start within {START_SECONDS // 60} minutes. {cause}"
         return Result(failure="PodNotStarted", message=message)
     return Underway(f"Waiting for the Job {run.job} to start. {cause}")

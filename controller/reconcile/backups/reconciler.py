@@ -1,6 +1,7 @@
 """One look at a backup or a restore: observe, plan, record, act."""
 
 import asyncio
+import contextlib
 import time
 from dataclasses import dataclass, field
 from typing import Any
@@ -102,7 +103,7 @@ class _Pass:
         if key.kind == BACKUP:
             return await self._backup(parsed, before)
         if key.kind == RESTORE:
-            async with self.shared.starting:
+            async with contextlib.nullcontext() if before.started_at else self.shared.starting:
                 return await self._restore(parsed, before)
         fault = _fault_of(parsed)
         said = fault.message if fault else "Its settings are valid. No service is deployed."

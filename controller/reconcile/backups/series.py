@@ -7,6 +7,8 @@ from controller.plan.backups.routine import overdue_at
 from controller.reconcile.observe.backups import RunKey
 from metrics.backups import Samples
 
+_MISSING = ("ObjectMissing", "ClusterNotFound")
+
 
 def routine_samples(
     key: RunKey, name: str, routine: Routine | None, status: RoutineStatus, created: float
@@ -18,7 +20,7 @@ def routine_samples(
         "last_success_timestamp_seconds": seconds_of(success.time) if success else 0,
         "last_failure_timestamp_seconds": seconds_of(failure.time) if failure else 0,
         "overdue_timestamp_seconds": overdue,
-        "failing": bool(has_failed) or status.phase == "Error",
+        "failing": bool(has_failed) or status.phase == "Error" or status.reason in _MISSING,
         "running": status.run is not None,
         "kept": status.backup_count,
     }

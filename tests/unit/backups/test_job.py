@@ -10,6 +10,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from controller.job import database
+from controller.job.catalogue import Contents, Manifest, surplus
 from controller.job.failure import RunFailed
 from controller.job.storage import Storage
 from controller.model.orders import Location
@@ -146,7 +147,7 @@ async def test_empty_backups_never_push_out_the_last_one_with_records(rig):
 async def test_only_our_own_leftovers_are_cleared(rig):
     for name in ("1/unfinished", "1/data/test/0000.asb#1", "2/data/test/theirs.asb"):
         (rig.folder / "backup" / name).parent.mkdir(parents=True, exist_ok=True)
-        (rig.folder / "backup" / name).write_text("")
+        (rig.folder / "backup" / name).write_text("shop/demo")
     result = await rig.back_up(keep=1)
     assert set(rig.files) == {"backup/2/data/test/theirs.asb", "backup/2000/manifest.json", DATA}
     assert "Backup 2 is damaged" in result.message
@@ -249,9 +250,62 @@ async def test_a_backup_of_backup_service_is_restored_and_never_pruned(rig):
     assert ids(await rig.back_up(keep=1)) == ["2000", "1000"]
     await rig.restore(id="1000")
     assert rig.written == ["z"]
+    (theirs.parent / "cut-short").mkdir()
+    (theirs.parent / "cut-short/0.asb").write_text("")
+    assert (await failure_of(rig.restore(id="1000"))).startswith("BackupDamaged")
 
 
 def test_a_secret_with_other_keys_is_not_taken_for_the_pods_identity(tmp_path):
     (tmp_path / "accessKey").write_text("hunter2")
     with pytest.raises(RunFailed, match=r"has the keys accessKey\. Give it AWS_ACCESS_KEY_ID and"):
         Storage(Location(kind="s3", bucket="b", secret=str(tmp_path)))
+
+
+async def test_pruning_spares_each_namespaces_last_records_and_those_in_incrementals():
+    def backup(number, kind, **records):
+        contents = {name: Contents(records=count) for name, count in records.items()}
+        return Manifest(
+            id=str(number), kind=kind, source="x", started=0, finished=0, namespaces=contents
+        )
+
+    backups = [
+        backup(1, "Full", a=5, b=0),
+        backup(2, "Full", a=5, b=0),
+        backup(3, "Incremental", a=0, b=7),
+        backup(4, "Full", a=5, b=0),
+        backup(5, "Full", a=5, b=0),
+    ]
+    assert [each.id for each in surplus(backups, 1, None)] == ["4", "1"]
+
+
+async def test_another_clusters_unfinished_backup_is_not_cleared(rig):
+    (rig.folder / "backup/1").mkdir(parents=True)
+    (rig.folder / "backup/1/unfinished").write_text("other/demo")
+    assert (await failure_of(rig.back_up())).startswith("StorageTaken")
+    assert set(rig.files) == {"backup/1/unfinished"}
+
+
+async def test_a_renamed_namespace_gets_no_index_as_absctl_would_put_it_in_the_old_one(rig):
+    rig.script["report"] = {"s-index-read": 2}
+    await rig.back_up()
+    path = rig.folder / "backup/2000/manifest.json"
+    path.write_text(path.read_text().replace('"test"', '"old"'))
+    (rig.folder / "backup/2000/data/test").rename(rig.folder / "backup/2000/data/old")
+    rig.script["report"] = {}
+    assert "Create the 2 indexes of old" in (await rig.restore(rename={"old": "test"})).message
+    assert "--no-indexes" in rig.calls[-1]
+
+
+async def test_a_restore_that_misses_an_index_fails(rig):
+    rig.script["report"] = {"s-index-read": 1}
+    await rig.back_up()
+    rig.script["report"] = {}
+    assert "0 of its 1 indexes" in await failure_of(rig.restore())
+
+
+@pytest.mark.parametrize("options", [{"merge": "newer"}, {"sets": ("usres",)}])
+async def test_a_restore_that_would_be_wrong_is_refused(rig, options):
+    await rig.back_up()
+    await rig.back_up("Incremental")
+    assert await failure_of(rig.restore(**options))
+    assert rig.written == []

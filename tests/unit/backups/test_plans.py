@@ -8,7 +8,7 @@ from msgspec import structs
 
 from controller.api.backups.acko import parse_backup
 from controller.api.manifest.backup_status import RestoreStatus, RoutineStatus
-from controller.model.clock import seconds_of
+from controller.model.clock import seconds_of, timestamp
 from controller.model.orders import Connection, Result, Summary
 from controller.observed.runs import Job, RunPod
 from controller.plan.backups.clusters import Obstacle, Way
@@ -76,7 +76,9 @@ class World:
             self.pods.pop(job.metadata.name, None)
             self._wrote()
         if plan.create and not self.refusal:
-            self.jobs[plan.status.run.job] = {"metadata": {"name": plan.status.run.job}}
+            self.jobs[plan.status.run.job] = {
+                "metadata": {"name": plan.status.run.job, "creationTimestamp": timestamp(self.now)}
+            }
             self.created.append(plan.status.run)
             self._wrote()
 
@@ -243,3 +245,20 @@ def test_ids_rise_though_the_clock_does_not():
         world.finish()
         world.passes()
     assert all(a.id < b.id for a, b in itertools.pairwise(world.created)) and world.created[1:]
+
+
+def test_the_repeated_hour_of_autumn_repeats_no_run():
+    world = World(schedule="30 1 * * *", timeZone="America/New_York")
+    for minute in range(10, 14):
+        world.now = seconds_of(f"2026-11-01T06:{minute}:00Z")
+        world.passes()
+        world.finish()
+    assert len(world.created) == 1
+
+
+def test_a_run_that_was_recorded_long_ago_still_gets_time_to_start():
+    world = World()
+    world.writes_left = 1
+    world.passes(1)
+    world.now += HOUR
+    assert world.passes().phase == "Running"

@@ -210,10 +210,6 @@ tests:
         values: 1200x60
       - series: 'acko_backup_failing{job="aerospike-operator", namespace="shop", name="nightly", routine="nightly"}'
         values: 0x9 1x50
-      - series: 'acko_backup_overdue_timestamp_seconds{job="aerospike-operator", namespace="shop", name="slow", routine="slow"}'
-        values: 60x60
-      - series: 'acko_backup_running{job="aerospike-operator", namespace="shop", name="slow", routine="slow"}'
-        values: 1x60
     alert_rule_test:
       - {alertname: AerospikeBackupFailing, eval_time: 14m}
       - alertname: AerospikeBackupFailing

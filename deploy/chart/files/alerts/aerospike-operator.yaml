@@ -108,7 +108,6 @@ groups:
         expr: >-
           max by (namespace, name, routine)
           (acko_backup_overdue_timestamp_seconds{job="aerospike-operator"}) < time()
-          unless max by (namespace, name, routine) (acko_backup_running{job="aerospike-operator"}) == 1
         for: 10m
         labels: {severity: critical}
         annotations:
