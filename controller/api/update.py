@@ -79,6 +79,12 @@ def _check_image(old: Cluster, new: Cluster, report: Report) -> None:
             f"one runs on the volumes of namespace {erasure.namespace}, as {erasure.cause}; "
             f"{erasure.remedy}",
         )
+    elif new.version and not old.version and is_downgrade((8, 0), new.version):
+        report.warn(
+            "spec.image",
+            "may be a downgrade, as the old tag names no version; if the servers are newer, it is "
+            "held where their storage would have to be erased",
+        )
     elif is_downgrade(old.version, new.version):
         report.warn(
             "spec.image",

@@ -134,10 +134,11 @@ def _copied(act: steps.Refill, picture: Picture) -> str:
         devices = sum(int(parse_quantity(v.claim.size)) for v in volumes if v and v.claim)
         size = devices + namespace.file_size * len(namespace.files)
         most = size * (namespace.stop_writes_used_pct or 100) / 100 / 2**30
-        shares.append(f"{share:.0%} of namespace {namespace.name}, at most {most:.1f} GiB")
-    return (
-        f"It starts empty, so that no deleted record returns, and copies {'; and '.join(shares)}."
-    )
+        shares.append(
+            f"its share of namespace {namespace.name} ({share:.0%}, at most {most:.1f} GiB)"
+        )
+    copied = "; and ".join(shares)
+    return f"It starts empty, so that no deleted record returns, and copies back {copied}."
 
 
 def _names(refs: Iterable[Ref]) -> tuple[str, ...]:

@@ -21,7 +21,9 @@ _FIRST_YEAR = 14  # a short number from here on is a date, or an Ubuntu release
 # The short words stand alone or before a version, since a commit's hash may start with them.
 _SHORT = r"(?<![a-z0-9])(?:{})(?![a-z0-9])|(?<![a-z0-9])(?:{})[0-9]\."
 _COMMUNITY = re.compile("community|" + _SHORT.format("ce", "ce"))
-_ENTERPRISE = re.compile("enterprise|federal|" + _SHORT.format("ee|ent", "ee"))
+_ENTERPRISE = re.compile(
+    r"enterprise|federal|[0-9]\.[0-9]+ee(?![a-z0-9])|" + _SHORT.format("ee|ent", "ee")
+)
 _SERVER_TAG = re.compile(r"(?:ce|ee|ent)-|v?[0-9]+(?:\.[0-9]+){3}")
 _OTHER_PRODUCT = re.compile(
     "tools|exporter|operator|kubernetes-init|backup|graph|proxy|(in|out)bound"
@@ -99,6 +101,8 @@ def _longest_number(text: str) -> Version:
         version = tuple(int(part[:9]) for part in re.split("[-_.]", digits)[:4])
         whole = len(version) == 4
         foreign = bool(_OTHER_NUMBERED.fullmatch(word)) and not whole
-        if _OLDEST_MAJOR <= version[0] < (100 if whole else _FIRST_YEAR) and (gap or not foreign):
+        if foreign and (not gap or len(version) < 3):
+            continue
+        if _OLDEST_MAJOR <= version[0] < (100 if whole else _FIRST_YEAR):
             ranked.append((not foreign, len(version), version))
     return max(ranked, key=lambda entry: entry[:2])[2] if ranked else ()

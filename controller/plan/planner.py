@@ -310,7 +310,7 @@ def _cleaning(situation: Situation) -> tuple[list[Chore | Cleared], Wait | None]
 def _node_chores(situation: Situation, decision: Decision) -> Iterator[Chore]:
     yield from undo_quiesce(situation, decision)
     yield from fill_delays(
-        situation, situation.named(decision.stopping if decision.keep_data else ())
+        situation, situation.named(decision.stopping if decision.spare_rest else ())
     )
     if situation.agreement is None:
         yield from tips(situation)

@@ -322,7 +322,8 @@ class Decision(Act, frozen=True, kw_only=True):
     chores: tuple[Chore, ...] = ()
     # The members that are stopped next, even if the outcome is still a wait.
     stopping: tuple[str, ...] = ()
-    keep_data: bool = False  # they come back with it, so their share is not copied to the rest
+    keep_data: bool = False  # they come back with it
+    spare_rest: bool = False  # their share is not to be copied to the rest
     # Pods that will have volumes to clean when they next start.
     unprepared: tuple[str, ...] = ()
     ledger: Ledger | None = None  # None if the rule has nothing to record

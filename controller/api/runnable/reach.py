@@ -75,7 +75,12 @@ def _check_advertised(server: Server, role: Role, addresses: list[str], port: ob
     setting, listening = f"network.service.{role.key_prefix}", ports_of(server.config)[role.port]
     own = section_of(server.config, "network", "service").get(f"{role.key_prefix}addresses", ())
     fixed = [address for address in own if "MY_" not in address]
-    if any(map(_is_local, fixed)):
+    if unexpanded := [address for address in own if "$" in address]:
+        server.warn(
+            f"{setting}addresses",
+            f"{unexpanded[0]!r:.60} is not expanded; write {POD_IP} or {NODE_IP}, with no `$`",
+        )
+    elif any(map(_is_local, fixed)):
         server.warn(
             f"{setting}addresses",
             f"sends clients to their own host, where only a port-forward leads to a server; use "

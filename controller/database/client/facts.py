@@ -42,7 +42,7 @@ class NamespaceFacts(Struct, frozen=True, kw_only=True, gc=False):
 
 
 class Backlog(Struct, frozen=True, gc=False):
-    """XDR has writes that it has not shipped."""
+    """XDR has, or may have, writes that it has not shipped."""
 
     datacenter: str
     namespace: str

@@ -232,11 +232,13 @@ def _has_deleted(reply: str) -> bool:
 
 
 def _backlogs(replies: Replies) -> Iterator[Backlog]:
-    """A node answers with an error for what it does not ship, and has then nothing queued."""
+    """Yield the shipments whose counters do not show that nothing is left, errors included."""
     for command, reply in replies.items():
-        if command.startswith(_XDR_STATISTICS) and any(_count(reply, n, 0) for n in _UNSHIPPED):
-            datacenter, namespace = (field_of(command, name) or "" for name in ("dc", "namespace"))
-            yield Backlog(datacenter, namespace, lagging=_count(reply, "lag", 0) > 0)
+        if command.startswith(_XDR_STATISTICS):
+            queued, *others = (field_of(reply, name) for name in _UNSHIPPED)
+            if queued != "0" or set(others) - {"0", None}:
+                datacenter, name = (field_of(command, key) or "" for key in ("dc", "namespace"))
+                yield Backlog(datacenter, name, lagging=field_of(reply, "lag") != "0")
 
 
 def _namespace_names(replies: Replies) -> list[str]:

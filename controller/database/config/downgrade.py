@@ -1,4 +1,4 @@
-"""The downgrades for which Aerospike's notes say to erase a namespace's files and devices."""
+"""The downgrades and edits after which a server cannot read its own files and devices."""
 
 from collections.abc import Iterator
 
@@ -9,6 +9,8 @@ from controller.model.edition import Version
 from controller.model.image import is_downgrade
 
 _WRITE_BLOCK_BYTES = 8 * 2**20  # on every device that 7.1 or later has opened
+_DEFAULT_BLOCK_BYTES = 2**20
+_REVISE = "give each rack a new `revision`, which moves the records to new volumes"
 
 
 class Erasure(Struct, frozen=True):
@@ -20,7 +22,8 @@ class Erasure(Struct, frozen=True):
 
 def erasures(old: Version, new: Version, config: Config) -> Iterator[Erasure]:
     """List the namespaces that `new` cannot start from with this config, once `old` has run."""
-    revise = "give each rack a new `revision`, which moves the records to new volumes"
+    if not is_downgrade(old, new):
+        return
     for entry, namespace in zip(config.get("namespaces", ()), namespaces_of(config), strict=True):
         paths, engine = (*namespace.files, *namespace.devices), section_of(entry, "storage-engine")
         if paths and namespace.strong_consistency and _goes_below((8, 0), old, new):
@@ -29,7 +32,7 @@ def erasures(old: Version, new: Version, config: Config) -> Iterator[Erasure]:
                 paths,
                 "transactions may have left records that a server before 8.0 cannot read",
                 "set disable-mrt-writes and wait until no transaction is open, as Aerospike's "
-                f"notes on this downgrade describe, and then {revise}",
+                f"notes on this downgrade describe, and then {_REVISE}",
             )
         elif (
             engine.get("type") == "device"
@@ -40,8 +43,23 @@ def erasures(old: Version, new: Version, config: Config) -> Iterator[Erasure]:
                 namespace.name,
                 paths,
                 "server 7.0 does not start on write blocks that are larger than its own",
-                f"set `write-block-size: 8M` in its storage-engine, or {revise}",
+                f"set `write-block-size: 8M` in its storage-engine, or {_REVISE}",
             )
+
+
+def reformats(old: Config, new: Config) -> Iterator[Erasure]:
+    """List the namespaces whose new settings do not fit what the old ones have written."""
+    engines = {entry["name"]: section_of(entry, "storage-engine") for entry in old["namespaces"]}
+    for entry, namespace in zip(new["namespaces"], namespaces_of(new), strict=True):
+        after, paths = section_of(entry, "storage-engine"), (*namespace.files, *namespace.devices)
+        before = engines.get(namespace.name, after)
+        blocks = [each.get("write-block-size", _DEFAULT_BLOCK_BYTES) for each in (before, after)]
+        if ("encryption-key-file" in before) != ("encryption-key-file" in after):
+            cause = "a server neither encrypts nor decrypts what is stored already"
+            yield Erasure(namespace.name, paths, cause, _REVISE)
+        elif "write-block-size" in after and blocks[1] < blocks[0]:
+            cause = "a server does not start on write blocks that are larger than its own"
+            yield Erasure(namespace.name, paths, cause, _REVISE)
 
 
 def _goes_below(release: Version, old: Version, new: Version) -> bool:

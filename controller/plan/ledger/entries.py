@@ -65,13 +65,14 @@ class Revival(Record, frozen=True, kw_only=True):
 
     pod: str
     at: int
-    cause: Literal["one copy", "speed", "no proof"]
+    cause: Literal["one copy", "speed", "no claim", "no proof"]
 
     @property
     def why(self) -> str:
         return {
             "one copy": "there is no second copy to refill from",
             "speed": "spec.refillOnColdStart is false",
+            "no claim": "only claims are emptied for a refill, and its files are not on one",
             "no proof": "nothing proved that the others had all its records",
         }[self.cause]
 

@@ -1,14 +1,16 @@
 """Edits that cannot be carried out on what runs, whatever loss the user accepts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from controller.database.config.downgrade import erasures
+from controller.database.client.replies import read_version
+from controller.database.config.downgrade import Erasure, erasures, reformats
 from controller.database.config.live import forbidden_changes
 from controller.database.config.tree import namespaces_of
 from controller.model.edition import COMMUNITY
 from controller.model.image import edition_of, version_text
 from controller.observed.objects import StatefulSet
 from controller.plan.safety.consent import Objection
+from controller.plan.state.claim_notes import VERSION
 from controller.plan.state.local_volumes import local_claims
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation
@@ -52,11 +54,12 @@ def refusals(situation: Situation) -> Iterator[Wait]:
                 f"spec.aerospikeConfig: the replication-factor of namespace {namespace.name} is "
                 f"{factor}, and cannot change with strong consistency."
             )
+    for member in situation.members:
+        yield from _unreadable_storage(situation, member)
     for member in situation.running:
         target, settings = member.target, member.settings
         if member.pod and member.pod.image != situation.cluster.image:
             yield from _edition_changes(situation, member, member.pod.image)
-            yield from _downgrades(situation, member)
         if target and settings and settings is not target.settings and member.joined:
             for finding in forbidden_changes(
                 settings, target.settings, path="spec.aerospikeConfig"
@@ -76,21 +79,39 @@ def _edition_changes(situation: Situation, member: Member, image: str) -> Iterat
         )
 
 
-def _downgrades(situation: Situation, member: Member) -> Iterator[Wait]:
-    """Hold an older server that would start on what this pod's has written, reverts included."""
-    if member.target is None or member.surplus:
+def _unreadable_storage(situation: Situation, member: Member) -> Iterator[Wait]:
+    """Hold a server that could not start on what this pod's has written, reverts included."""
+    target, pod, settings = member.target, member.pod, member.next_settings
+    if target is None or member.surplus:
         return
-    storage, wanted = member.target.rack.storage, situation.cluster.version
-    written = {p for n in namespaces_of(member.next_settings) for p in (*n.files, *n.devices)}
-    replaced = local_claims(member) if storage.delete_local_on_restart else {}
-    for erasure in erasures(member.version, wanted, member.target.settings):
-        volumes = (volume_holding(storage, path) for path in written.intersection(erasure.paths))
-        kept = (volume for volume in volumes if volume and volume.name not in replaced)
-        if any(volume.claim or "hostPath" in (volume.source or {}) for volume in kept):
+    if pod is None or pod.image != situation.cluster.image:
+        notes = (claim.metadata.annotations.get(VERSION, "") for claim in member.claims.values())
+        had = member.version if member.running else max(map(read_version, notes), default=())
+        wanted = situation.cluster.version
+        for erasure in _of_kept(member, erasures(had, wanted, target.settings)):
             cause = (
-                f"{member.name} runs {version_text(member.version)}, and going down to "
+                f"{member.name} has run {version_text(had)}, and going down to "
                 f"{version_text(wanted)} needs the storage of namespace {erasure.namespace} "
                 f"erased, as {erasure.cause}"
             )
             remedy = f"Go back to the newer image, or {erasure.remedy}"
             yield Objection(cause, remedy, "DowngradeHeld").hold(situation)
+    if member.joined and settings is not target.settings:
+        for erasure in _of_kept(member, reformats(settings, target.settings)):
+            yield refusal(
+                f"spec.aerospikeConfig: the edit needs the storage of namespace "
+                f"{erasure.namespace} erased, as {erasure.cause}. Revert it, or {erasure.remedy}."
+            )
+
+
+def _of_kept(member: Member, found: Iterable[Erasure]) -> Iterator[Erasure]:
+    """Leave out those whose files and devices the pod's successor would not get."""
+    assert member.target is not None
+    storage = member.target.rack.storage
+    for erasure in found:
+        written = {p for n in namespaces_of(member.next_settings) for p in (*n.files, *n.devices)}
+        replaced = local_claims(member) if storage.delete_local_on_restart else {}
+        volumes = (volume_holding(storage, path) for path in written.intersection(erasure.paths))
+        kept = (volume for volume in volumes if volume and volume.name not in replaced)
+        if any(volume.claim or "hostPath" in (volume.source or {}) for volume in kept):
+            yield erasure

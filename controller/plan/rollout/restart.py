@@ -9,7 +9,7 @@ from controller.plan.rollout.needs import Need, NeedsRestart
 from controller.plan.rollout.templates import needs_initialising, template_wait
 from controller.plan.safety.batches import next_batch
 from controller.plan.safety.effects import effect_of
-from controller.plan.safety.guard import guard, keeps_data
+from controller.plan.safety.guard import guard, keeps_data, spares_the_rest
 from controller.plan.safety.membership import is_member
 from controller.plan.safety.settlement import excused_pods, settled
 from controller.plan.state.members import Member
@@ -58,6 +58,8 @@ def restart(situation: Situation, all_needs: Mapping[str, Need]) -> Decision | N
         outcome=outcome,
         stopping=() if failed else tuple(member.name for member in batch),
         keep_data=keep_data,
+        spare_rest=keep_data
+        or (situation.cluster.edition.warm_restart and spares_the_rest(situation, act)),
         unprepared=unprepared,
         ledger=structs.replace(situation.ledger, tried=tried)
         if isinstance(outcome, Cleared)

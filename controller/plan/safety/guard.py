@@ -79,6 +79,14 @@ def keeps_data(situation: Situation, act: Risky) -> bool:
     return not (effect.destroyed or refills)
 
 
+def spares_the_rest(situation: Situation, act: Risky) -> bool:
+    """Whether the act is a restart whose pods' share need not, or cannot, go to the others."""
+    if not isinstance(act, steps.Restart):
+        return False
+    members = effect_of(situation, act).stopped
+    return keeps_data(situation, act) or bool(_overflow(situation, members, for_good=True))
+
+
 def objection_to(situation: Situation, act: Risky) -> Objection | None:
     """Say what is wrong with an act by rules 2 and 3, whatever the user has accepted."""
     effect = effect_of(situation, act)
@@ -106,14 +114,15 @@ def _before_stop(
 ) -> Quiesce | Wait | None:
     """Return what is left to do before Enterprise members have handed over and can stop."""
     keep_data = keeps_data(situation, act)
-    if keep_data and (wait := fill_delay_wait(situation, members)):
+    spared = spares_the_rest(situation, act)
+    if spared and (wait := fill_delay_wait(situation, members)):
         return structs.replace(wait, changing=True)
-    step = quiesce(situation, members, keep_data=keep_data)
-    # Other quiesces copy a node's whole share to the rest. A restart does without if it cannot fit.
-    copies_first = isinstance(act, steps.Restart) and not keep_data
-    if step and not (copies_first and _overflow(situation, members, for_good=True)):
+    # The quiesce of a node that loses its data copies its whole share to the rest.
+    if (step := quiesce(situation, members, keep_data=keep_data)) and (keep_data or not spared):
         return step
-    lost = effect_of(situation, act).destroyed
+    lost = set(effect_of(situation, act).destroyed)
+    if isinstance(act, steps.Restart) and not keep_data:
+        lost.update(name for member in members for name in to_refill(situation, member))
     return clients_wait(situation, members) or shipping_wait(members, lost)
 
 

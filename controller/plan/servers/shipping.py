@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+from controller.database.config.tree import shipments_of
 from controller.plan.state.members import Member
 from controller.plan.steps import Wait
 
@@ -15,7 +16,8 @@ def shipping_wait(members: Sequence[Member], namespaces: Collection[str]) -> Wai
     for member in members:
         quiesced = any(facts.quiesced for facts in member.namespaces)
         for backlog in member.facts.backlogs if member.facts else ():
-            if backlog.namespace in namespaces and (quiesced or backlog.lagging):
+            ships = (backlog.datacenter, backlog.namespace) in shipments_of(member.next_settings)
+            if ships and backlog.namespace in namespaces and (quiesced or backlog.lagging):
                 return Wait(
                     reason="XdrShipping",
                     message=f"Waiting for {member.name} to ship its writes in namespace "

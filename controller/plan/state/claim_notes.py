@@ -17,6 +17,7 @@ ADOPTED = "acko.io/adopted"  # someone else made the claim
 CONTENTS = "acko.io/contents"
 UNLISTED = "acko.io/contents-unlisted"  # it may have data, but its rack was retired too soon to say
 HANDOVER = "acko.io/handover"
+VERSION = "acko.io/server-version"  # of the last server that was seen to run on it
 
 DEVICE = ""  # the key for a whole device, whose path in the container may change
 

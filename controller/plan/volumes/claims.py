@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from controller.database.config.tree import namespaces_of
 from controller.model.cluster import ClaimSpec
+from controller.model.image import version_text
 from controller.observed.objects import Claim
 from controller.plan.safety.guard import guard
 from controller.plan.safety.handover import handed_over
@@ -15,6 +16,7 @@ from controller.plan.state.claim_notes import (
     NODE,
     UNLISTED,
     USED_BY,
+    VERSION,
     Content,
     configured_contents,
     encode_contents,
@@ -63,6 +65,7 @@ def note_claims(
             }
             notes[CONTENTS] = encode_contents({**before, **in_use.get(name, {})})
             notes[UNLISTED] = None
+            notes[VERSION] = version_text(member.version) or None
         elif _stores_unlisted(member):
             notes[UNLISTED] = "true"
         changed = {k: v for k, v in notes.items() if claim.metadata.annotations.get(k) != v}

@@ -88,7 +88,9 @@ def _revivals(
 ) -> Mapping[str, Revival]:
     """Find the namespaces in which a server that has just joined has read its old disks."""
     return {
-        n.name: Revival(pod=member.name, at=int(situation.picture.now), cause=_cause(situation, n))
+        n.name: Revival(
+            pod=member.name, at=int(situation.picture.now), cause=_cause(situation, member, n)
+        )
         for n in _on_disks(member)
         if n.revives and n.name not in spared and _has_read_old_disks(situation, member, n.name)
     }
@@ -111,9 +113,13 @@ def _has_read_old_disks(situation: Situation, member: Member, name: str) -> bool
     return any(s.goes_on_in(present) or (filled and s.dies_with != "claims") for s in earlier)
 
 
-def _cause(situation: Situation, namespace: Namespace) -> Literal["one copy", "speed", "no proof"]:
+def _cause(
+    situation: Situation, member: Member, namespace: Namespace
+) -> Literal["one copy", "speed", "no claim", "no proof"]:
     if min(namespace.replication_factor, len(situation.members)) < 2:
         return "one copy"
+    if has_records_on_host(member):
+        return "no claim"
     return "no proof" if situation.cluster.refills else "speed"
 
 

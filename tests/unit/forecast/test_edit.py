@@ -317,7 +317,7 @@ def test_a_planner_that_goes_in_circles_is_reported(monkeypatch):
 def test_a_refill_says_how_much_it_copies():
     found = forecast(on_file(), on_file(image=NEWER))
     assert (summary(found), found.warnings) == (REFILLING, ())
-    assert "67% of namespace test, at most 0.7 GiB" in found.changes[1].detail
+    assert "namespace test (67%, at most 0.7 GiB)" in found.changes[1].detail
 
 
 @pytest.mark.parametrize(

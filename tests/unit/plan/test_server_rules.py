@@ -38,6 +38,10 @@ DOWNGRADES = {
         ROLL,
     ),
     "the same in memory": (Case(size=2).then(image="7.0.0.26"), ROLL),
+    "smaller blocks on 7.0": (
+        Case(**ON_FILES, image="7.0.0.26", namespace=blocks("8M")).then(namespace=blocks("1M")),
+        ["InvalidSpec"],
+    ),
     "to 7.1": (Case(**ON_FILES).then(image="7.1.0.23"), ROLL),
     "from 8 with strong consistency": (Case(**STRONG).then(image="7.2.0.1"), HELD),
     "within 8": (Case(**STRONG).then(image="8.0.0.2"), QUIESCED_ROLL),

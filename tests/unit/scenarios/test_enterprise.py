@@ -241,6 +241,16 @@ async def test_a_node_keeps_its_data_until_xdr_has_shipped_it(loaded, edit, way_
     await cluster.roll_out()
 
 
+@pytest.mark.parametrize("readable", [True, False])
+async def test_a_node_that_will_refill_waits_for_xdr(loaded, readable):
+    cluster = await loaded(**ENTERPRISE, storage="file", spec=shipping("east"))
+    cluster.site.oracle.delete_records("test", 1)
+    cluster.server("db-0-2").xdr_queue = 500 if readable else "?"
+    cluster.edit(cpu=2)
+    await cluster.wait_reason("XdrShipping")
+    await cluster.stays_untouched()
+
+
 async def test_a_restart_that_keeps_the_data_does_not_wait_for_xdr(loaded):
     cluster = await loaded(**ENTERPRISE, storage="file", spec=shipping("east"))
     cluster.server("db-0-2").xdr_queue = 500

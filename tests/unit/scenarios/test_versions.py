@@ -28,3 +28,15 @@ async def test_no_server_is_sent_a_command_that_it_deprecates(loaded):
     cluster = await loaded()
     await asyncio.sleep(POLLED)
     assert [server.deprecated_requests for server in cluster.data.servers] == [0, 0, 0]
+
+
+async def test_a_downgrade_stays_held_once_the_newer_server_has_crashed(loaded):
+    cluster = await loaded(image="7.0.0.26", storage="file")
+    cluster.data.hold_migrations()
+    cluster.edit(image="8.1.1.1")
+    await cluster.wait_reason("Migrating")
+    cluster.crash("db-0-2")
+    await asyncio.sleep(POLLED)
+    cluster.edit(image="7.0.0.26")
+    await asyncio.sleep(POLLED)
+    assert (cluster.status["reason"], cluster.deletions()) == ("DowngradeHeld", ["db-0-2"])
