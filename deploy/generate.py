@@ -31,7 +31,7 @@ def generated_files() -> Iterator[tuple[Path, str]]:
         yield CHART / "files" / "crds" / f"{crd['metadata']['name']}.yaml", _text([crd])
     yield DEPLOY / "manifests" / "namespace.yaml", _text([_namespace()])
     yield DEPLOY / "manifests" / "operator.yaml", _text(_operator())
-    yield KEEP_FILE, _text(build_deletion_guard().values(), _KEEP_WARNING)
+    yield KEEP_FILE, _text((body for _, body in build_deletion_guard()), _KEEP_WARNING)
 
 
 def _namespace() -> dict[str, Any]:

@@ -30,6 +30,8 @@ PHASES = (
     "ACLSync",
     "Paused",
     "Deleting",  # never set, as there is no finalizer; dashboards made for ACKO know its number
+    "Held",
+    "Hibernated",
 )
 
 GAUGES = {
@@ -53,6 +55,7 @@ GAUGES = {
 NAMESPACE_GAUGES = {
     "acko_cluster_data_used_ratio": "Used share of the namespace's room on its fullest node.",
     "acko_cluster_stop_writes_used_ratio": "The used share at which the namespace refuses writes.",
+    "acko_cluster_room_used_ratio": "Used share of the first limit that would stop writes.",
     "acko_cluster_stop_writes": "Nodes on which the namespace refuses writes.",
 }
 

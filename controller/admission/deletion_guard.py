@@ -1,17 +1,19 @@
-"""The admission policy that keeps an uninstall from deleting databases.
+"""The admission policies that keep an uninstall, or a slip, from deleting databases.
 
 Deleting a CRD or a namespace deletes the clusters in it, and `kubectl delete` removes whatever
-`kubectl apply` made, policies included. So this policy is in no manifest of the install: the
-operator makes it, and it outlives the operator.
+`kubectl apply` made, policies included. So these are in no manifest of the install: the
+operator makes them, and they outlive it.
 """
 
 import asyncio
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
 import structlog
 
 from controller.api.schema.crd import KEEP
+from controller.model.dialect import DIALECTS, KIND, PLURAL, Dialect
 from informers.client import ApiError, Client, KubernetesError
 from informers.resource import Resource
 
@@ -31,15 +33,69 @@ BINDINGS = Resource(
     namespaced=False,
 )
 
+_Objects = list[tuple[Resource, dict[str, Any]]]
+
 log = structlog.get_logger(__name__)
 
 
-def build_deletion_guard() -> dict[Resource, dict[str, Any]]:
-    """Build the policy and its binding, which are the same for every release.
+def build_deletion_guard() -> list[tuple[Resource, dict[str, Any]]]:
+    """Build the policies and their bindings, which are the same for every release.
 
-    It does not ask whether clusters exist, as a policy can look into only one namespace. It spells
-    out the API server's defaults, so that what is stored compares as equal.
+    They spell out the API server's defaults, so that what is stored compares as equal.
     """
+    return [
+        *_keep(),
+        *_protect(),
+        *(each for d in DIALECTS.values() for each in _protect_around(d)),
+    ]
+
+
+def _keep() -> _Objects:
+    """Keep the CRDs. It does not ask whether clusters exist: a policy sees one namespace only."""
+    message = (
+        "'It is kept, as any Aerospike databases in it would be deleted too. To delete it all the "
+        "same, first run `kubectl label ' + request.resource.resource + ' ' "
+        f"+ oldObject.metadata.name + ' {KEEP}-`.'"
+    )
+    kinds = ("apiextensions.k8s.io", "customresourcedefinitions"), ("", "namespaces")
+    return _policy(NAME, kinds, "false", message, selector={"matchLabels": {KEEP: "true"}})
+
+
+def _protect() -> _Objects:
+    """Refuse to delete a cluster that has `deletionProtection`, unless its namespace is going."""
+    allowed = f"!{_is_protected('oldObject')} || has(namespaceObject.metadata.deletionTimestamp)"
+    message = "'It has spec.deletionProtection. To delete it, first set that to false.'"
+    return _policy("protect.acko.io", [(group, PLURAL) for group in DIALECTS], allowed, message)
+
+
+def _protect_around(dialect: Dialect) -> _Objects:
+    """Refuse to delete the namespace of such a cluster, which would take its pods and claims."""
+    message = (
+        "'The AerospikeCluster ' + params.metadata.name + ' in it has spec.deletionProtection. To "
+        "delete it, first set that to false.'"
+    )
+    name, kinds = f"protect-namespaces.{dialect.group}", [("", "namespaces")]
+    policy, binding = _policy(name, kinds, f"!{_is_protected('params')}", message)
+    # It is asked about every namespace, also where this group's CRD is not installed.
+    policy[1]["spec"] |= {
+        "failurePolicy": "Ignore",
+        "paramKind": {"apiVersion": dialect.api_version, "kind": KIND},
+    }
+    binding[1]["spec"]["paramRef"] = {"parameterNotFoundAction": "Allow", "selector": {}}
+    return [policy, binding]
+
+
+def _is_protected(subject: str) -> str:
+    return f"{subject}.?spec.?deletionProtection.orValue(false)"
+
+
+def _policy(
+    name: str,
+    kinds: Iterable[tuple[str, str]],
+    allowed: str,
+    message: str,
+    selector: dict[str, Any] | None = None,
+) -> _Objects:
     rules = [
         {
             "apiGroups": [group],
@@ -48,39 +104,34 @@ def build_deletion_guard() -> dict[Resource, dict[str, Any]]:
             "operations": ["DELETE"],
             "scope": "*",
         }
-        for group, kind in (
-            ("apiextensions.k8s.io", "customresourcedefinitions"),
-            ("", "namespaces"),
-        )
+        for group, kind in kinds
     ]
-    message = (
-        "'It is kept, as any Aerospike databases in it would be deleted too. To delete it all the "
-        "same, first run `kubectl label ' + request.resource.resource + ' ' "
-        f"+ oldObject.metadata.name + ' {KEEP}-`.'"
-    )
     specs = {
         POLICIES: {
             "matchConstraints": {
                 "matchPolicy": "Equivalent",
                 "namespaceSelector": {},
-                "objectSelector": {"matchLabels": {KEEP: "true"}},
+                "objectSelector": selector or {},
                 "resourceRules": rules,
             },
             "validations": [
-                {"expression": "false", "reason": "Forbidden", "messageExpression": message}
+                {"expression": allowed, "reason": "Forbidden", "messageExpression": message}
             ],
         },
-        BINDINGS: {"policyName": NAME, "validationActions": ["Deny"]},
+        BINDINGS: {"policyName": name, "validationActions": ["Deny"]},
     }
-    return {
-        resource: {
-            "apiVersion": resource.api_version,
-            "kind": resource.kind,
-            "metadata": {"name": NAME},
-            "spec": spec,
-        }
+    return [
+        (
+            resource,
+            {
+                "apiVersion": resource.api_version,
+                "kind": resource.kind,
+                "metadata": {"name": name},
+                "spec": spec,
+            },
+        )
         for resource, spec in specs.items()
-    }
+    ]
 
 
 async def install_deletion_guard(client: Client, tried: asyncio.Event) -> None:
@@ -92,9 +143,9 @@ async def install_deletion_guard(client: Client, tried: asyncio.Event) -> None:
     refused_before = False
     while True:
         try:
-            for resource, body in build_deletion_guard().items():
+            for resource, body in build_deletion_guard():
                 if not await _is_stored(client, resource, body):
-                    await client.apply(resource, "", NAME, body)
+                    await client.apply(resource, "", body["metadata"]["name"], body)
             return
         except KubernetesError as error:
             refused = isinstance(error, ApiError) and error.status in (403, 404, 422)
@@ -115,7 +166,9 @@ async def install_deletion_guard(client: Client, tried: asyncio.Event) -> None:
 async def _is_stored(client: Client, resource: Resource, wanted: dict[str, Any]) -> bool:
     """Whether applying it would change nothing. One that we may not read counts as missing."""
     try:
-        stored = msgspec.json.decode(await client.get(resource, "", NAME))["spec"]
+        stored = msgspec.json.decode(await client.get(resource, "", wanted["metadata"]["name"]))[
+            "spec"
+        ]
     except ApiError as error:
         if error.status in (403, 404):
             return False

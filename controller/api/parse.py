@@ -21,6 +21,7 @@ from controller.api.resolve.pods import check_resources
 from controller.api.resolve.shadowed import check_shadowed
 from controller.api.resolve.template import apply_template, check_claim_resources, overridden
 from controller.api.runnable.checks import check_runnable
+from controller.api.schedules import read_time
 from controller.api.shape import shape_of
 from controller.api.size import (
     annotation_path,
@@ -80,10 +81,15 @@ def parse_cluster(
     cluster = _lower(document, usable, dialect, template, size, report)
     if not running:
         check_doors(document, cluster, report)
+    noted = metadata.get("annotations", {})
+    until = noted.get(annotations.MAINTENANCE_UNTIL)
+    open_until = until and read_time(until, annotation_path(annotations.MAINTENANCE_UNTIL), report)
     if report.failed:
         return Parsed(None, report.findings)
     cluster = structs.replace(
         cluster,
+        open_until=open_until or 0,
+        backup_namespaces=tuple(backup_namespaces(document)),
         uid=metadata.get("uid", ""),
         generation=metadata.get("generation", 0),
         allow_data_loss=dig(metadata, "annotations", annotations.ALLOW_DATA_LOSS) == "true",
@@ -139,6 +145,12 @@ def applied_status(document: Json, size: int, *, template: Json | None = None) -
         "aerospikeConfig": spec.get("aerospikeConfig"),
         "appliedTemplate": template if spec.get("templateRef") else None,
     }
+
+
+def backup_namespaces(document: Json) -> list[str]:
+    """Return the other Kubernetes namespaces whose backups and restores may name a cluster."""
+    listed = dig(document, "metadata", "annotations", annotations.BACKUP_NAMESPACES) or ""
+    return [name for name in listed.replace(",", " ").split() if _DNS_LABEL.fullmatch(name)]
 
 
 def with_size(cluster: Cluster, size: int) -> Cluster:

@@ -1,6 +1,7 @@
-"""Reads cron expressions and time zones as people write them."""
+"""Reads times, cron expressions and time zones as people write them."""
 
 import re
+from datetime import datetime
 
 from controller.api.report import Report, closest
 from controller.model.schedule import SHORTHANDS, Schedule, cron_fault, zones
@@ -54,3 +55,15 @@ def _checked(fields: list[str], zone: str, text: str, path: str, report: Report)
         report.error(path, f"{text!r:.70} is not a schedule: {fault}")
         return None
     return Schedule(cron=cron, zone=zone)
+
+
+def read_time(text: str, path: str, report: Report) -> float | None:
+    try:
+        moment = datetime.fromisoformat(text.strip())
+    except ValueError:
+        moment = None
+    if moment is None or moment.tzinfo is None or not 1970 < moment.year < 9999:
+        problem = "names no time zone" if moment and not moment.tzinfo else "is not a time"
+        report.error(path, f"{text!r:.60} {problem}; write one such as 2026-03-01T04:00:00Z")
+        return None
+    return moment.timestamp()

@@ -119,7 +119,7 @@ def check_size(
 ) -> None:
     if size < 1:
         report.error(
-            path, "a cluster needs at least 1 pod; to stop it, delete it and keep its volumes"
+            path, "a cluster needs at least 1 pod; to stop them all, set spec.hibernated to true"
         )
     elif size > edition.max_nodes:
         report.error(path, _above_limit(size, edition))

@@ -236,6 +236,8 @@ def _rolled_out_instead(document: Json, wanted: Cluster | None) -> Cluster | Non
         allow_data_loss=wanted.allow_data_loss,
         autoscaling=wanted.autoscaling,
         paused=wanted.paused,
+        open_until=wanted.open_until,
+        backup_namespaces=wanted.backup_namespaces,
     )
     return None if running == wanted else running
 

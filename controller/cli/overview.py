@@ -21,7 +21,9 @@ _BAD_NEWS = {
     "DynamicConfigDegraded": "True",
     "PlacementSatisfied": "False",
     "ReconcileHealthy": "False",
+    "RoomLow": "True",
     "WaitingForCapacity": "True",
+    "WritesRefused": "True",
 }
 
 
@@ -81,13 +83,17 @@ class Overview(Part, frozen=True, kw_only=True):
     operation: OperationOverview | None
     problems: tuple[Problem, ...]
     racks: tuple[RackOverview, ...]
+    version: str = ""
+    room: Mapping[str, Json] = {}  # as in the status, and so is `rollout`
+    rollout: Json | None = None
+    next_maintenance_window: str = ""
 
 
 def overview_of(document: Json, dialect: Dialect, earlier: Overview | None = None) -> Overview:
     """`earlier` is the last overview of a watch, which may have seen more partitions remain."""
     meta, spec, status = document["metadata"], document.get("spec", {}), document.get("status", {})
     conditions = status.get("conditions", ())
-    racks = _racks(status, dialect)
+    racks, size = _racks(status, dialect), status.get("acceptedSize") or spec.get("size", 0)
     return Overview(
         api_group=dialect.group,
         namespace=meta["namespace"],
@@ -99,12 +105,16 @@ def overview_of(document: Json, dialect: Dialect, earlier: Overview | None = Non
         reason=status.get("reason", ""),
         message=status.get("phaseReason", ""),
         ready_pods=sum(pod.ready for rack in racks for pod in rack.pods),
-        desired_pods=status.get("acceptedSize") or spec.get("size", 0),
+        desired_pods=0 if status.get("phase") == "Hibernated" else size,
         cluster_size=status.get("aerospikeClusterSize", 0),
         migration=_migration(status.get("migrationStatus", {}), earlier),
         operation=_operation(spec, status),
         problems=tuple(_problems(status)),
         racks=racks,
+        version=status.get("version", ""),
+        room=status.get("room", {}),
+        rollout=status.get("rollout"),
+        next_maintenance_window=status.get("nextMaintenanceWindow", ""),
     )
 
 
@@ -115,9 +125,13 @@ def pod_field(pod: Json, dialect: Dialect, name: str, default: Any = "") -> Any:
 
 
 def pods_in_order(status: Json) -> list[tuple[str, Json]]:
-    """Numbers count as numbers, so db-0-9 comes before db-0-10."""
     pods: Json = status.get("pods", {})
-    return sorted(pods.items(), key=lambda item: re.sub(r"\d+", lambda n: n[0].zfill(9), item[0]))
+    return sorted(pods.items(), key=lambda item: in_number_order(item[0]))
+
+
+def in_number_order(name: str) -> str:
+    """Return a key by which db-0-9 comes before db-0-10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(9), name)
 
 
 def _problems(status: Json) -> Iterator[Problem]:

@@ -56,6 +56,8 @@ def execute(args: argparse.Namespace) -> int:
             state = await _wait(target, operation_id, args.timeout, narrate=as_text)
         elif overview.paused or overview.held:
             complain("warning", _standstill(overview))
+        elif overview.next_maintenance_window:
+            complain("note", f"it runs only in a maintenance window; see `maintain {target.name}`")
         if not as_text:
             print_json({"namespace": target.namespace, "name": target.name, "operation": state})
         if state and state.failed_pods:

@@ -17,7 +17,7 @@ from controller.admission.deletion_guard import install_deletion_guard
 from controller.admission.reviewer import Reviewer
 from controller.admission.rotation import CertificateRotation
 from controller.cli.errors import CommandError
-from controller.cli.logs import configure_logging
+from controller.cli.log_format import configure_logging
 from controller.cli.run_flags import add_flags, in_pod
 from controller.model.dialect import DIALECTS
 from controller.plan.state.picture import Policy

@@ -2,16 +2,20 @@
 
 import argparse
 import contextlib
+import time
 from collections.abc import AsyncIterator
+from datetime import timedelta
 
 from rich.console import Group, RenderableType
 from rich.live import Live
 from rich.table import Table
+from rich.text import Text
 
 from controller.cli.output import print_json
-from controller.cli.overview import Migration, OperationOverview, Overview, overview_of
+from controller.cli.overview import Json, Migration, OperationOverview, Overview, overview_of
 from controller.cli.target import Target, add_target_arguments, run_on_target
 from controller.cli.terminal import coloured, open_console, plain_table, print_trimmed
+from controller.model.clock import seconds_of
 
 BAR_WIDTH = 30
 
@@ -56,12 +60,21 @@ def draw(overview: Overview) -> RenderableType:
         f"{overview.ready_pods} of {overview.desired_pods} ready; "
         f"the servers report a cluster of {overview.cluster_size}",
     )
+    if overview.version:
+        facts.add_row("Version", overview.version)
+    if overview.rollout and "startedAt" in overview.rollout and not overview.held:
+        facts.add_row("Rollout", _rollout(overview.rollout, time.time()))
     facts.add_row("Migrations", _migration(overview.migration))
+    for name, room in overview.room.items():
+        facts.add_row("Room", _room(name, room))
+    if overview.next_maintenance_window:
+        facts.add_row("Window", f"the next opens at {overview.next_maintenance_window}")
     if overview.operation:
         facts.add_row("Operation", _operation(overview.operation))
     for problem in overview.problems:
         is_headline = problem.condition == overview.reason == "WaitingForCapacity"
-        if problem.message != overview.message and not is_headline:
+        is_shown = problem.message in overview.message and busy
+        if problem.message != overview.message and not (is_headline or is_shown):
             facts.add_row(coloured("Problem", "red"), f"{problem.reason}: {problem.message}")
     return Group(facts, "", _pods(overview)) if overview.racks else facts
 
@@ -97,6 +110,29 @@ def _migration(migration: Migration | None) -> str:
     percent = 100 * (migration.peak - migration.remaining) // migration.peak
     bar = ("#" * (percent * BAR_WIDTH // 100)).ljust(BAR_WIDTH, "-")
     return f"[{bar}] {percent}%, {migration.remaining:,} of {migration.peak:,} partitions remain"
+
+
+def _rollout(rollout: Json, now: float) -> str:
+    parts = [f"{_span(now - seconds_of(rollout['startedAt']))} so far"]
+    if remaining := rollout.get("podsRemaining"):
+        parts.append(f"{remaining} pod(s) to go")
+    if end := rollout.get("estimatedEnd"):
+        left = seconds_of(end) - now
+        parts.append(f"about {_span(left)} left" if left > 0 else "taking longer than estimated")
+    return ", ".join(parts)
+
+
+def _span(seconds: float) -> str:
+    return str(timedelta(seconds=max(0, round(seconds))))
+
+
+def _room(name: str, room: Json) -> Text:
+    state = room.get("state", "OK")
+    text = f"{name}: {room.get('usedPercent', 0)}% used"
+    if room.get("limit"):
+        text += f" of the limit of {room['limit']}, on {room.get('pod')}"
+    colour = {"OK": "", "Full": "red"}.get(state, "yellow")
+    return coloured(text if state == "OK" else f"{text} ({state})", colour)
 
 
 def _operation(operation: OperationOverview) -> str:

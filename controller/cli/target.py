@@ -11,9 +11,12 @@ import msgspec
 
 from controller.api.report import closest
 from controller.cli.errors import CommandError
+from controller.cli.overview import in_number_order
 from controller.model.dialect import DIALECTS, KIND, Dialect
 from controller.reconcile.observe.manifest import clusters_resource
+from controller.resources.labels import selector_text
 from informers.client import ApiError, Client, KubernetesError
+from informers.resource import PODS
 
 Document = dict[str, Any]
 
@@ -39,6 +42,13 @@ class Target:
 
     def __str__(self) -> str:
         return f"{self.namespace}/{self.name}"
+
+    async def pod_names(self) -> list[str]:
+        """Name the cluster's pods as they are now. Its status is only as fresh as the operator."""
+        selector = selector_text(self.dialect.selector(self.name))
+        raw = await self.client.list(PODS, self.namespace, label_selector=selector)
+        names = (pod["metadata"]["name"] for pod in msgspec.json.decode(raw)["items"])
+        return sorted(names, key=in_number_order)
 
     async def edit(self, change: Callable[[Document], Document]) -> bool:
         """Merge into the spec what `change` returns, if anything, for the version that it saw."""

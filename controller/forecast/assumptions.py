@@ -21,6 +21,8 @@ def assumptions(old: Cluster | None, new: Cluster, changes: Sequence[Change]) ->
             "Records have been deleted. Where none ever was, a pod keeps its disk and copies "
             "only what it missed. So does every pod with spec.refillOnColdStart: false."
         )
+    if "resize" in actions:
+        yield "Kubernetes is 1.33 or later and each node has the room, or else the pod restarts."
     if "create-claim" in actions:
         yield "No claim of a new pod's name is left from earlier."
     if "set-live" in actions:

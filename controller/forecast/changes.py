@@ -5,13 +5,17 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from controller.database.client.facts import NodeFacts
-from controller.database.config.live import LiveChange
+from controller.database.config.live import LiveChange, compare
 from controller.database.config.tree import namespaces_of
 from controller.forecast.result import Change, Setting
 from controller.model.cluster import Cluster
 from controller.model.quantity import parse_quantity
 from controller.plan import steps
+from controller.plan.rollout.needs import relies_on_cgroup
+from controller.plan.safety.effects import effect_of
+from controller.plan.safety.guard import keeps_data
 from controller.plan.state.picture import Picture
+from controller.plan.state.situation import Situation
 from controller.plan.steps import Doable, Ref
 from controller.resources import contract
 from controller.resources.budget import budget_name
@@ -20,6 +24,7 @@ from controller.resources.shared import build_shared
 
 # For these, which pods go together is the point.
 _BATCHED = ("add", "remove", "restart", "warm-restart")
+_PATHS_NAMED = 8
 _RESTART_CAUSES = {
     "ImageChanged": "The image changed.",
     "PodSpecChanged": "The pod spec changed.",
@@ -38,12 +43,19 @@ def changes_of(act: Doable, picture: Picture) -> Iterator[Change]:
         case steps.Shrink():
             yield Change("remove", act.pods, act.note)
         case steps.Restart():
-            detail = f"{_RESTART_CAUSES.get(act.reason, act.reason)} {act.note}".strip()
+            detail = " ".join(filter(None, (*_about_restart(act, Situation(picture)), act.note)))
             yield Change("warm-restart" if act.warm else "restart", _names(act.pods), detail)
             if act.claims:
                 yield Change("delete-claim", _names(act.claims), "Local; replaced by empty ones.")
         case steps.Reconfigure() if act.changes:
             yield Change("set-live", (act.pod.name,), settings=_settings(act.changes))
+        case steps.Resize():
+            yield Change("resize", (act.pod.name,), "In place, with no restart.")
+        case steps.Hibernate():
+            yield Change("hibernate", act.pods, "They stop together, and their claims stay.")
+        case steps.Wake():
+            pods = (f"{ref.name}-{n}" for ref, had in act.sets.items() for n in range(had))
+            yield Change("wake", tuple(pods), "They start from their claims.")
         case steps.SetFactors():
             for pod, changes in act.changes.items():
                 yield Change("set-live", (pod,), settings=_settings(changes))
@@ -99,6 +111,34 @@ def _other_objects(cluster: Cluster) -> dict[str, object]:
     if cluster.max_unavailable is not None:
         found[f"PodDisruptionBudget/{budget_name(cluster)}"] = cluster.max_unavailable
     return found
+
+
+def _about_restart(act: steps.Restart, situation: Situation) -> Iterator[str]:
+    """Say why pods restart, and what that makes the cluster copy."""
+    cluster, [member] = situation.cluster, situation.named([act.pods[0].name])
+    if act.reason == "ConfigChanged" and member.settings and member.target:
+        changed = compare(
+            member.settings, member.target.settings, edition=cluster.edition, version=member.version
+        )
+        paths = [*changed.static, *(change.path for change in changed.live)]
+        rest = f" and {len(paths) - _PATHS_NAMED} more" * (len(paths) > _PATHS_NAMED)
+        yield (
+            f"The config changed: {', '.join(paths[:_PATHS_NAMED])}{rest}."
+            if paths
+            else "The config changed."
+        )
+        if (
+            cluster.edition.warm_restart
+            and not (act.warm or changed.cold)
+            and relies_on_cgroup(member.target)
+        ):
+            yield "It would be warm with an indexes-memory-budget, or without cgroup-mem-tracking."
+    else:
+        yield _RESTART_CAUSES.get(act.reason, act.reason)
+    if lost := sorted(effect_of(situation, act).destroyed):
+        yield f"It starts empty in namespace {', '.join(lost)}."
+    if member.name in situation.ledger.quiesced and not keeps_data(situation, act):
+        yield "First its whole share is copied to the others."
 
 
 def _like(change: Change, earlier: list[Change]) -> int | None:

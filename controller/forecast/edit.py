@@ -28,12 +28,13 @@ class NeverSettles(Exception):
 
 
 def forecast_creation(new: Cluster) -> Forecast:
-    new = replace(new, uid=_UID)
+    new = _at_any_time(new)
     return replace(_forecast(None, new, roll_out(World(), new)), event="create")
 
 
 def forecast_edit(old: Cluster, new: Cluster) -> Forecast:
-    old, new = replace(old, uid=_UID), replace(new, uid=_UID)
+    has_windows = bool(new.windows)
+    old, new = _at_any_time(old), _at_any_time(new)
     if new.autoscaling:
         new = with_size(new, old.size)  # only the autoscaler changes the size, never an edit
     findings = _admission(old, new)
@@ -48,12 +49,19 @@ def forecast_edit(old: Cluster, new: Cluster) -> Forecast:
         )
     forecast = _forecast(old, new, roll_out(_settled(old), new))
     warnings = *map(str, findings), *_overridden_hold(old, new), *forecast.warnings
-    return replace(forecast, warnings=warnings)
+    forecast = _stalled_by_move(old, new, replace(forecast, warnings=warnings))
+    stops = any(
+        change.action in ("restart", "warm-restart", "remove") for change in forecast.changes
+    )
+    timing = ("A maintenance window is open. Until one is, no pod is stopped.",) * (
+        has_windows and stops
+    )
+    return replace(forecast, assumptions=forecast.assumptions + timing)
 
 
 def forecast_deletion(old: Cluster) -> Forecast:
     """Kubernetes does all of it, by owner references."""
-    kubernetes = _settled(replace(old, uid=_UID)).kubernetes
+    kubernetes = _settled(replace(_at_any_time(old), hibernated=False)).kubernetes
     claims = (
         Change("delete-claim", (name,), "cascadeDelete is true.")
         if claim.metadata.owner_references
@@ -65,11 +73,45 @@ def forecast_deletion(old: Cluster) -> Forecast:
         namespace=old.namespace,
         name=old.name,
         event="delete",
+        warnings=("spec.deletionProtection refuses this until it is false.",)
+        * old.deletion_protection,
         changes=merged([removal, *sorted(claims, key=lambda change: change.action)]),
         assumptions=(
             "It is deleted. `kubectl apply` alone leaves a cluster that it is not given.",
         ),
     )
+
+
+def _at_any_time(cluster: Cluster) -> Cluster:
+    return replace(cluster, uid=_UID, windows=())
+
+
+def _stalled_by_move(old: Cluster, new: Cluster, forecast: Forecast) -> Forecast:
+    """End the forecast at the first pod that is pinned elsewhere while it keeps its claims."""
+    before = {rack.name: rack for rack in old.racks}
+    stuck: dict[str, str] = {}
+    for rack in (rack for rack in new.racks if rack.name in before):
+        storage, was = rack.storage, before[rack.name]
+        replaced = storage.local_classes if storage.delete_local_on_restart else ()
+        if any(v.claim and v.claim.storage_class not in replaced for v in storage.volumes):
+            for field in ("zone", "region", "node_name"):
+                if getattr(was, field) and getattr(rack, field) not in ("", getattr(was, field)):
+                    stuck |= dict.fromkeys(rack.pod_names, getattr(was, field))
+    for index, change in enumerate(forecast.changes):
+        if change.action == "restart" and (pod := change.targets[0]) in stuck:
+            message = (
+                f"{pod} stays Pending, as its claims are bound in {stuck[pod]}, unless they can be "
+                "reached from anywhere. Give the rack a new `revision` in the same edit."
+            )
+            return replace(
+                forecast,
+                verdict="stalls",
+                reason="WaitingForCapacity",
+                messages=(message,),
+                changes=forecast.changes[: index + 1],
+                warnings=(),
+            )
+    return forecast
 
 
 def _admission(old: Cluster, new: Cluster) -> tuple[Finding, ...]:
@@ -88,8 +130,11 @@ def _admission(old: Cluster, new: Cluster) -> tuple[Finding, ...]:
 def _settled(old: Cluster) -> World:
     """As the planner itself leaves it, so every note on a pod or a claim is in place."""
     world = World()
-    if wait := roll_out(world, replace(old, paused=False, ordered_start=False)).wait:
+    awake = replace(old, paused=False, hibernated=False, ordered_start=False)
+    if wait := roll_out(world, awake).wait:
         raise NeverSettles(wait.message)
+    if old.hibernated:
+        roll_out(world, replace(awake, hibernated=True))
     world.servers.filled = frozenset(n.name for r in old.racks for n in namespaces_of(r.config))
     return world
 
@@ -97,6 +142,10 @@ def _settled(old: Cluster) -> World:
 def _forecast(old: Cluster | None, new: Cluster, rollout: Rollout) -> Forecast:
     objects = object_changes(old, new) if rollout.accepted else ()
     changes, wait = merged([*objects, *rollout.changes]), rollout.wait
+    if wait and wait.reason == "Hibernated":
+        wait = None
+    sleeping = any(change.action == "hibernate" for change in changes)
+    reviving = {n.name for rack in new.racks for n in namespaces_of(rack.config) if n.revives}
     return Forecast(
         namespace=new.namespace,
         name=new.name,
@@ -108,6 +157,10 @@ def _forecast(old: Cluster | None, new: Cluster, rollout: Rollout) -> Forecast:
             f"Records that were deleted from namespace {name} may come back: restarted pods read "
             f"their own disks, as {revival.why}."
             for name, revival in sorted(rollout.revivals.items())
+        )
+        + tuple(
+            f"Records that were deleted from namespace {name} may come back when it wakes."
+            for name in sorted(reviving if sleeping else ())
         ),
         assumptions=tuple(assumptions(old, new, changes)),
     )

@@ -31,6 +31,7 @@ from controller.observed.pods import (
     PodMeta,
     PodSpec,
     PodStatus,
+    Resources,
     Running,
 )
 from controller.plan.rollout.racks import build_rack
@@ -71,6 +72,20 @@ class Kubernetes:
 
     def scale(self, name: str, replicas: int) -> None:
         self.sets[name] = replace(self.sets[name], replicas=replicas)
+
+    def hibernate(self, name: str, replicas: int, *, asleep: bool) -> None:
+        live = self.sets[name]
+        notes = _merged(
+            live.metadata.annotations, {contract.HIBERNATED: str(replicas) if asleep else None}
+        )
+        metadata = replace(live.metadata, annotations=notes)
+        self.sets[name] = replace(live, metadata=metadata, replicas=0 if asleep else replicas)
+
+    def resize(self, name: str, resources: Resources) -> None:
+        pod = self.pods[name]
+        server, *others = pod.spec.containers
+        spec = replace(pod.spec, containers=(replace(server, resources=resources), *others))
+        self._run(replace(pod, spec=spec))
 
     def create_claim(self, name: str, like: Claim) -> None:
         self.claims[name] = Claim(
@@ -164,6 +179,7 @@ class Kubernetes:
         server = ContainerStatus(
             name=contract.SERVER_CONTAINER,
             ready=started,
+            resources=pod.spec.containers[0].resources,
             restart_count=restarts + (pod.server.restart_count if pod.server else 0),
             state=ContainerState(running=Running() if started else None),
         )

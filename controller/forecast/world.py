@@ -12,7 +12,7 @@ from controller.forecast.servers import Servers, settings_of
 from controller.model.cluster import Cluster
 from controller.model.dialect import KIND
 from controller.observed.objects import Claim
-from controller.observed.pods import MENDED_AT, Owner
+from controller.observed.pods import MENDED_AT, Owner, Resources
 from controller.plan import steps
 from controller.plan.ledger.entries import Ledger
 from controller.plan.state.picture import Picture
@@ -130,6 +130,11 @@ class World:
                 kubernetes.scale(act.set.name, act.replicas)
             case steps.Restart():
                 self._restart(act)
+            case steps.Resize():
+                kubernetes.resize(act.pod.name, msgspec.convert(act.resources, Resources))
+            case steps.Hibernate() | steps.Wake():
+                for ref, had in act.sets.items():
+                    kubernetes.hibernate(ref.name, had, asleep=isinstance(act, steps.Hibernate))
             case steps.ReleaseClaims():
                 for claim in act.keep:
                     notes = released_annotations(picture.claims[claim.name])

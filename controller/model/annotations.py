@@ -6,7 +6,16 @@ AUTOSCALER_MAX = "acko.io/autoscaler-max-size"
 RESYNC_TEMPLATE = "acko.io/resync-template"
 # The Kubernetes namespaces, separated by commas, whose backups and restores may name the cluster.
 BACKUP_NAMESPACES = "acko.io/allow-backups-from"
+# A time, until which restarts and removals do not wait for a maintenance window.
+MAINTENANCE_UNTIL = "acko.io/maintenance-until"
 # On an AerospikeBackup. Each new value starts a run.
 RUN_NOW = "acko.io/run-now"
 
-ALL = (ALLOW_DATA_LOSS, AUTOSCALER_MIN, AUTOSCALER_MAX, RESYNC_TEMPLATE, BACKUP_NAMESPACES)
+ALL = (
+    ALLOW_DATA_LOSS,
+    AUTOSCALER_MIN,
+    AUTOSCALER_MAX,
+    RESYNC_TEMPLATE,
+    BACKUP_NAMESPACES,
+    MAINTENANCE_UNTIL,
+)

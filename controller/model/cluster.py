@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from controller.model.dialect import Dialect
 from controller.model.edition import Edition, Version
+from controller.model.schedule import Schedule
 
 Json = Mapping[str, Any]
 
@@ -151,6 +152,14 @@ class LoadBalancer(Value, frozen=True, kw_only=True):
     metadata: Metadata = Metadata()
 
 
+class AllowedClient(Value, frozen=True, kw_only=True):
+    """Pods, or else a range of addresses."""
+
+    namespace: str = ""
+    labels: Mapping[str, str] = {}
+    cidr: str = ""
+
+
 class Network(Value, frozen=True, kw_only=True):
     access: Address = Address()
     alternate_access: Address = Address()
@@ -163,6 +172,7 @@ class Network(Value, frozen=True, kw_only=True):
     headless_metadata: Metadata = Metadata()
     load_balancer: LoadBalancer | None = None
     policy: Literal["", "kubernetes", "cilium"] = ""
+    allowed_clients: tuple[AllowedClient, ...] | None = None  # None lets any connect
 
 
 class ServiceMonitor(Value, frozen=True, kw_only=True):
@@ -230,6 +240,11 @@ class Operation(Value, frozen=True, kw_only=True):
     pods: tuple[str, ...] = ()  # empty for all
 
 
+class Window(Value, frozen=True, kw_only=True):
+    schedule: Schedule  # when it opens
+    seconds: float
+
+
 class SizeBounds(Value, frozen=True, kw_only=True):
     minimum: int
     maximum: int
@@ -262,6 +277,11 @@ class Cluster(Value, frozen=True, kw_only=True):
     dynamic_config: bool = False
     refills: bool = True  # a restarted pod gives up a disk that may hold deleted records
     paused: bool = False
+    hibernated: bool = False
+    deletion_protection: bool = False
+    windows: tuple[Window, ...] = ()  # for maintenance; with none, any time will do
+    open_until: float = 0  # until then a window counts as open
+    backup_namespaces: tuple[str, ...] = ()  # the others whose Jobs may connect
     allow_data_loss: bool = False
     operation: Operation | None = None
     blocked_nodes: tuple[str, ...] = ()

@@ -40,3 +40,5 @@ ENTERPRISE = Edition(
 )
 
 FEDERAL = structs.replace(ENTERPRISE, name="Federal", passwords=False)
+
+IDLE_SERVER = 2**28  # in bytes: a little less than one was seen to take with no records

@@ -5,8 +5,7 @@ from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
 from cronsim import CronSim, CronSimError
-
-from controller.model.cluster import Value
+from msgspec import Struct
 
 SHORTHANDS = {
     "@hourly": "0 * * * *",
@@ -19,7 +18,7 @@ SHORTHANDS = {
 }
 
 
-class Schedule(Value, frozen=True, kw_only=True):
+class Schedule(Struct, frozen=True, kw_only=True):
     cron: str  # five fields, or six with the seconds first
     zone: str = "UTC"
 

@@ -14,6 +14,7 @@ from controller.model.quantity import parse_quantity
 from controller.observed.pods import Condition, Owner, PodAnnotations, Slim
 from controller.resources import contract
 from controller.resources.config_map import SCRIPTS
+from controller.resources.contract import HIBERNATED
 
 REMOVAL_TAINTS = frozenset(
     {"karpenter.sh/disrupted", "karpenter.sh/disruption", "ToBeDeletedByClusterAutoscaler"}
@@ -116,6 +117,12 @@ class StatefulSet(Built, frozen=True, kw_only=True):
     template: PodAnnotations = PodAnnotations()
     claim_templates: tuple[Claim, ...] = ()
     observed_generation: int = 0
+
+    @property
+    def hibernated_replicas(self) -> int:
+        """How many pods it had, if it hibernates."""
+        text = self.metadata.annotations.get(HIBERNATED, "")
+        return int(text) if text.isascii() and text.isdecimal() and len(text) < 4 else 0
 
 
 class ConfigMap(Built, frozen=True, kw_only=True):

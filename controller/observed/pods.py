@@ -1,5 +1,6 @@
 """A pod as the API serves it, cut down to what we read, so other changes compare as equal."""
 
+from collections.abc import Mapping
 from datetime import datetime
 
 from msgspec import Struct, field
@@ -17,6 +18,8 @@ LIVE_CONFIG = "acko.io/live-config"
 MENDED_AT = "acko.io/config-mended-at"
 # Any patch makes the kubelet look at the pod's volumes now, and not at its next round.
 RESIZE_NUDGE = "acko.io/resize-nudge"
+# The pod hash that a resize in place aims at, and the unix time at which it was asked for.
+RESIZING = "acko.io/resizing"
 # Set once a pod has its rack override, so that a removal differs from a pod that is just new.
 RACK_RESTORED = "acko.io/override-rack-id-seen"
 # Until a patch of a pod has reached the annotations that its start script reads.
@@ -55,6 +58,8 @@ class PodLabels(Slim, frozen=True, kw_only=True):
 class PodAnnotations(Slim, frozen=True, kw_only=True):
     config_hash: str = field(name=contract.CONFIG_HASH, default="")
     pod_hash: str = field(name=contract.POD_HASH, default="")
+    shape_hash: str = field(name=contract.SHAPE_HASH, default="")
+    resizing: str = field(name=RESIZING, default="")
     blocked_nodes_hash: str = field(name=contract.BLOCKED_NODES_HASH, default="")
     unprepared: str = field(name=contract.UNPREPARED, default="")
     volume_orders: str = field(name=contract.VOLUME_ORDERS, default="")
@@ -106,9 +111,15 @@ class VolumeDevice(Slim, frozen=True, kw_only=True):
     device_path: str
 
 
+class Resources(Slim, frozen=True, kw_only=True):
+    requests: Mapping[str, str] = {}
+    limits: Mapping[str, str] = {}
+
+
 class Container(Slim, frozen=True, kw_only=True):
     name: str
     image: str = ""
+    resources: Resources = Resources()
     volume_mounts: tuple[VolumeMount, ...] = ()
     volume_devices: tuple[VolumeDevice, ...] = ()
 
@@ -138,6 +149,7 @@ class Halted(Slim, frozen=True, kw_only=True):
     reason: str = ""
     message: str = ""
     exit_code: int = 0
+    finished_at: datetime | None = None
 
 
 class ContainerState(Slim, frozen=True, kw_only=True):
@@ -151,6 +163,8 @@ class ContainerStatus(Slim, frozen=True, kw_only=True):
     ready: bool = False
     restart_count: int = 0
     state: ContainerState = ContainerState()
+    last_state: ContainerState = ContainerState()
+    resources: Resources | None = None  # those in force; only a kubelet that can resize tells
 
     @property
     def failure(self) -> str:
@@ -159,7 +173,11 @@ class ContainerStatus(Slim, frozen=True, kw_only=True):
         if waiting and any(word in waiting.reason for word in ("Err", "BackOff", "Invalid")):
             return waiting.reason
         if terminated and terminated.exit_code:
-            return f"exit code {terminated.exit_code}"
+            return (
+                "OOMKilled"
+                if terminated.reason == "OOMKilled"
+                else f"exit code {terminated.exit_code}"
+            )
         return ""
 
 
@@ -261,6 +279,17 @@ class Pod(Slim, frozen=True, kw_only=True):
     @property
     def restarts(self) -> int:
         return server.restart_count if (server := self.server) else 0
+
+    @property
+    def memory_limit(self) -> str:
+        return server.resources.limits.get("memory", "") if (server := self.server_spec) else ""
+
+    @property
+    def out_of_memory(self) -> Halted | None:
+        """How its server last ended, if it was killed for lack of memory."""
+        server = self.server
+        end = server and (server.state.terminated or server.last_state.terminated)
+        return end if end and end.reason == "OOMKilled" else None
 
     @property
     def has_started(self) -> bool:

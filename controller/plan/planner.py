@@ -13,7 +13,8 @@ from controller.plan.rollout.autoscaling import delay_shrink
 from controller.plan.rollout.completion import finish
 from controller.plan.rollout.edits import judge_edit
 from controller.plan.rollout.growth import grow
-from controller.plan.rollout.needs import Need, list_needs
+from controller.plan.rollout.hibernation import asleep, hibernate
+from controller.plan.rollout.needs import Need, NeedsResize, list_needs
 from controller.plan.rollout.operation import track_operation
 from controller.plan.rollout.racks import (
     factor_chores,
@@ -30,9 +31,10 @@ from controller.plan.rollout.replication import (
     track_factors,
     track_jam,
 )
+from controller.plan.rollout.resize import resize, shape_chores
 from controller.plan.rollout.restart import restart, restart_queue
 from controller.plan.rollout.roster import set_roster
-from controller.plan.rollout.timing import in_good_time
+from controller.plan.rollout.timing import backup_wait, put_off
 from controller.plan.safety.consent import after_rollout, track_consent
 from controller.plan.safety.custody import track_custody
 from controller.plan.safety.evictions import allowance, protection_chores
@@ -51,6 +53,7 @@ from controller.plan.steps import (
     Decision,
     Done,
     Grow,
+    Hibernate,
     OrderCleaning,
     Outcome,
     Plan,
@@ -96,6 +99,8 @@ def plan_for(situation: Situation, delayed: Wait | None) -> Plan:
     picture = situation.picture
     needs = list_needs(situation) if picture.refusal is None else {}
     obstacle: Outcome | None = picture.refusal or (PAUSED if situation.cluster.paused else None)
+    if sleep := None if obstacle else asleep(situation):
+        obstacle = sleep if picture.replies_current else Undecided()
     if obstacle is None:
         verdict = judge_edit(situation, needs) if picture.replies_current else Undecided()
         if not isinstance(verdict, Consent):
@@ -106,9 +111,8 @@ def plan_for(situation: Situation, delayed: Wait | None) -> Plan:
     applies_edit = obstacle is None
 
     if obstacle is None:
-        due = in_good_time(situation, _decide(situation, needs))
-        decision = due or Decision(outcome=finish(situation, needs, delayed))
-    elif picture.replies_current and not situation.cluster.paused:
+        decision = _decide(situation, needs) or Decision(outcome=_last(situation, needs, delayed))
+    elif picture.replies_current and not situation.cluster.paused and not sleep:
         # A jam has nothing to do with the edit, and does not wait for it to be put right.
         urgent = enforce_factors(situation) or replace_known_passwords(situation)
         decision = urgent or Decision(outcome=obstacle)
@@ -155,12 +159,24 @@ def plan_for(situation: Situation, delayed: Wait | None) -> Plan:
     )
 
 
+def _last(situation: Situation, needs: Mapping[str, Need], delayed: Wait | None) -> Outcome:
+    """Return what is left once no other step is due. A failing sidecar keeps nothing awake."""
+    end = finish(situation, needs, delayed)
+    at_rest = isinstance(end, Done) or end.reason in ("SidecarNotReady", "ScaleDownDelayed")
+    if not (situation.cluster.hibernated and at_rest):
+        return end
+    return backup_wait(situation, "the pods") or hibernate(situation)
+
+
 def _decide(situation: Situation, needs: Mapping[str, Need]) -> Decision | None:
     urgent = enforce_factors(situation) or repair(situation, needs)
     if urgent and not _is_held(urgent):
         return urgent
     if decision := replace_local_claims(situation) or sync_access(situation):
         return decision
+    # Before any wait for the servers, as it may bring the memory that they lack.
+    for member in (m for m in situation.members if isinstance(needs.get(m.name), NeedsResize)):
+        return resize(member)
     # Before growing, or a pod could rejoin on a volume that has missed deletes.
     if release := release_claims(situation):
         return release
@@ -182,10 +198,14 @@ def _decide(situation: Situation, needs: Mapping[str, Need]) -> Decision | None:
         for member in restart_queue(situation, needs)
     )
     removal = None if handing_over else remove(situation)
-    if removal and not _is_held(removal):
+    later = put_off(situation, removal)
+    if removal and not later and not _is_held(removal):
         return removal
-    # The restart may bring the room that the removal is held for.
+    # The restart may bring the room that the removal is held for, or be a drain that cannot wait.
     rolling = restart(situation, needs)
+    if waiting := put_off(situation, rolling):
+        return later or removal or waiting
+    removal = later or removal
     if (
         removal
         and rolling
@@ -260,7 +280,7 @@ def _record(situation: Situation, decision: Decision, chores: Sequence[Chore | C
     if isinstance(step, Quiesce):
         quiesced = tuple(sorted({*ledger.quiesced, *step.pods}))
         return structs.replace(ledger, quiesced=quiesced, quiesced_to_return=decision.keep_data)
-    if isinstance(step, Restart | Shrink):
+    if isinstance(step, Restart | Shrink | Hibernate):
         ledger = about_to_stop(situation, ledger, stopped_by(step))
     if isinstance(step, Restart):
         reason = "WarmRestart" if step.warm else step.reason
@@ -290,6 +310,7 @@ def _upkeep(situation: Situation, obstacle: Outcome | None) -> Iterator[Chore]:
     if applies_edit:
         yield from retirement_chores(situation)
         yield from stand_in_chores(situation)
+        yield from shape_chores(situation)
     elif isinstance(obstacle, Wait):
         yield from script_chores(situation)
 

@@ -165,7 +165,29 @@ class SyncAccess(Act, frozen=True, kw_only=True):
     known_passwords_only: bool = False  # replace those that anyone knows, and change nothing else
 
 
-Step = Grow | Reconfigure | SetFactors | Recluster | ResetHeartbeat | Quiesce | SyncAccess
+class Resize(Act, frozen=True, kw_only=True):
+    """Changes a running server's CPU and memory."""
+
+    pod: Ref
+    pod_hash: str  # what the pod amounts to afterwards
+    resources: Mapping[str, Mapping[str, str]]
+
+
+class Wake(Act, frozen=True, kw_only=True):
+    sets: Mapping[Ref, int]  # with the replicas that each gets back
+
+
+Step = (
+    Grow
+    | Resize
+    | Wake
+    | Reconfigure
+    | SetFactors
+    | Recluster
+    | ResetHeartbeat
+    | Quiesce
+    | SyncAccess
+)
 
 
 # These can cost records. They are no chores and no steps, so a plan takes them only as `Cleared`.
@@ -185,6 +207,14 @@ class Restart(Act, frozen=True, kw_only=True):
     claims: tuple[Ref, ...] = ()  # local claims to replace
     warm: Mapping[str, str] | None = None  # annotations that restart the server inside its pod
     note: str = ""
+
+
+class Hibernate(Act, frozen=True, kw_only=True):
+    """Stops all pods at once. Their claims stay theirs."""
+
+    sets: Mapping[Ref, int]  # with the replicas that each has
+    pods: tuple[str, ...]
+    resumed: bool  # some have been stopped already, so the cluster cannot settle
 
 
 class ReleaseClaims(Act, frozen=True, kw_only=True):
@@ -229,7 +259,17 @@ class Refill(Act, frozen=True, kw_only=True):
     orders: tuple[str, ...]
 
 
-Risky = Shrink | Restart | ReleaseClaims | SetRoster | OrderCleaning | LeaveBudget | SeeOff | Refill
+Risky = (
+    Shrink
+    | Restart
+    | Hibernate
+    | ReleaseClaims
+    | SetRoster
+    | OrderCleaning
+    | LeaveBudget
+    | SeeOff
+    | Refill
+)
 
 
 class Cleared(Act, frozen=True, kw_only=True):
@@ -253,8 +293,8 @@ def act_of(planned: Cleared | _Unguarded) -> Risky | _Unguarded:
     return planned.act if isinstance(planned, Cleared) else planned
 
 
-def stopped_by(act: Restart | Shrink) -> tuple[str, ...]:
-    return act.pods if isinstance(act, Shrink) else tuple(pod.name for pod in act.pods)
+def stopped_by(act: Restart | Shrink | Hibernate) -> tuple[str, ...]:
+    return tuple(pod.name for pod in act.pods) if isinstance(act, Restart) else act.pods
 
 
 class Wait(Act, frozen=True, kw_only=True):

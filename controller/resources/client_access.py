@@ -46,7 +46,6 @@ def access_to(
 ) -> Access:
     """Return the way in. Nothing of the cluster's own is mounted in another namespace."""
     config, is_near = cluster.racks[0].config, from_namespace == cluster.namespace
-    ports, mounts = ports_of(config), list[SecretMount]()
     user, secret, key = database.user, database.password_secret, "password"
     if not is_secured(config):
         user = secret = ""  # a server without security turns away whoever gives a name
@@ -57,6 +56,27 @@ def access_to(
             add = "Add one to the cluster's aerospikeAccessControl, or name" if is_near else "Name"
             raise NoAccess(f"It takes a user with {roles}. {add} one in `login`.")
         user, secret, key = listed.name, listed.secret_name, listed.generated or key
+    return _access(cluster, database, is_near, user, secret, key)
+
+
+def access_as(cluster: Cluster, database: Database) -> Access:
+    """Return the way in for a person: as the listed user that is named, or as the operator's."""
+    control = cluster.access_control
+    if not is_secured(cluster.racks[0].config):
+        return _access(cluster, database, True, "", "", "")
+    listed = {user.name: user for user in control.users} if control else {}
+    user = listed.get(database.user or control.admin.name) if control else None
+    if user is None:
+        raise NoAccess(f"The manifest lists only these users: {', '.join(listed) or 'none'}.")
+    key = user.generated or "password"
+    return _access(cluster, database, True, user.name, user.secret_name, key)
+
+
+def _access(
+    cluster: Cluster, database: Database, is_near: bool, user: str, secret: str, key: str
+) -> Access:
+    config = cluster.racks[0].config
+    ports, mounts = ports_of(config), list[SecretMount]()
     if secret:
         mounts.append(SecretMount(secret=secret, path=_LOGIN_DIRECTORY))
 

@@ -49,6 +49,12 @@ FORMAT = "acko.io/format"
 FORMAT_VERSION = "1"
 CONFIG_HASH = "acko.io/config-hash"
 POD_HASH = "acko.io/podspec-hash"
+# The same without the server's CPU and memory. A pod that has it can be resized in place.
+SHAPE_HASH = "acko.io/podshape-hash"
+# A label of the pods that a cluster's network policy lets in: its name.
+CLIENT_OF = "acko.io/client-of"
+# On a StatefulSet that hibernates: how many pods it had.
+HIBERNATED = "acko.io/hibernated-replicas"
 BLOCKED_NODES_HASH = "acko.io/blocked-nodes-hash"  # absent while no node is blocked
 UNPREPARED = "acko.io/unprepared-pods"  # pod names, separated by spaces; absent if none
 

@@ -28,6 +28,7 @@ from controller.resources.exporter import mountable
 
 # Stands for the default exporter of every release, so that a newer default restarts nothing.
 _ANY_DEFAULT_EXPORTER = "aerospike/aerospike-prometheus-exporter:1.16.1"
+RESIZABLE = ("cpu", "memory")
 
 
 def config_hash(settings: Config) -> str:
@@ -56,6 +57,18 @@ def pod_hash(cluster: Cluster, rack: Rack) -> str:
         intent["exporter"] = _stated(exporter)
         intent["exporter-login"] = _operator_identity(cluster, rack)
     return _digest({key: value for key, value in intent.items() if value})
+
+
+def shape_hash(cluster: Cluster, rack: Rack) -> str:
+    """Covers what `pod_hash` does, but for the amounts of the server's CPU and memory."""
+    resources = {
+        field: {name: "" if name in RESIZABLE else amount for name, amount in amounts.items()}
+        if field in ("requests", "limits")
+        else amounts
+        for field, amounts in (rack.pod.server.resources or {}).items()
+    }
+    server = replace(rack.pod.server, resources=resources)
+    return pod_hash(cluster, replace(rack, pod=replace(rack.pod, server=server)))
 
 
 def blocked_nodes_hash(cluster: Cluster) -> str:

@@ -15,16 +15,15 @@ from controller.model.backup import CLAIM_DIRECTORY, Means
 from controller.model.cluster import Json
 from controller.model.orders import ABSCTL, ORDER_VARIABLE, PROGRESS_PORT, BackupOrder, RestoreOrder
 from controller.resources.canonical import canonical
+from controller.resources.contract import CLIENT_OF
 from controller.resources.labels import Object
 
 # On a Job and its pod: a digest of the object and the routine that they are for.
 SERIES = "acko.io/run-series"
-# On the pod, for network policies: the cluster's name.
-CLIENT_OF = "acko.io/client-of"
 CONTAINER = "run"
 
 _USER = 65532
-_POD_SECURITY = {
+POD_SECURITY = {
     "runAsNonRoot": True,
     "runAsUser": _USER,
     "runAsGroup": _USER,
@@ -32,7 +31,7 @@ _POD_SECURITY = {
     "fsGroupChangePolicy": "OnRootMismatch",
     "seccompProfile": {"type": "RuntimeDefault"},
 }
-_CONTAINER_SECURITY = {
+CONTAINER_SECURITY = {
     "allowPrivilegeEscalation": False,
     "readOnlyRootFilesystem": True,
     "capabilities": {"drop": ["ALL"]},
@@ -115,7 +114,7 @@ def _pod_spec(means: Means, order: BackupOrder | RestoreOrder, operator_image: s
     security = pod.container_security_context
     shared = {
         "resources": pod.resources,
-        "securityContext": _CONTAINER_SECURITY if security is None else security,
+        "securityContext": CONTAINER_SECURITY if security is None else security,
         "terminationMessagePolicy": "FallbackToLogsOnError",
     }
     copy = {"name": "absctl", "image": pod.image, "command": ["sh", "-c", _literal(_COPY)]}
@@ -131,7 +130,7 @@ def _pod_spec(means: Means, order: BackupOrder | RestoreOrder, operator_image: s
         "restartPolicy": "Never",
         "automountServiceAccountToken": False,
         "enableServiceLinks": False,
-        "securityContext": _POD_SECURITY if pod.security_context is None else pod.security_context,
+        "securityContext": POD_SECURITY if pod.security_context is None else pod.security_context,
         "initContainers": [canonical({**copy, **shared, "volumeMounts": [tools]})],
         "containers": [canonical({**run, **shared, "volumeMounts": mounts})],
         "volumes": volumes,

@@ -11,7 +11,7 @@ from controller.resources.claims import claim_template
 from controller.resources.config_map import config_map_name
 from controller.resources.containers import containers, init_containers
 from controller.resources.exporter import exporter_volumes
-from controller.resources.fingerprint import blocked_nodes_hash, config_hash, pod_hash
+from controller.resources.fingerprint import blocked_nodes_hash, config_hash, pod_hash, shape_hash
 from controller.resources.labels import (
     Object,
     cluster_selector,
@@ -80,6 +80,7 @@ def _pod_annotations(cluster: Cluster, rack: Rack, unprepared: Sequence[str]) ->
         contract.FORMAT: contract.FORMAT_VERSION,
         contract.CONFIG_HASH: config_hash(server_settings(cluster, rack)),
         contract.POD_HASH: pod_hash(cluster, rack),
+        contract.SHAPE_HASH: shape_hash(cluster, rack) if rack.pod.server.resources else "",
         contract.BLOCKED_NODES_HASH: blocked_nodes_hash(cluster),
         contract.UNPREPARED: " ".join(sorted(unprepared)),
         contract.REFILL: contract.ASK if _may_refill(cluster, rack) else "",

@@ -18,11 +18,11 @@ data:
     local reason = status.phaseReason or ""
     if status.phase == "Error" then
       return { status = "Degraded", message = reason }
-    elseif holds.ReconciliationPaused then
+    elseif holds.ReconciliationPaused or status.phase == "Hibernated" then
       return { status = "Suspended", message = reason }
-    elseif holds.Degraded or holds.Held then
-      -- Neither ends by itself: the message says what to do.
-      return { status = "Degraded", message = holds.Degraded or holds.Held }
+    elseif holds.Degraded or holds.Held or holds.WritesRefused then
+      -- None ends by itself: the message says what to do.
+      return { status = "Degraded", message = holds.Degraded or holds.Held or holds.WritesRefused }
     elseif status.phase == "Completed" then
       return { status = "Healthy", message = reason }
     end

@@ -43,6 +43,9 @@ rules:
   - validatingadmissionpolicybindings
   resourceNames:
   - keep.acko.io
+  - protect.acko.io
+  - protect-namespaces.acko.io
+  - protect-namespaces.asdb.aerospike.com
   verbs:
   - get
   - create
@@ -122,6 +125,7 @@ rules:
   - ''
   resources:
   - pods/status
+  - pods/resize
   verbs:
   - patch
 - apiGroups:
@@ -628,7 +632,8 @@ webhooks:
         object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key] &&
         object.metadata.?annotations[?key].orValue('').matches('"(security|ldap)":null')) ||
       ['acko.io/allow-data-loss', 'acko.io/autoscaler-min-size',
-       'acko.io/autoscaler-max-size', 'acko.io/resync-template'].exists(key,
+       'acko.io/autoscaler-max-size', 'acko.io/resync-template',
+       'acko.io/maintenance-until'].exists(key,
         object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]) ||
       (object.metadata.?annotations[?'acko.io/autoscaler-min-size'].hasValue() && (
         object.metadata.annotations[?'kubectl.kubernetes.io/last-applied-configuration']
@@ -829,6 +834,32 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
+  name: aerospike-operator-deletions
+  labels:
+    app.kubernetes.io/name: aerospike-operator
+    app.kubernetes.io/instance: aerospike-operator
+    app.kubernetes.io/version: '0.1.0'
+spec:
+  failurePolicy: Ignore
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - acko.io
+      - asdb.aerospike.com
+      apiVersions:
+      - '*'
+      resources:
+      - aerospikeclusters
+      operations:
+      - DELETE
+  validations:
+  - expression: '!oldObject.?status.?onDeletion.hasValue() || oldObject.?spec.?deletionProtection.orValue(false)
+      || request.?options.?propagationPolicy.orValue('''') == ''Orphan'''
+    messageExpression: string(oldObject.status.onDeletion)
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
   name: aerospike-operator-secrets
   labels:
     app.kubernetes.io/name: aerospike-operator
@@ -895,6 +926,19 @@ spec:
   policyName: aerospike-operator-statefulsets
   validationActions:
   - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: aerospike-operator-deletions
+  labels:
+    app.kubernetes.io/name: aerospike-operator
+    app.kubernetes.io/instance: aerospike-operator
+    app.kubernetes.io/version: '0.1.0'
+spec:
+  policyName: aerospike-operator-deletions
+  validationActions:
+  - Warn
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

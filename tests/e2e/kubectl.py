@@ -5,6 +5,8 @@ import os
 import subprocess
 from dataclasses import dataclass
 
+from controller.admission.deletion_guard import build_deletion_guard
+
 HOSTNAME = "kubernetes.io/hostname"
 
 
@@ -79,6 +81,11 @@ def only_on(nodes: dict[str, dict], count: int) -> dict:
 
 
 def remove_deletion_guard(admin: Kubectl) -> None:
-    """Delete the policy that keeps the CRDs, which every operator leaves behind."""
+    """Delete the policies that keep the CRDs and clusters, which every operator leaves behind."""
     kinds = "validatingadmissionpolicybinding,validatingadmissionpolicy"
-    admin.run("delete", kinds, "keep.acko.io", "--ignore-not-found")
+    admin.run(
+        "delete",
+        kinds,
+        *(body["metadata"]["name"] for _, body in build_deletion_guard()),
+        "--ignore-not-found",
+    )

@@ -36,9 +36,11 @@ class Consent:
         cut_off = any(each.segment != site.intent.segment for each in site.earlier_intents)
         if site.oracle.faults or cut_off:
             return copies.EVERYTHING
-        bits, seen = 0, set()
-        for intent in (*site.earlier_intents, site.intent):
+        bits, seen, intents = 0, set(), (*site.earlier_intents, site.intent)
+        hibernates = any(intent.hibernated for intent in intents)
+        for intent in intents:
             single = {name for name, count in intent.copies.items() if count < 2}
+            single |= set(intent.unsaved_namespaces if hibernates else ())
             for name in single | (seen - intent.copies.keys()):
                 bits |= copies.of_namespace(name)
             seen |= intent.copies.keys()

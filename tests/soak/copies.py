@@ -78,16 +78,19 @@ def on_disks(disks):
     return bits
 
 
-def has_place(site, pod_name):
+def has_place(site, pod_name, *, awake=False):
+    """Whether its StatefulSet wants it, now or, unless `awake`, after a hibernation."""
     set_name, ordinal = place_of(pod_name)
-    stateful_set = site.api.find(STATEFUL_SETS, set_name)
-    return stateful_set is not None and ordinal < stateful_set["spec"]["replicas"]
+    if (stateful_set := site.api.find(STATEFUL_SETS, set_name)) is None:
+        return False
+    asleep = 0 if awake else int(annotations_of(stateful_set).get(contract.HIBERNATED, 0))
+    return ordinal < max(stateful_set["spec"]["replicas"], asleep)
 
 
 def is_doomed(site, running):
     pod = site.api.get(PODS, running.name)
     evicted = uid_of(pod) in site.controllers.evicting
-    return is_deleting(pod) or evicted or not has_place(site, running.name)
+    return is_deleting(pod) or evicted or not has_place(site, running.name, awake=True)
 
 
 def prospects(site, spent):

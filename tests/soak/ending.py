@@ -37,6 +37,7 @@ def mended(intent, first):
         size=max(intent.size, intent.quorum, first.factor if intent.strong else 1),
         unschedulable=False,
         paused=False,
+        hibernated=False,
     )
 
 
@@ -148,7 +149,7 @@ def _differences(site, running):
     ]
     pairs = {
         "image": (server.host.image, intent.image_name),
-        "resources": (container["resources"]["requests"]["cpu"], str(intent.cpu)),
+        "resources": (running.resources["requests"]["cpu"], str(intent.cpu)),
         "node": (running.node in intent.blocked, False),
         "namespaces": (sorted(server.stores), sorted(intent.namespaces)),
         "static setting": (test.config.number("partition-tree-sprigs"), intent.sprigs),
@@ -345,7 +346,16 @@ def _remove_ledger(site):
     return True
 
 
+def _maintain_now(site):
+    """Only if the window is too far off to wait for."""
+    if site.intent.window == "1" and now() < 60:
+        return False
+    site.want(structs.replace(site.intent, maintain_now=True))
+    return True
+
+
 _WAYS_OUT = {
+    "OutsideMaintenanceWindow": [_maintain_now],
     "NodeJoining": [_restore_racks, _reunite],
     "LedgerUnreadable": [_remove_ledger],
     "DataLossHeld": [_restore_shape, _accept_hold],

@@ -4,13 +4,14 @@ import base64
 
 from msgspec import Struct
 
-from controller.model.annotations import ALLOW_DATA_LOSS
+from controller.model.annotations import ALLOW_DATA_LOSS, MAINTENANCE_UNTIL
 from controller.model.dialect import ACKO, ASDB, DIALECTS, KIND
 from tests.soak.volumes import LOCAL
 
 NAME = "db"
 ADMIN_SECRET = "admin-login"
 GIB = 2**30
+WINDOW_SECONDS = 60
 SEGMENT = "example.com/segment"
 DEFAULT_FD_MAX = 15000
 UNSTARTABLE_FD_MAX = 2_000_000  # above the container's limit on open files
@@ -66,6 +67,9 @@ class Intent(Struct, frozen=True, kw_only=True, repr_omit_defaults=True):
     monitored: bool = False
     paused: bool = False
     allow_loss: bool = False
+    hibernated: bool = False
+    window: str = ""  # the minute of the hour at which one opens; a history begins at minute 0
+    maintain_now: bool = False
 
     @property
     def namespaces(self):
@@ -88,7 +92,12 @@ class Intent(Struct, frozen=True, kw_only=True, repr_omit_defaults=True):
     @property
     def volatile_namespaces(self):
         """Those of which a pod that moves to another node starts with no record."""
-        if not self.has_claims or self.rotates_local:
+        return self.namespaces if self.rotates_local else self.unsaved_namespaces
+
+    @property
+    def unsaved_namespaces(self):
+        """Those of which a pod that is made anew on its own volumes starts with no record."""
+        if not self.has_claims:
             return self.namespaces
         volatile = {
             "test": self.cold_start_empty,
@@ -147,6 +156,11 @@ class Intent(Struct, frozen=True, kw_only=True, repr_omit_defaults=True):
         }
         if not self.refills:
             spec["refillOnColdStart"] = False
+        if self.hibernated:
+            spec["hibernated"] = True
+        if self.window:
+            window = {"schedule": f"{self.window} * * * *", "duration": f"{WINDOW_SECONDS}s"}
+            spec["maintenanceWindows"] = [window]
         if self.monitored:
             spec["monitoring"] = {"enabled": True, "serviceMonitor": {"enabled": True}}
         if self.operation:
@@ -156,6 +170,8 @@ class Intent(Struct, frozen=True, kw_only=True, repr_omit_defaults=True):
             admin = {"name": "admin", "secretName": ADMIN_SECRET, "roles": roles}
             spec["aerospikeAccessControl"] = {"users": [admin]}
         annotations = {ALLOW_DATA_LOSS: "true"} if self.allow_loss else {}
+        if self.maintain_now:
+            annotations[MAINTENANCE_UNTIL] = "2100-01-01T00:00:00Z"
         return {
             "apiVersion": DIALECTS[self.group].api_version,
             "kind": KIND,

@@ -11,7 +11,7 @@ import msgspec
 
 from informers.client import ApiError, Unreachable
 from informers.resource import CLAIMS, PODS
-from tests.soak.api import name_of
+from tests.soak.api import merged, name_of
 from tests.soak.clock import now
 
 MOST_POD_LISTS = 30  # in two seconds
@@ -100,6 +100,8 @@ class Link:
         def change(resource):
             if resource is CLAIMS and "spec" in body:
                 self._site.volumes.admit_expansion(name)
+            if subresource == "resize":
+                return self._resize(name, body)
             return self._api.patch(resource, name, body, strategic=kind == "strategic")
 
         return await self._write("patch", resource, name, body, change)
@@ -107,6 +109,13 @@ class Link:
     async def delete(self, resource, namespace, name, *, uid="", resource_version=""):
         arguments = name, uid, resource_version
         return await self._write("delete", resource, name, {}, self._api.delete, *arguments)
+
+    def _resize(self, name, body):
+        if self._site.script.resizes == "refused":
+            raise ApiError(403)
+        server, *others = self._api.get(PODS, name)["spec"]["containers"]
+        containers = [merged(server, body["spec"]["containers"][0], strategic=False), *others]
+        return self._api.patch(PODS, name, body | {"spec": {"containers": containers}})
 
     def fate_of_write(self):
         """A write that is `unanswered` takes effect, and looks like one that failed."""

@@ -17,6 +17,7 @@ from tests.soak.consent import Consent
 from tests.soak.revivals import SEEN_LINGERING, Revivals
 from tests.soak.room import judging_room
 from tests.soak.volumes import LOCAL, class_of
+from tests.soak.windows import judging_time
 
 
 class Oracle:
@@ -52,9 +53,13 @@ class Oracle:
                 self._complete()
             return
         claim = self._site.api.find(CLAIMS, name) if resource is CLAIMS else None
-        room = judging_room(self._site) if resource is STATEFUL_SETS else contextlib.nullcontext()
+        sleeps = self._hibernates(body)
+        shrinks = resource is STATEFUL_SETS and not sleeps
+        room = judging_room(self._site) if shrinks else contextlib.nullcontext()
+        may_stop = copies.EVERYTHING if sleeps else 0
         with (
-            self._taking_nothing(f"{verb} {resource.kind} {name}", self.consent.accept),
+            self._taking_nothing(f"{verb} {resource.kind} {name}", self.consent.accept, may_stop),
+            judging_time(self._site),
             self.revivals.stopping(whole=not self._shaken),
             room,
         ):
@@ -160,6 +165,13 @@ class Oracle:
         unused = anywhere & ~placed & ~self.written_off & ~self.left_behind
         self.left_behind |= self.consent.accept(unused)
         self.consent.cluster_completes()
+
+    def _hibernates(self, body):
+        """Whether a write puts a StatefulSet to sleep, as some manifest has asked."""
+        asked = any(each.hibernated for each in (*self._site.earlier_intents, self._site.intent))
+        sleeps = asked and bool(annotations_of({"metadata": {}} | body).get(contract.HIBERNATED))
+        self._site.trace.counts["hibernation"] += sleeps
+        return sleeps
 
     def _is_lowered(self, name, budget):
         old = self._site.api.find(BUDGETS, name)

@@ -32,6 +32,7 @@ class RunningPod:
         self.pod, self.name, self.node = pod, name_of(pod), pod["spec"]["nodeName"]
         self._random = site.random(f"pod {self.name} {site.kubelets.starts[self.name]}")
         self._container = pod["spec"]["containers"][0]
+        self.resources = self._container["resources"]  # those in force
         self.scratch = Files()  # the emptyDir that may hold data
         self.files, self.media, self.claims = {}, {"data": self.scratch}, {}
         self._mounted = None
@@ -44,10 +45,13 @@ class RunningPod:
         self._passing = False
         self._ready_script = ReadyScript()
         self._changed, self._unreported = asyncio.Event(), asyncio.Event()
+        self._respecified = asyncio.Event()
         self._tasks = []
 
     def update(self, pod):
         if pod is not self.pod:
+            if pod["spec"]["containers"] is not self.pod["spec"]["containers"]:
+                self._respecified.set()
             self.pod = pod
             self._changed.set()
             self._unreported.set()
@@ -56,7 +60,7 @@ class RunningPod:
         if not self._tasks:
             self._init = self._state = _waiting("PodInitializing")
             self._passing = False
-            work = self._start(), self._report(), self._terminate()
+            work = self._start(), self._report(), self._terminate(), self._resize()
             self._tasks = [self._site.spawn(each) for each in work]
 
     def power_off(self):
@@ -220,6 +224,15 @@ class RunningPod:
                 )
             await self._next_change(0.5)
 
+    async def _resize(self):
+        pace = {"quick": 0.3, "slow": 4}.get(self._site.script.resizes)
+        while pace and await self._respecified.wait():
+            await self._pause(0.01, pace)
+            self._respecified.clear()
+            self.resources = self.pod["spec"]["containers"][0]["resources"]
+            self._site.trace.counts["resize"] += 1
+            self._unreported.set()
+
     async def _terminate(self):
         while not is_deleting(self.pod):
             await self._next_change()
@@ -252,11 +265,22 @@ class RunningPod:
             "restartCount": max(0, self._runs - 1),
             "state": self._state,
         }
+        conditions = [{"type": "Ready", "status": str(self._passing and gates <= true)}]
+        if (resizes := self._site.script.resizes) != "absent":
+            server["resources"] = self.resources
+        pending = pod["spec"]["containers"][0]["resources"] != self.resources
+        if resizes == "infeasible" and pending != ("PodResizePending" in true):
+            state = {
+                "status": str(pending),
+                "reason": "Infeasible",
+                "lastTransitionTime": timestamp(),
+            }
+            conditions.append({"type": "PodResizePending", **state})
         return {
             "phase": "Running" if self._runs else "Pending",
             "podIP": self.address,
             "hostIP": _HOST_ADDRESS,
-            "conditions": [{"type": "Ready", "status": str(self._passing and gates <= true)}],
+            "conditions": conditions,
             "initContainerStatuses": [{"name": contract.INIT_CONTAINER, "state": self._init}],
             "containerStatuses": [server],
         }

@@ -29,6 +29,7 @@ class Script(Struct, frozen=True, repr_omit_defaults=True):
     unhurried: bool = False
     deletes_after: float = math.inf  # seconds from the first step until clients begin to delete
     final_roll: bool = False  # once all is over, Enterprise pods restart with no fault about
+    resizes: str = "absent"  # in place; or `quick`, `slow`, `infeasible`, or `refused` by the API
     seed: int = 0  # of every delay that the steps do not state
 
 
@@ -61,6 +62,7 @@ def random_script(seed, most_steps=MOST_STEPS):
         unhurried=random.random() < 0.9,
         deletes_after=random.choice([0, 0, 0, 3, math.inf]),
         final_roll=start.enterprise and random.random() < 0.5,
+        resizes=random.choice(["quick", "quick", "slow", "infeasible", "refused", "absent"]),
         seed=seed,
     )
 
@@ -99,6 +101,7 @@ def _cluster(random):
         directory=random.choice(["/data", "/data/db"]),
         cold_start_empty=storage != "memory" and not intent.strong and chance(0.08),
         secured=enterprise and chance(0.25),
+        window=random.choice(["0", "1", "30"]) if chance(0.15) else "",
     )
     if intent.strong:
         intent = structs.replace(intent, size=max(intent.size, intent.factor))
@@ -128,7 +131,9 @@ def _edit(random, intent, number, favourites):
         (5, {"size": random.choice([1, 2, 2, 3, 3, 4, 5, 6])}),
         (2, {"image": random.choice(["8.1.1.1", "8.1.1.2"])}),
         (1, {"image": random.choice(["8.1.1.1-missing", "8.1.1.1-crashing"])}),
-        (1, {"cpu": intent.cpu + 1}),
+        (2, {"cpu": intent.cpu + 1}),
+        (1 + 5 * intent.hibernated + intent.has_claims, {"hibernated": not intent.hibernated}),
+        (0.5, {"window": "" if intent.window else "30"}),
         (0.5, {"unschedulable": not intent.unschedulable}),
         (0.7, {"blocked": (f"node-{random.randrange(4)}",)}),
         (1.5, {"sprigs": 512 if intent.sprigs == 256 else 256}),

@@ -10,7 +10,7 @@ import structlog
 
 from controller.admission.review import verdict
 from controller.cli import status
-from controller.cli.logs import configure_logging
+from controller.cli.log_format import configure_logging
 from controller.cli.main import main
 from controller.cli.overview import overview_of
 from controller.cli.terminal import open_console, print_trimmed

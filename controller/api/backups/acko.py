@@ -1,6 +1,5 @@
 """Parses the AerospikeBackup and AerospikeRestore of acko.io."""
 
-from datetime import datetime
 from typing import Any
 
 from msgspec import structs
@@ -24,7 +23,7 @@ from controller.api.manifest.backup import (
 from controller.api.report import Report
 from controller.api.resolve.images import check_reference
 from controller.api.resolve.pods import check_resources
-from controller.api.schedules import read_cron, read_zone
+from controller.api.schedules import read_cron, read_time, read_zone
 from controller.api.size import dig
 from controller.model import backup as model
 from controller.model.annotations import RUN_NOW
@@ -73,7 +72,7 @@ def parse_restore(document: Json, related: Related) -> ParsedRuns:
     options = RestoreOptions(
         **_settings(spec),
         id=spec.backup_id,
-        until=_moment(spec.time, report) if spec.time else None,
+        until=read_time(spec.time, "spec.time", report) if spec.time else None,
         rename=spec.rename,
         merge="keep existing"
         if spec.merge == "KeepExisting"
@@ -111,18 +110,6 @@ def _schedules(spec: BackupSpec, report: Report) -> dict[Kind, Schedule]:
             report.warn("spec.timeZone", "has no effect without `schedule`")
     found = {k: read_cron(text, zone, path, report) for k, (path, text) in stated.items() if text}
     return {kind: schedule for kind, schedule in found.items() if schedule}
-
-
-def _moment(text: str, report: Report) -> float | None:
-    try:
-        moment = datetime.fromisoformat(text.strip())
-    except ValueError:
-        moment = None
-    if moment is None or moment.tzinfo is None or not 1970 < moment.year < 9999:
-        problem = "names no time zone" if moment and not moment.tzinfo else "is not a time"
-        report.error("spec.time", f"{text!r} {problem}; write one such as 2026-03-01T04:00:00Z")
-        return None
-    return moment.timestamp()
 
 
 def _settings(spec: RunSpec) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from controller.api.manifest import kubernetes as k8s
 from controller.api.manifest.fields import (
     REQUIRED,
+    Cron,
     Duration,
     FreeMap,
     Image,
@@ -14,6 +15,7 @@ from controller.api.manifest.fields import (
     Name,
     NumberOrPercent,
     Section,
+    Zone,
     artefact,
     enterprise,
     warns,
@@ -22,6 +24,7 @@ from controller.api.manifest.fields import (
 from controller.api.manifest.monitoring import Monitoring
 from controller.api.manifest.network import (
     AddressPolicy,
+    AllowedClient,
     Bandwidth,
     HeadlessService,
     NetworkPolicy,
@@ -129,6 +132,12 @@ class Operation(Section, frozen=True):
     ] = []
 
 
+class MaintenanceWindow(Section, frozen=True):
+    schedule: Annotated[Cron, REQUIRED, works("When it opens, as five-field cron.")] = ""
+    duration: Annotated[Duration, REQUIRED, works("How long it stays open.")] = "1h"
+    time_zone: Annotated[Zone, works("Such as Europe/Paris. Default: UTC.")] = ""
+
+
 class ValidationPolicy(Section, frozen=True):
     skip_work_dir_validate: Annotated[
         bool, works("Do not warn of a work directory that is on no persistent volume.")
@@ -193,6 +202,25 @@ class ClusterSpec(Section, frozen=True):
     paused: Annotated[
         bool, works("Roll out no edit and restart nothing. Status and refills go on.")
     ] = False
+    hibernated: Annotated[
+        bool, works("Stop every pod and keep the volumes. Set it to false to bring them back.")
+    ] = False
+    deletion_protection: Annotated[
+        bool, works("Refuse to delete this cluster, or its Kubernetes namespace.")
+    ] = False
+    maintenance_windows: Annotated[
+        list[MaintenanceWindow],
+        Limits(most=32),
+        works(
+            "Restarts and removals start only inside one of these. Growth, live changes, repairs "
+            "and drains do not wait. Default: any time."
+        ),
+    ] = []
+    allowed_clients: Annotated[
+        list[AllowedClient] | None,
+        Limits(most=256),
+        works("The only clients that a network policy lets connect. Default: all."),
+    ] = None
     operations: Annotated[list[Operation], Limits(most=1), works("A one-off restart.")] = []
     k8s_node_block_list: Annotated[
         list[LabelValue], works("Kubernetes nodes to keep off. Pods on them are moved safely.")

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from controller.api.manifest.fields import (
     Annotations,
+    DnsLabel,
     Labels,
     Metadata,
     Name,
@@ -134,3 +135,11 @@ class NetworkPolicy(Section, frozen=True):
 class Bandwidth(Section, frozen=True):
     ingress: Annotated[Rate | None, works("Incoming bits per second, such as 100M.")] = None
     egress: Annotated[Rate | None, works("Outgoing bits per second, such as 100M.")] = None
+
+
+class AllowedClient(Section, frozen=True):
+    namespace: Annotated[
+        DnsLabel, works("Its pods. With `labels`, the default is the cluster's.")
+    ] = ""
+    labels: Annotated[Labels, works("Only the pods that have these.")] = {}
+    cidr: Annotated[str, works("A range of addresses, in place of pods.")] = ""

@@ -99,6 +99,18 @@ class MigrationStatus(Section, frozen=True):
 class Rollout(Section, frozen=True):
     pods: Annotated[list[str], reported("The pods being worked on.")] = []
     pods_remaining: Annotated[int, reported("How many are still to do.")] = 0
+    started_at: Annotated[str, reported("When the change began.")] = ""
+    estimated_end: Annotated[str, reported("When it will end, at its pace so far.")] = ""
+    last_step_at: Annotated[str, reported("When podsRemaining last fell.")] = ""
+    seconds_per_pod: Annotated[int, reported("Its pace so far.")] = 0
+
+
+class Room(Section, frozen=True):
+    used_percent: Annotated[int, reported("Of the limit, on the fullest pod.")] = 0
+    limit: Annotated[str, reported("The one that the namespace will meet first.")] = ""
+    pod: Annotated[str, reported("The fullest.")] = ""
+    state: Annotated[str, reported("OK, Low, Full or Evicting.")] = ""
+    records: Annotated[int, reported("Roughly how many it has.")] = 0
 
 
 class TemplateSnapshot(Section, frozen=True):
@@ -122,6 +134,11 @@ class ClusterStatus(Section, frozen=True):
     ] = 0
     accepted_size: Annotated[int, reported("The last size that was accepted.")] = 0
     health: Annotated[str, reported("Ready pods out of those wanted, such as 2/3.")] = ""
+    version: Annotated[str, reported("The servers' version, or versions.")] = ""
+    room: Annotated[dict[str, Room], reported("Each namespace's room, by name.")] = {}
+    fullest: Annotated[str, reported("The highest usedPercent in `room`, such as 42%.")] = ""
+    next_maintenance_window: Annotated[str, reported("When the next one opens.")] = ""
+    on_deletion: Annotated[str, reported("What deleting the cluster would destroy.")] = ""
     selector: Annotated[str, reported("The pods' label selector, for autoscalers.")] = ""
     aerospike_cluster_size: Annotated[int, reported("The size that the servers report.")] = 0
     pods: Annotated[dict[str, PodStatus], reported("Each pod, by name.")] = {}

@@ -1,9 +1,11 @@
 """Resolves a whole spec. The differences between the two API groups end here."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from controller.api.manifest.cluster import ClusterSpec
 from controller.api.manifest.template import TemplateConfig
+from controller.api.report import Report
 from controller.api.resolve.advice import (
     check_exporter_identity,
     check_racks_and_size,
@@ -17,10 +19,13 @@ from controller.api.resolve.network import resolve_network
 from controller.api.resolve.pods import resolve_pod
 from controller.api.resolve.racks import resolve_racks
 from controller.api.resolve.security import resolve_access_control, resolve_client_cert
+from controller.api.schedules import read_cron, read_zone
 from controller.database.config.tree import ports_of
 from controller.model import cluster as model
 from controller.model.cluster import Amount
 from controller.model.duration import parse_duration
+
+_LONGEST_WINDOW = 10 * 366 * 86400  # any longer one is always open too
 
 
 def resolve_cluster(
@@ -57,6 +62,9 @@ def resolve_cluster(
         dynamic_config=spec.enable_dynamic_config_update,
         refills=spec.refill_on_cold_start,
         paused=spec.paused,
+        hibernated=spec.hibernated,
+        deletion_protection=spec.deletion_protection,
+        windows=tuple(_windows(spec, report)),
         operation=next(
             (
                 model.Operation(id=op.id, kind=op.kind, pods=tuple(op.pod_list))
@@ -79,6 +87,16 @@ def resolve_cluster(
     check_exporter_identity(cluster, report)
     check_attached_networks(cluster.network, pod, context)
     return cluster
+
+
+def _windows(spec: ClusterSpec, report: Report) -> Iterator[model.Window]:
+    for index, window in enumerate(spec.maintenance_windows):
+        path = f"spec.maintenanceWindows[{index}]"
+        zone = read_zone(window.time_zone, f"{path}.timeZone", report)
+        if not (seconds := parse_duration(window.duration)) >= 1:
+            report.error(f"{path}.duration", "never opens the window; write one such as 2h")
+        if schedule := read_cron(window.schedule, zone, f"{path}.schedule", report):
+            yield model.Window(schedule=schedule, seconds=min(seconds, _LONGEST_WINDOW))
 
 
 def _pacing(spec: ClusterSpec, context: Context) -> dict[str, Any]:

@@ -93,7 +93,8 @@ def resolve_network(
             "has no effect: per-pod Services exist only with multiPodPerHost and a host address",
         )
 
-    if spec.network_policy_config.type == "cilium" and not spec.network_policy_config.enabled:
+    has_policy = spec.network_policy_config.enabled or spec.allowed_clients is not None
+    if spec.network_policy_config.type == "cilium" and not has_policy:
         context.report.warn(
             "spec.networkPolicyConfig.type",
             "has no effect until spec.networkPolicyConfig.enabled is true",
@@ -113,8 +114,34 @@ def resolve_network(
             spec.headless_service.metadata, "spec.headlessService.metadata", context
         ),
         load_balancer=_load_balancer(balancer, ports, context) if balancer else None,
-        policy=spec.network_policy_config.type if spec.network_policy_config.enabled else "",
+        policy=spec.network_policy_config.type if has_policy else "",
+        allowed_clients=_allowed_clients(spec, pod, context),
     )
+
+
+def _allowed_clients(
+    spec: ClusterSpec, pod: model.PodSettings, context: Context
+) -> tuple[model.AllowedClient, ...] | None:
+    if spec.allowed_clients is None:
+        return None
+    report, clients = context.report, []
+    if pod.host_network:
+        report.error("spec.allowedClients", "cannot be enforced with hostNetwork; remove one")
+    for index, client in enumerate(spec.allowed_clients):
+        path = f"spec.allowedClients[{index}]"
+        if not client.cidr and (client.namespace or client.labels):
+            namespace = client.namespace or context.namespace
+            clients.append(model.AllowedClient(namespace=namespace, labels=client.labels))
+        elif client.namespace or client.labels or not client.cidr:
+            if report.intact(path):
+                report.error(path, "needs either `cidr`, or `namespace` and/or `labels`")
+        elif is_address_range(client.cidr):
+            clients.append(model.AllowedClient(cidr=str(ipaddress.ip_network(client.cidr, False))))
+        else:
+            report.error(
+                f"{path}.cidr", f"{client.cidr!r:.60} is no range; write one such as 10.0.0.0/8"
+            )
+    return tuple(clients)
 
 
 def is_address_range(text: str) -> bool:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from controller.api.runnable.server import CONTAINER_PATH, Server, source_of
 from controller.database.config.tree import Config, Namespace, namespaces_of, section_of
 from controller.model.cluster import Volume
+from controller.model.edition import IDLE_SERVER
 from controller.model.quantity import bytes_text, parse_quantity
 
-_IDLE_SERVER = 2**28  # a little less than one was seen to take with no records
 _LEFT_BY_A_FILE_SYSTEM = 0.98  # of its volume, after the journal and the inode tables
 _LEAST_CORES = 0.05
 _PARTITIONS = 4096
@@ -115,13 +115,13 @@ def _check_memory_limit(server: Server, limit: str | int, needed: int) -> None:
     allowed, path = parse_quantity(limit), f"{_RESOURCES}.limits.memory"
     if allowed < 2**20:
         return  # there is none, or its unit has been doubted already
-    if allowed < _IDLE_SERVER:
+    if allowed < IDLE_SERVER:
         server.report.warn(
             path,
             f"{limit} is less than a server takes with no records, so it may be killed as it "
-            f"starts; raise it to at least {bytes_text(needed + 2 * _IDLE_SERVER)}",
+            f"starts; raise it to at least {bytes_text(needed + 2 * IDLE_SERVER)}",
         )
-    elif allowed < needed + _IDLE_SERVER:
+    elif allowed < needed + IDLE_SERVER:
         tracked = server.service.get("cgroup-mem-tracking")
         server.report.warn(
             path,

@@ -62,7 +62,7 @@ def rules_for(dialect: Dialect) -> Mapping[str, list[Rule]]:
         ),
         _rule(
             f"!has(self.size) || self.size > 0{templated}",
-            "a cluster needs at least 1 pod; to stop it, delete it and keep its volumes",
+            "a cluster needs at least 1 pod; to stop them all, set spec.hibernated to true",
             "size",
         ),
         _rule(

@@ -82,10 +82,14 @@ def _cluster_crd(dialect: Dialect) -> dict[str, Any]:
     phase = _column("Phase", "string", ".status.phase")
     reason = _column("Reason", "string", ".status.reason")
     in_words = _column("PhaseReason", "string", ".status.phaseReason", wide=True)
+    state = [
+        _column("Ready", "string", ".status.health"),
+        _column("Version", "string", ".status.version"),
+        _column("Used", "string", ".status.fullest"),
+    ]
     if dialect is ACKO:
         columns = [
-            _column("RackSize", "integer", ".spec.size"),
-            _column("Health", "string", ".status.health"),
+            *state,
             phase,
             age,
             _column("Available", "string", '.status.conditions[?(@.type=="Available")].status'),
@@ -98,12 +102,12 @@ def _cluster_crd(dialect: Dialect) -> dict[str, Any]:
     else:
         columns = [
             _column("Size", "integer", ".spec.size"),
-            _column("Image", "string", ".spec.image"),
-            _column("MultiPodPerHost", "boolean", ".spec.podSpec.multiPodPerHost"),
-            _column("HostNetwork", "boolean", ".spec.podSpec.hostNetwork"),
+            *state,
+            _column("Image", "string", ".spec.image", wide=True),
+            _column("MultiPodPerHost", "boolean", ".spec.podSpec.multiPodPerHost", wide=True),
+            _column("HostNetwork", "boolean", ".spec.podSpec.hostNetwork", wide=True),
             age,
             phase,
-            _column("Health", "string", ".status.health", wide=True),
             in_words,
             reason,
         ]

@@ -1,5 +1,6 @@
 """The limits at which a server refuses writes or evicts records, from what it reports."""
 
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 
 from controller.database.client.facts import Limit
@@ -7,6 +8,11 @@ from controller.database.client.facts import Limit
 # Gives a number of a reply by its name, or 0 if it has none.
 Numbers = Callable[[str], int]
 
+WRITE_BLOCKS = "free write blocks"
+
+_FREE_BLOCKS = re.compile(r"\]\.free_wblocks=([0-9]{1,12})")
+_BLOCK_BYTES = 8 * 2**20  # from server 7.1 on
+_MEMORY_RESERVE, _DEVICE_RESERVE = 1, 8  # in blocks
 _INDEXES = {"index-type": "index_used_bytes", "sindex-type": "sindex_used_bytes"}
 
 
@@ -15,8 +21,7 @@ def limits_of(
 ) -> dict[str, tuple[Limit, ...]]:
     """Return each namespace's limits that are switched on, but for `stop-writes-used-pct`."""
     # All of a node's namespaces share the system's memory.
-    in_memory = sum(map(_indexes_in_memory, namespaces.values()))
-    in_memory += sum(namespaces[name]("data_used_bytes") for name in data_in_memory)
+    in_memory = bytes_in_memory(namespaces, data_in_memory)
     return {
         name: tuple(
             limit
@@ -52,3 +57,26 @@ def _thresholds(number: Numbers, in_memory: int, system: Numbers) -> Iterator[Li
         if free_pct and (percentage := number(setting)):
             spare = free - free * (100 - percentage) // free_pct
             yield Limit(setting, in_memory, max(1, in_memory + spare), setting.startswith("evict"))
+
+
+def write_block_limit(reply: str, number: Numbers) -> Limit | None:
+    """Return the point at which a device has no write block left for clients.
+
+    Each device keeps some for defragmentation, and several are always partly filled. So a small
+    one refuses writes long before `stop-writes-used-pct`, and does not report `stop_writes`.
+    """
+    found = _FREE_BLOCKS.findall(reply)
+    if not found or not (total := number("data_total_bytes")):
+        return None
+    block = number("storage-engine.write-block-size") or _BLOCK_BYTES
+    reserve = _MEMORY_RESERVE if ".stripe[" in reply else _DEVICE_RESERVE
+    floor = total * number("storage-engine.stop-writes-avail-pct") // 100
+    free = min(map(int, found)) * block * len(found)
+    used = number("data_used_bytes")
+    return Limit(WRITE_BLOCKS, used, max(1, used + free - max(floor, reserve * block * len(found))))
+
+
+def bytes_in_memory(namespaces: Mapping[str, Numbers], data_in_memory: Collection[str]) -> int:
+    """Add up the indexes and the data that a node's namespaces keep in memory."""
+    indexes = sum(map(_indexes_in_memory, namespaces.values()))
+    return indexes + sum(namespaces[name]("data_used_bytes") for name in data_in_memory)

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 from controller.database.client.facts import Backlog, Limit, NamespaceFacts, NodeFacts, Silence
-from controller.database.client.limits import limits_of
+from controller.database.client.limits import bytes_in_memory, limits_of, write_block_limit
 from controller.model.edition import COMMUNITY, ENTERPRISE, FEDERAL, Version
 
 Replies = Mapping[str, str]
@@ -158,12 +158,15 @@ def _node(replies: Replies) -> NodeFacts:
     }
     numbers = {name: partial(_count, reply, default=0) for name, reply in namespaces.items()}
     limits = limits_of(numbers, in_memory, partial(_count, statistics, default=0))
+    for name, reply in namespaces.items():
+        limits[name] += tuple(filter(None, [write_block_limit(reply, numbers[name])]))
     sets = replies.get("sets", "ERROR")
     truncated = namespaces.keys() if is_error(sets) else set(_TRUNCATED_SET.findall(sets))
     return NodeFacts(
         node_id=node_id,
         edition=read_edition(_optional(replies, "release") or _optional(replies, "edition")),
         version=read_version(_optional(replies, "build")),
+        bytes_in_memory=bytes_in_memory(numbers, in_memory),
         backlogs=tuple(_backlogs(replies)),
         cluster_name=_text(_optional(replies, "cluster-name")),
         cluster_size=_count(statistics, "cluster_size"),

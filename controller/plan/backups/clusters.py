@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import Struct, structs
 
+from controller.api.parse import backup_namespaces
 from controller.api.size import dig
 from controller.database.config.tree import factors_of
 from controller.model.annotations import BACKUP_NAMESPACES
@@ -14,7 +15,7 @@ from controller.model.orders import Connection, RestoreOptions, Settings
 from controller.resources.client_access import TO_READ, TO_RESTORE, NoAccess, access_to
 
 # Any other change of a cluster goes before a new run, or a busy schedule could put it off for ever.
-_IDLE_REASONS = ("ScaleDownDelayed", "SidecarNotReady")
+_IDLE_REASONS = ("ScaleDownDelayed", "SidecarNotReady", "OutsideMaintenanceWindow")
 
 
 class Obstacle(Struct, frozen=True):
@@ -80,8 +81,7 @@ def access_for(cluster: Cluster, means: Means, options: Settings, namespace: str
 
 
 def _admits(document: Json, namespace: str) -> bool:
-    listed = dig(document, "metadata", "annotations", BACKUP_NAMESPACES) or ""
-    return namespace in (dig(document, "metadata", "namespace"), *listed.replace(",", " ").split())
+    return namespace in (dig(document, "metadata", "namespace"), *backup_namespaces(document))
 
 
 def _is_whole(document: Json) -> bool:

@@ -6,6 +6,7 @@ from controller.database.config.tree import namespaces_of
 from controller.plan.ledger.entries import Consent
 from controller.plan.rollout.needs import Need, NeedsRestart
 from controller.plan.rollout.refusals import refusals
+from controller.plan.rollout.resize import memory_hold
 from controller.plan.rollout.restart import restart_of
 from controller.plan.safety.consent import consent_to
 from controller.plan.safety.whole_edit import objection_to_edit
@@ -16,7 +17,7 @@ from controller.plan.volumes.expansion import expansion_wait
 
 def judge_edit(situation: Situation, needs: Mapping[str, Need]) -> Wait | Consent | None:
     """Return why the edit stands still, or else the consent that it goes ahead under, if any."""
-    if refused := next(refusals(situation), None):
+    if refused := next(refusals(situation), None) or memory_hold(situation):
         return refused
     edited = {
         n: need for n, need in needs.items() if isinstance(need, NeedsRestart) and need.edited

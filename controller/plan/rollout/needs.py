@@ -1,4 +1,4 @@
-"""What each pod needs in order to match the manifest: nothing, a live change, or a restart."""
+"""What each pod needs to match the manifest: nothing, a live change, a resize or a restart."""
 
 from typing import Any, Literal
 
@@ -11,6 +11,7 @@ from controller.observed.pods import Pod
 from controller.plan.pods.addresses import advertises_lost_port
 from controller.plan.pods.rack_overrides import wanted_rack_id
 from controller.plan.rollout.operation import operation_due
+from controller.plan.rollout.resize import can_resize
 from controller.plan.state.local_volumes import is_blocked, local_claims, stranded_volumes
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation
@@ -43,7 +44,11 @@ class NeedsLiveChange(Struct, frozen=True):
     changes: tuple[LiveChange, ...]
 
 
-Need = NeedsRestart | NeedsLiveChange
+class NeedsResize(Struct, frozen=True):
+    pass
+
+
+Need = NeedsRestart | NeedsLiveChange | NeedsResize
 
 
 def list_needs(situation: Situation) -> dict[str, Need]:
@@ -67,6 +72,18 @@ def live_attempt_of(pod: Pod) -> LiveAttempt | None:
 
 def _need_of(situation: Situation, member: Member, pod: Pod) -> Need | None:
     assert member.target is not None
+    outdated = pod.metadata.annotations.pod_hash != member.target.pod_hash
+    in_place = outdated and can_resize(situation, member, pod, member.target)
+    if in_place and not isinstance(_but_for_size(situation, member, pod, False), NeedsRestart):
+        return NeedsResize()
+    return _but_for_size(situation, member, pod, outdated)
+
+
+def _but_for_size(
+    situation: Situation, member: Member, pod: Pod, outdated: bool
+) -> NeedsRestart | NeedsLiveChange | None:
+    """Return what a pod needs if it is not resized. An `outdated` one has another spec."""
+    assert member.target is not None
     target, annotations = member.target, pod.metadata.annotations
     stranded = stranded_volumes(situation, member)
     rotated = tuple(local_claims(member)) if target.rack.storage.delete_local_on_restart else ()
@@ -74,7 +91,7 @@ def _need_of(situation: Situation, member: Member, pod: Pod) -> Need | None:
     def cold(reason: str, *, edited: bool = True) -> NeedsRestart:
         return NeedsRestart(reason=reason, replaced=rotated or stranded, edited=edited)
 
-    if annotations.pod_hash != target.pod_hash:
+    if outdated:
         return cold("PodSpecChanged" if pod.image == situation.cluster.image else "ImageChanged")
     if is_blocked(situation, pod.spec.node_name, member.node) or (
         not pod.spec.node_name and annotations.blocked_nodes_hash != target.blocked_nodes_hash
@@ -94,7 +111,7 @@ def _need_of(situation: Situation, member: Member, pod: Pod) -> Need | None:
     can_warm = situation.cluster.edition.warm_restart and member.joined
     if config == "warm" or (config is None and _started_too_soon(situation, member, pod)):
         warm = NeedsRestart(reason="ConfigChanged", warm=True)
-        can_warm = can_warm and not _relies_on_cgroup(target)
+        can_warm = can_warm and not relies_on_cgroup(target)
         return warm if can_warm else cold("ConfigChanged", edited=config is not None)
     if config is None and operation:
         return NeedsRestart(reason="WarmRestart", warm=True) if can_warm else cold("ManualRestart")
@@ -120,7 +137,7 @@ def _in_wrong_rack(situation: Situation, member: Member) -> bool:
     )
 
 
-def _relies_on_cgroup(target: Target) -> bool:
+def relies_on_cgroup(target: Target) -> bool:
     """Whether only the container's own count of its memory stops the indexes from outgrowing it.
 
     A warm restart starts a new container, and Linux leaves the shared memory charged to the old.

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from controller.database.config.live import compare
-from controller.plan.rollout.needs import Need, NeedsRestart
+from controller.plan.rollout.needs import Need, NeedsResize, NeedsRestart
 from controller.plan.rollout.templates import needs_initialising, template_wait
 from controller.plan.safety.guard import guard, objection_to
 from controller.plan.safety.membership import is_member
@@ -21,7 +21,7 @@ def repair(situation: Situation, needs: Mapping[str, Need]) -> Decision | None:
         need = needs.get(member.name)
         if need is None or is_member(situation, member) or _could_not_return(situation, member):
             continue
-        if member.facts and not isinstance(need, NeedsRestart):
+        if isinstance(need, NeedsResize) or (member.facts and not isinstance(need, NeedsRestart)):
             continue  # it answers, so it can be told
         reason = need.reason if isinstance(need, NeedsRestart) else "ConfigChanged"
         restart = Restart(pods=(member.ref,), reason=reason)

@@ -12,6 +12,7 @@ from controller.plan.safety.effects import effect_of
 from controller.plan.safety.guard import guard, keeps_data, spares_the_rest
 from controller.plan.safety.membership import is_member
 from controller.plan.safety.settlement import excused_pods, settled
+from controller.plan.state.local_volumes import must_leave_node
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation
 from controller.plan.steps import Cleared, Decision, Restart, SafeCheck, Wait, ref_of
@@ -25,7 +26,13 @@ def restart_queue(situation: Situation, needs: Mapping[str, Need]) -> list[Membe
     rank = {name: index for index, name in enumerate(situation.targets)}
     due = [m for m in situation.members if isinstance(needs.get(m.name), NeedsRestart)]
     return sorted(
-        due, key=lambda m: (not (m.node and m.node.draining), rank[m.set_name], -m.ordinal)
+        due,
+        key=lambda m: (
+            not must_leave_node(situation, m),
+            not (m.node and m.node.draining),
+            rank[m.set_name],
+            -m.ordinal,
+        ),
     )
 
 

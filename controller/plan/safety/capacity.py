@@ -52,7 +52,7 @@ def overflow_without(
         limits = [
             limit
             for facts in rest
-            for limit in _limits(facts)
+            for limit in limits_of(facts)
             if for_good or (limit.evicts and limit.used < _AT_LIMIT * limit.bytes)
         ]
         factor = max((facts.replication_factor for facts in rest), default=1)
@@ -82,13 +82,14 @@ def _limits_of_rack(situation: Situation, target: Target, name: str) -> Iterable
         if member.settings is target.settings
         for facts in member.namespaces
         if facts.name == name
-        for limit in _limits(facts)
+        for limit in limits_of(facts)
     ]
     wanted = next(namespace for namespace in target.namespaces if namespace.name == name)
     return reported or _data_limit(0, wanted.data_size, wanted.stop_writes_used_pct)
 
 
-def _limits(facts: NamespaceFacts) -> list[Limit]:
+def limits_of(facts: NamespaceFacts) -> list[Limit]:
+    """Return all that are switched on."""
     data = _data_limit(facts.data_used_bytes, facts.data_total_bytes, facts.stop_writes_used_pct)
     return [*data, *facts.limits]
 
@@ -108,7 +109,9 @@ def _overflow(
     # The later of two limits with the same setting replaces the earlier, so the lowest stays.
     lowest = {limit.setting: limit for limit in sorted(limits, key=lambda limit: -limit.bytes)}
     for limit in sorted(lowest.values(), key=lambda limit: not limit.evicts):
-        alike = [each for facts in now for each in _limits(facts) if each.setting == limit.setting]
+        alike = [
+            each for facts in now for each in limits_of(facts) if each.setting == limit.setting
+        ]
         used = sum(each.used for each in alike)
         share = used / min(copies, len(now)) * min(factor, nodes) / nodes
         # A cluster that is too full already must stay free to take edits that make it no worse.

@@ -43,6 +43,9 @@ def effect_of(situation: Situation, act: steps.Risky) -> Effect:
         case steps.Refill():
             own = situation.stores_of(*situation.named([act.pod.name]))
             return Effect({name: frozenset([own[name]]) for name in act.namespaces})
+        case steps.Hibernate():
+            stopped = situation.named(act.pods)
+            return Effect(lost_in_restart(situation, stopped), stopped)
         case steps.SeeOff():
             return Effect({})
         case steps.SetRoster():

@@ -10,6 +10,7 @@
    on a live read, and repeats the safe check.
 
 A pod that is no member needs neither 1 nor 2, so a broken pod never blocks its own repair.
+A hibernation stops a settled cluster whole, so only 3 is left to ask.
 """
 
 from collections.abc import Sequence
@@ -41,7 +42,7 @@ _UNPROVEN = Wait(reason="Observing", message="Waiting for the other servers to f
 def guard(situation: Situation, act: Risky) -> Cleared | Quiesce | Wait:
     """Clear an act, or say what has to happen first. A `held` wait needs the user."""
     effect = effect_of(situation, act)
-    members = [member for member in effect.stopped if is_member(situation, member)]
+    members = _missed(situation, act, effect)
     check = _stop_check(situation, act, members) if members else _check(situation, act, effect)
     if isinstance(check, Wait):
         return structs.replace(check, changing=True)
@@ -90,7 +91,7 @@ def spares_the_rest(situation: Situation, act: Risky) -> bool:
 def objection_to(situation: Situation, act: Risky) -> Objection | None:
     """Say what is wrong with an act by rules 2 and 3, whatever the user has accepted."""
     effect = effect_of(situation, act)
-    members = [member for member in effect.stopped if is_member(situation, member)]
+    members = _missed(situation, act, effect)
     if effect.for_good and members and (obstacle := cannot_serve_without(situation, members)):
         cause, remedy = obstacle
         return Objection(f"without {names(members)}, {cause}", remedy, "NoRoomHeld")
@@ -107,6 +108,12 @@ def objection_to(situation: Situation, act: Risky) -> Objection | None:
     if isinstance(act, steps.LeaveBudget | steps.Refill):  # no consent is meant for these
         return structs.replace(found[0], stakes=frozenset()) if found else None
     return as_one(found)
+
+
+def _missed(situation: Situation, act: Risky, effect: Effect) -> list[Member]:
+    """Return the members that the rest must do without. A hibernation leaves no rest."""
+    stopped = () if isinstance(act, steps.Hibernate) else effect.stopped
+    return [member for member in stopped if is_member(situation, member)]
 
 
 def _before_stop(
@@ -140,6 +147,8 @@ def _check(situation: Situation, act: Risky, effect: Effect) -> SafeCheck | Wait
     """Return what an act that stops no member must wait for, or else its safe check, if any."""
     if isinstance(act, steps.SetRoster):
         return None if act.urgent else settled(situation)
+    if isinstance(act, steps.Hibernate):
+        return None if act.resumed else settled(situation, whole=True)
     if isinstance(act, steps.SeeOff):
         return stable_together(situation.voters) or _UNPROVEN
     if isinstance(act, steps.Refill):
@@ -182,7 +191,7 @@ def _is_final(act: Risky, effect: Effect) -> bool:
     stores = (store for found in effect.destroyed.values() for store in found)
     final = any(effect.for_good or store.dies_with == "claims" for store in stores)
     # A node off the roster keeps its disks, and one that refills is about to have its records back.
-    return final and not isinstance(act, steps.SetRoster | steps.Refill)
+    return final and not isinstance(act, steps.SetRoster | steps.Refill | steps.Hibernate)
 
 
 def _cannot_settle(situation: Situation) -> bool:
@@ -198,6 +207,11 @@ def _loss(situation: Situation, act: Risky, effect: Effect, at_risk: Stores) -> 
     cause = f"{pod} has the only copy of its records in namespace {name}"
     if isinstance(act, steps.SetRoster):
         remedy = "Leave its node on the roster"
+    elif isinstance(act, steps.Hibernate):
+        cause = (
+            f"hibernating loses the records of namespace {name}, which do not outlive their pods"
+        )
+        remedy = "Set spec.hibernated to false, move the namespace to persistent volumes first"
     elif member and member.joined and not is_member(situation, member):
         cause = f"an edit has cut {pod} off from the others, and it may have taken writes in "
         cause += f"namespace {name} that they lack"

@@ -52,6 +52,14 @@ def stranded_volumes(situation: Situation, member: Member) -> tuple[str, ...]:
     return tuple(stranded)
 
 
+def must_leave_node(situation: Situation, member: Member) -> bool:
+    """Whether only we can move its pod off a node that is blocked or drained."""
+    if member.pod is None or member.target is None:
+        return False
+    blocked = is_blocked(situation, member.pod.spec.node_name, member.node)
+    return blocked or bool(stranded_volumes(situation, member))
+
+
 def vanished_volumes(situation: Situation, member: Member) -> tuple[str, ...]:
     """The volumes whose local claims are on a Kubernetes node that no longer exists."""
     nodes = situation.picture.nodes

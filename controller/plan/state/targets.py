@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 from controller.database.config.live import with_replication_factors
 from controller.database.config.tree import Config, Namespace, factors_of, namespaces_of
 from controller.model.cluster import Cluster, Rack
-from controller.resources.fingerprint import blocked_nodes_hash, config_hash, pod_hash
+from controller.resources.fingerprint import blocked_nodes_hash, config_hash, pod_hash, shape_hash
 from controller.resources.settings import server_settings
 
 
@@ -17,6 +17,7 @@ class Target(Struct, frozen=True, kw_only=True):
     namespaces: tuple[Namespace, ...]
     config_hash: str
     pod_hash: str
+    shape_hash: str  # empty if the server has no resources to resize
     blocked_nodes_hash: str
 
     @property
@@ -56,6 +57,7 @@ def _targets(cluster: Cluster, in_force: Mapping[str, int]) -> Mapping[str, Targ
             namespaces=namespaces_of(settings),
             config_hash=config_hash(settings),
             pod_hash=pod_hash(cluster, rack),
+            shape_hash=shape_hash(cluster, rack) if rack.pod.server.resources else "",
             blocked_nodes_hash=blocked_nodes_hash(cluster),
         )
     return targets

@@ -64,12 +64,23 @@ class PassContext:
         return self.situation.cluster
 
     async def patch(
-        self, resource: Resource, ref: Ref, metadata: Mapping[str, Any], **rest: Mapping[str, Any]
+        self,
+        resource: Resource,
+        ref: Ref,
+        metadata: Mapping[str, Any],
+        *,
+        subresource: str = "",
+        **rest: Mapping[str, Any],
     ) -> None:
         """The UID makes the patch fail on a namesake that has replaced the object."""
         body = {"metadata": {"uid": ref.uid, **metadata}, **rest}
         response = await self.client.patch(
-            resource, self.cluster.namespace, ref.name, body, kind="strategic"
+            resource,
+            self.cluster.namespace,
+            ref.name,
+            body,
+            kind="strategic",
+            subresource=subresource,
         )
         self.caches.keep(resource, response)
 

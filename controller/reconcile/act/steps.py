@@ -9,9 +9,10 @@ from controller.database.client.facts import NodeFacts
 from controller.database.client.info import Endpoint
 from controller.database.users.access import AccessError, replace_known_passwords, sync_access
 from controller.model.cluster import AccessControl
-from controller.observed.pods import LIVE_CONFIG, MENDED_AT
+from controller.observed.pods import LIVE_CONFIG, MENDED_AT, RESIZING
 from controller.plan import steps
 from controller.plan.rollout.needs import LiveAttempt, LiveState
+from controller.plan.rollout.resize import REFUSED
 from controller.plan.servers.access import pods_on_public_password
 from controller.plan.state.picture import Picture
 from controller.plan.volumes.claims import released_annotations
@@ -21,9 +22,10 @@ from controller.reconcile.act.context import PassContext
 from controller.reconcile.observe.kept_logins import remember_login
 from controller.reconcile.observe.picture import doubtful_images
 from controller.reconcile.retries import ACCESS_PAUSE
-from controller.resources.contract import CONFIG_HASH
+from controller.resources.contract import CONFIG_HASH, HIBERNATED, POD_HASH, SERVER_CONTAINER
 from controller.resources.logins import ADMIN_KEY, SEAL_KEY
 from informers import resource as kinds
+from informers.client import ApiError
 
 
 async def take_step(
@@ -42,6 +44,16 @@ async def take_step(
                 await _shrink(context, step)
             case steps.Restart():
                 await _restart(context, step)
+            case steps.Resize():
+                await _resize(context, step)
+            case steps.Hibernate(sets=sets):
+                for ref, had in sets.items():
+                    note = {"annotations": {HIBERNATED: str(had)}}
+                    await context.patch(kinds.STATEFUL_SETS, ref, note, spec={"replicas": 0})
+            case steps.Wake(sets=sets):
+                for ref, had in sets.items():
+                    gone = {"annotations": {HIBERNATED: None}}
+                    await context.patch(kinds.STATEFUL_SETS, ref, gone, spec={"replicas": had})
             case steps.ReleaseClaims():
                 await _release(context, step)
             case steps.Reconfigure():
@@ -103,6 +115,25 @@ async def _restart(context: PassContext, step: steps.Restart) -> None:
             context.series.count("acko_warm_restarts_total")
         reason = "PodColdRestarted" if step.warm is None else "PodWarmRestarted"
         context.event(reason, f"Restarting {pod.name} ({step.reason}).")
+
+
+async def _resize(context: PassContext, step: steps.Resize) -> None:
+    async def note(state: object) -> None:
+        notes = {POD_HASH: "resizing", RESIZING: f"{step.pod_hash} {state}"}
+        await context.patch(kinds.PODS, step.pod, {"annotations": notes})
+
+    await note(int(context.situation.picture.now))
+    spec = {"containers": [{"name": SERVER_CONTAINER, "resources": step.resources}]}
+    try:
+        await context.patch(kinds.PODS, step.pod, {}, subresource="resize", spec=spec)
+    except ApiError as error:
+        if error.status not in (400, 403, 404, 422):
+            raise
+        await note(REFUSED)
+        message = f"{step.pod.name} will be restarted instead, as Kubernetes said: {error.message}"
+        context.event("ResizeRefused", message, warning=True)
+    else:
+        context.event("PodResizing", f"Resizing {step.pod.name} in place.")
 
 
 async def _release(context: PassContext, step: steps.ReleaseClaims) -> None:

@@ -14,6 +14,7 @@ from controller.plan.steps import Plan, Wait
 from controller.reconcile.act.context import Reporter
 from controller.reconcile.observe.memory import Memory
 from controller.reconcile.status.build import Status, condition_of
+from controller.reconcile.status.causes import causes_of
 from controller.reconcile.status.text import printable_status
 from metrics.clusters import ClusterSeries
 
@@ -42,10 +43,20 @@ _UNANNOUNCED = (
     "ReleasingClaims",
     "SettingRoster",
     "Paused",
+    "RoomLow",
+    "WritesRefused",
+    "Resizing",
 )
 _RENAMED = {"SyncingAccess": "ACLSyncStarted"}
 # Conditions that are bad news when true. Each has an event of its name.
-_WARNINGS = ("Degraded", "AutoscalerConflict", "BatchLimited", "DynamicConfigDegraded")
+_WARNINGS = (
+    "Degraded",
+    "AutoscalerConflict",
+    "BatchLimited",
+    "DynamicConfigDegraded",
+    "RoomLow",
+    "WritesRefused",
+)
 
 
 def announce_changes(
@@ -103,6 +114,7 @@ def announce_notices(
 
 def standing_notices(situation: Situation) -> Iterator[Notice]:
     edition = situation.cluster.edition.name
+    yield from causes_of(situation)
     for member in situation.members:
         text = override_text(situation, member)
         if text is not None and parse_rack_id(text) is None:

@@ -4,22 +4,31 @@ from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import version
 from typing import Any
 
+from msgspec import structs
+
 from controller.api.spelling import spelling_of
+from controller.model.clock import timestamp
 from controller.model.dialect import Dialect
+from controller.model.image import version_text
 from controller.plan.ledger.encoding import encode_ledger
 from controller.plan.rollout.operation import operation_due
+from controller.plan.rollout.timing import next_opening
 from controller.plan.state.situation import Situation
 from controller.plan.steps import Plan, Restart, Shrink, Wait, act_of
 from controller.reconcile.observe.manifest import Manifest
 from controller.reconcile.observe.memory import Failure, Memory
+from controller.reconcile.status.causes import causes_of
 from controller.reconcile.status.conditions import (
     ConditionValue,
     Rival,
     cluster_conditions,
     stamped,
 )
+from controller.reconcile.status.deletion import deletion_warning
+from controller.reconcile.status.pace import rollout_status
 from controller.reconcile.status.pods import pod_statuses
 from controller.reconcile.status.progress import Progress
+from controller.reconcile.status.room import room_status, shortages
 from controller.resources.labels import selector_text
 from metrics.text import printable
 
@@ -67,7 +76,10 @@ def full_status(
     cluster, generation = situation.cluster, manifest.metadata.generation
     size = plan.size or cluster.size
     ready = sum(1 for member in situation.members if member.pod and member.pod.ready)
-    failure = memory.failure
+    failure, now = memory.failure, situation.picture.now
+    room = room_status(situation, before.get("room", {}))
+    used = max((entry.get("usedPercent", 0) for entry in room.values()), default=None)
+    opening = next_opening(cluster, now)
     status = {
         **before,
         **_from_nodes(situation, before),
@@ -75,6 +87,10 @@ def full_status(
         "operatorVersion": before.get("operatorVersion", OPERATOR_VERSION),
         "selector": selector_text(cluster.dialect.selector(cluster.name)),
         "health": f"{ready}/{size}",
+        "room": room or None,
+        "fullest": None if used is None else f"{used}%",
+        "nextMaintenanceWindow": timestamp(opening) if opening else None,
+        "onDeletion": deletion_warning(situation, room) or None,
         "acceptedSize": plan.size or None,
         "isReadinessProbeEnabled": None,
         "pods": pod_statuses(situation, before.get("pods", {})),
@@ -90,6 +106,11 @@ def full_status(
     else:
         status["isReadinessProbeEnabled"] = True
     findings = list(cluster_conditions(situation, plan, memory, rivals, size))
+    short = {
+        kind: " ".join(shortages(room, state))
+        for kind, state in (("WritesRefused", "Full"), ("RoomLow", "Low"))
+    }
+    findings += (ConditionValue(kind, True, kind, said) for kind, said in short.items() if said)
     if lacking is None:
         findings.append(ConditionValue("OptionalObjectsApplied", None))
     elif lacking:
@@ -103,10 +124,9 @@ def full_status(
         )
     else:
         note = _batch_note(plan, before)
-        wait = progress.wait
+        wait = _with_causes(progress.wait, situation, short)
         status |= _headline(cluster.dialect, wait, note)
-        rollout = {"pods": list(progress.pods), "podsRemaining": plan.remaining}
-        status["rollout"] = rollout if wait.phase != "Completed" else None
+        status["rollout"] = rollout_status(before.get("rollout", {}), progress, plan.remaining, now)
         findings += _headline_conditions(wait, failure)
         if note:
             findings.append(ConditionValue("BatchLimited", True, "CopyMustStayUp", note))
@@ -120,6 +140,17 @@ def condition_of(status: Mapping[str, Any], kind: str) -> Mapping[str, Any]:
     return next((c for c in status.get("conditions", ()) if c.get("type") == kind), {})
 
 
+def _with_causes(wait: Wait, situation: Situation, short: Mapping[str, str]) -> Wait:
+    """Add what the wait itself does not tell. A settled cluster that lacks room says that first."""
+    said = [*(sentence for _, sentence in causes_of(situation)), *filter(None, short.values())]
+    reason = next((kind for kind in short if short[kind] and wait.reason == "Settled"), wait.reason)
+    return (
+        structs.replace(wait, reason=reason, message=" ".join([wait.message, *said]))
+        if said
+        else wait
+    )
+
+
 def _headline(dialect: Dialect, wait: Wait, note: str = "") -> Status:
     return {
         "phase": spelling_of(dialect).phases.get(wait.phase, wait.phase),
@@ -130,7 +161,7 @@ def _headline(dialect: Dialect, wait: Wait, note: str = "") -> Status:
 
 def _headline_conditions(wait: Wait, failure: Failure | None) -> Iterator[ConditionValue]:
     """`Held` has a condition of its own, whose time tells for how long."""
-    moving = wait.phase not in ("Completed", "Paused") and not wait.held
+    moving = wait.phase not in ("Completed", "Paused", "Hibernated") and not wait.held
     yield ConditionValue("Progressing", moving, wait.reason, wait.message)
     yield ConditionValue(
         "Held", wait.held, wait.reason if wait.held else "NotHeld", wait.message * wait.held
@@ -157,7 +188,9 @@ def _from_nodes(situation: Situation, before: Status) -> Status:
         return {}
     facts = [member.facts for member in situation.running if member.facts]
     remaining, earlier = sum(node.migrations for node in facts), before.get("migrationStatus", {})
+    versions = sorted({node.version for node in facts if node.version})
     return {
+        "version": ",".join(map(version_text, versions)) or before.get("version"),
         "aerospikeClusterSize": max((node.cluster_size for node in facts), default=0),
         "migrationStatus": {
             **earlier,

@@ -55,7 +55,9 @@ def cluster_conditions(
 ) -> Iterator[ConditionValue]:
     ready = sum(1 for member in situation.members if member.pod and member.pod.ready)
     counted = f"{ready} of {size} pods are ready."
-    yield ConditionValue("Available", ready > 0, "ClusterAvailable", counted)
+    # A server takes requests as soon as it has joined, long before it is ready.
+    serves = ready > 0 or any(m.joined and not m.departing for m in situation.running)
+    yield ConditionValue("Available", serves, "ClusterAvailable", counted)
     yield ConditionValue("Ready", ready == size, "AllPodsReady", counted)
     yield from _config(situation)
     yield _migration(situation)

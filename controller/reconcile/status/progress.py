@@ -49,6 +49,12 @@ def describe(situation: Situation, plan: Plan, phase_so_far: str) -> Progress:
             when = "live" if changes else "for its next start"
             message = f"Changing the config of {pod.name} {when}."
             return _doing("InProgress", "Reconfiguring", message, (pod.name,))
+        case steps.Resize(pod=pod):
+            return _doing("InProgress", "Resizing", f"Resizing {pod.name} in place.", (pod.name,))
+        case steps.Hibernate():
+            return _doing("ScalingDown", "Hibernating", "Stopping every pod.")
+        case steps.Wake():
+            return _doing("ScalingUp", "Waking", "Bringing the pods back from hibernation.")
         case steps.SetRoster():
             return _doing("InProgress", "SettingRoster", "Setting the roster.")
         case steps.SyncAccess():
@@ -74,8 +80,10 @@ def _doing(phase: str, reason: str, message: str, pods: tuple[str, ...] = ()) ->
 
 def _phase_of(situation: Situation, plan: Plan, wait: Wait, so_far: str) -> str:
     """A wait in the middle of a change belongs to that change."""
-    if wait.phase != "InProgress" or wait.held:
+    if wait.phase != "InProgress":
         return wait.phase
+    if wait.held:
+        return "Held"
     staying = [member for member in situation.members if not member.surplus]
     if len(staying) < plan.size:
         return "ScalingUp"

@@ -1,14 +1,14 @@
 """One cluster's gauges, from its status and its picture."""
 
-from collections.abc import Mapping
+from collections import defaultdict
 
 from controller.api.spelling import spelling_of
-from controller.database.client.facts import NodeFacts, Silence
 from controller.model.clock import seconds_of
 from controller.plan.state.situation import Situation
 from controller.plan.steps import Plan
 from controller.reconcile.observe.memory import Memory
 from controller.reconcile.status.build import Status, condition_of
+from controller.reconcile.status.room import on_node
 from metrics.clusters import PHASES, ClusterSeries
 
 _LAST_SUCCESS = "acko_last_reconcile_timestamp_seconds"
@@ -43,7 +43,9 @@ def record_series(
         allowed = series.gauges.get("acko_cluster_disruptions_allowed", 0)
         gauges |= {
             "acko_cluster_ready_pods": sum(pod.ready for pod in pods),
-            "acko_cluster_desired_pods": plan.size or situation.cluster.size,
+            "acko_cluster_desired_pods": 0
+            if phase == "Hibernated"
+            else plan.size or situation.cluster.size,
             "acko_cluster_unschedulable_pods": sum(pod.unschedulable is not None for pod in pods),
             "acko_cluster_as_size": status.get("aerospikeClusterSize", 0),
             "acko_cluster_migrating_partitions": status.get("migrationStatus", {}).get(
@@ -51,19 +53,27 @@ def record_series(
             ),
             "acko_cluster_disruptions_allowed": plan.allowance.pods if plan.allowance else allowed,
         }
-        series.by_namespace = _namespace_series(situation.picture.replies)
+        series.by_namespace = _namespace_series(situation)
         if spelling_of(situation.cluster.dialect).phases:
-            series.phase_label = str(phase)
+            series.phase_label = {"Held": "InProgress", "Hibernated": "Completed"}.get(
+                str(phase), str(phase)
+            )
     series.gauges = gauges
 
 
-def _namespace_series(replies: Mapping[str, NodeFacts | Silence]) -> dict[tuple[str, str], float]:
-    found: dict[tuple[str, str], float] = {}
-    answers = (reply for reply in replies.values() if isinstance(reply, NodeFacts))
-    for facts in (facts for answer in answers for facts in answer.namespaces):
-        used = ("acko_cluster_data_used_ratio", facts.name)
-        stopped = ("acko_cluster_stop_writes", facts.name)
-        found[used] = max(found.get(used, 0), facts.data_used_bytes / (facts.data_total_bytes or 1))
-        found[stopped] = found.get(stopped, 0) + facts.stop_writes
-        found["acko_cluster_stop_writes_used_ratio", facts.name] = facts.stop_writes_used_pct / 100
+def _namespace_series(situation: Situation) -> dict[tuple[str, str], float]:
+    found: dict[tuple[str, str], float] = defaultdict(float)
+    for member in situation.running:
+        for facts in member.namespaces:
+            fullest, name = on_node(member, facts), facts.name
+            for metric, share in (
+                (
+                    "acko_cluster_data_used_ratio",
+                    facts.data_used_bytes / (facts.data_total_bytes or 1),
+                ),
+                ("acko_cluster_stop_writes_used_ratio", facts.stop_writes_used_pct / 100),
+                ("acko_cluster_room_used_ratio", 0 if "evict" in fullest.limit else fullest.share),
+            ):
+                found[metric, name] = max(found[metric, name], share)
+            found["acko_cluster_stop_writes", name] += fullest.state == "Full"
     return found

@@ -25,9 +25,9 @@ needs both create and patch. */}}
 - apiGroups: [""]
   resources: [pods]
   verbs: [list, watch, patch, delete]
-# Readiness gates.
+# Readiness gates, and CPU and memory that change with no restart.
 - apiGroups: [""]
-  resources: [pods/status]
+  resources: [pods/status, pods/resize]
   verbs: [patch]
 - apiGroups: [""]
   resources: [configmaps, persistentvolumeclaims, services]

@@ -1,14 +1,14 @@
-{{- /* The API server evaluates these itself, so they hold while no operator runs. Both see other
-people's requests too, so both ignore their own failures. */ -}}
+{{- /* The API server evaluates these itself, so they hold while no operator runs. They see other
+people's requests too, so they ignore their own failures. */ -}}
 
-{{/* From: root and name. */}}
+{{/* From: root, name and perhaps action. */}}
 {{- define "aerospike-operator.guardBinding" -}}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 {{ include "aerospike-operator.grantMetadata" . }}
 spec:
   policyName: {{ .name }}
-  validationActions: [Deny]
+  validationActions: [{{ .action | default "Deny" }}]
   {{- with .root.Values.watch.namespaces }}
   matchResources:
     namespaceSelector:
@@ -139,13 +139,39 @@ spec:
         + 'With --cascade=orphan the pods stay, and the operator makes the StatefulSet again.'
 ---
 {{ include "aerospike-operator.guardBinding" $guard }}
+---
+{{- $guard = dict "root" . "action" "Warn" "name" (print (include "aerospike-operator.globalName" .) "-deletions") }}
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+{{ include "aerospike-operator.grantMetadata" $guard }}
+spec:
+  failurePolicy: Ignore
+  matchConstraints:
+    resourceRules:
+      - apiGroups: {{ toJson .Values.apiGroups }}
+        apiVersions: ["*"]
+        resources: [aerospikeclusters]
+        operations: [DELETE]
+  validations:
+    - expression: >-
+        !oldObject.?status.?onDeletion.hasValue() ||
+        oldObject.?spec.?deletionProtection.orValue(false) ||
+        request.?options.?propagationPolicy.orValue('') == 'Orphan'
+      messageExpression: string(oldObject.status.onDeletion)
+---
+{{ include "aerospike-operator.guardBinding" $guard }}
 {{- end }}
 
 {{- define "aerospike-operator.deletionGuardRules" -}}
-# The operator makes the policy that keeps the CRDs, so that no uninstall removes it.
+# The operator makes the policies that keep the CRDs and protected clusters, so that no uninstall
+# removes them.
 - apiGroups: [admissionregistration.k8s.io]
   resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
-  resourceNames: [keep.acko.io]
+  resourceNames:
+    - keep.acko.io
+    - protect.acko.io
+    - protect-namespaces.acko.io
+    - protect-namespaces.asdb.aerospike.com
   verbs: [get, create, patch]
 {{- end }}
 

@@ -57,7 +57,8 @@ webhooks:
           oldObject == null || object.spec != oldObject.spec ||
           {{- include "aerospike-operator.appliesBlankSwitch" . | nindent 10 }} ||
           ['acko.io/allow-data-loss', 'acko.io/autoscaler-min-size',
-           'acko.io/autoscaler-max-size', 'acko.io/resync-template'].exists(key,
+           'acko.io/autoscaler-max-size', 'acko.io/resync-template',
+           'acko.io/maintenance-until'].exists(key,
             object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]) ||
           (object.metadata.?annotations[?'acko.io/autoscaler-min-size'].hasValue() && (
             object.metadata.annotations[?'kubectl.kubernetes.io/last-applied-configuration']

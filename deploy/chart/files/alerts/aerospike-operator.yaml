@@ -37,6 +37,7 @@ groups:
         # A new cluster has not been available yet, and is left to the next alert.
         expr: >-
           max by (namespace, name) (acko_cluster_ready_pods{job="aerospike-operator"}) == 0
+          and max by (namespace, name) (acko_cluster_desired_pods{job="aerospike-operator"}) > 0
           and max by (namespace, name)
           (max_over_time(acko_cluster_ready_pods{job="aerospike-operator"}[1d])) > 0
         for: 5m
@@ -83,9 +84,8 @@ groups:
           summary: "No partition of {{ $labels.namespace }}/{{ $labels.name }} has finished migrating for 30 minutes."
       - alert: AerospikeClusterNearStopWrites
         expr: >-
-          max by (namespace, name, aerospike_namespace) (
-          acko_cluster_data_used_ratio{job="aerospike-operator"}
-          / (acko_cluster_stop_writes_used_ratio{job="aerospike-operator"} > 0)) > 0.85
+          max by (namespace, name, aerospike_namespace)
+          (acko_cluster_room_used_ratio{job="aerospike-operator"}) > 0.85
         for: 10m
         labels: {severity: warning}
         annotations:

@@ -32,25 +32,33 @@ spec:
     - name: Size
       type: integer
       jsonPath: '.spec.size'
+    - name: Ready
+      type: string
+      jsonPath: '.status.health'
+    - name: Version
+      type: string
+      jsonPath: '.status.version'
+    - name: Used
+      type: string
+      jsonPath: '.status.fullest'
     - name: Image
       type: string
       jsonPath: '.spec.image'
+      priority: 1
     - name: MultiPodPerHost
       type: boolean
       jsonPath: '.spec.podSpec.multiPodPerHost'
+      priority: 1
     - name: HostNetwork
       type: boolean
       jsonPath: '.spec.podSpec.hostNetwork'
+      priority: 1
     - name: Age
       type: date
       jsonPath: '.metadata.creationTimestamp'
     - name: Phase
       type: string
       jsonPath: '.status.phase'
-    - name: Health
-      type: string
-      jsonPath: '.status.health'
-      priority: 1
     - name: PhaseReason
       type: string
       jsonPath: '.status.phaseReason'
@@ -1153,6 +1161,59 @@ spec:
               paused:
                 description: Roll out no edit and restart nothing. Status and refills go on.
                 type: boolean
+              hibernated:
+                description: Stop every pod and keep the volumes. Set it to false to bring them back.
+                type: boolean
+              deletionProtection:
+                description: Refuse to delete this cluster, or its Kubernetes namespace.
+                type: boolean
+              maintenanceWindows:
+                description: 'Restarts and removals start only inside one of these. Growth, live changes,
+                  repairs and drains do not wait. Default: any time.'
+                type: array
+                items:
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  required:
+                  - schedule
+                  - duration
+                  properties:
+                    schedule:
+                      description: When it opens, as five-field cron.
+                      type: string
+                      maxLength: 200
+                    duration:
+                      description: How long it stays open.
+                      type: string
+                      pattern: ^(0|(([0-9]{1,9}(?:\.[0-9]{1,9})?)(ms|s|m|h)){1,4})$
+                    timeZone:
+                      description: 'Such as Europe/Paris. Default: UTC.'
+                      type: string
+                      maxLength: 64
+                maxItems: 32
+              allowedClients:
+                description: 'The only clients that a network policy lets connect. Default: all.'
+                type: array
+                items:
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    namespace:
+                      description: Its pods. With `labels`, the default is the cluster's.
+                      type: string
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    labels:
+                      description: Only the pods that have these.
+                      type: object
+                      additionalProperties:
+                        type: string
+                        maxLength: 63
+                        pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                    cidr:
+                      description: A range of addresses, in place of pods.
+                      type: string
+                maxItems: 256
               operations:
                 description: A one-off restart.
                 type: array
@@ -1556,7 +1617,7 @@ spec:
               message: is required; name a server image such as aerospike:ce-8.1.1.1
               fieldPath: '.image'
             - rule: '!has(self.size) || self.size > 0'
-              message: a cluster needs at least 1 pod; to stop it, delete it and keep its volumes
+              message: a cluster needs at least 1 pod; to stop them all, set spec.hibernated to true
               fieldPath: '.size'
             - rule: '!has(self.size) || self.size <= 8 || (!has(self.image) || self.image == '''' || self.image.matches(''(?i)enterprise|federal|(^|[^a-z])(ee|ent)([^a-z]|$)''))'
               message: is above the Community server's limit of 8 nodes; lower it
@@ -1626,6 +1687,39 @@ spec:
                 type: integer
               health:
                 description: Ready pods out of those wanted, such as 2/3.
+                type: string
+              version:
+                description: The servers' version, or versions.
+                type: string
+              room:
+                description: Each namespace's room, by name.
+                type: object
+                additionalProperties:
+                  type: object
+                  properties:
+                    usedPercent:
+                      description: Of the limit, on the fullest pod.
+                      type: integer
+                    limit:
+                      description: The one that the namespace will meet first.
+                      type: string
+                    pod:
+                      description: The fullest.
+                      type: string
+                    state:
+                      description: OK, Low, Full or Evicting.
+                      type: string
+                    records:
+                      description: Roughly how many it has.
+                      type: integer
+              fullest:
+                description: The highest usedPercent in `room`, such as 42%.
+                type: string
+              nextMaintenanceWindow:
+                description: When the next one opens.
+                type: string
+              onDeletion:
+                description: What deleting the cluster would destroy.
                 type: string
               selector:
                 description: The pods' label selector, for autoscalers.
@@ -1794,6 +1888,18 @@ spec:
                   podsRemaining:
                     description: How many are still to do.
                     type: integer
+                  startedAt:
+                    description: When the change began.
+                    type: string
+                  estimatedEnd:
+                    description: When it will end, at its pace so far.
+                    type: string
+                  lastStepAt:
+                    description: When podsRemaining last fell.
+                    type: string
+                  secondsPerPod:
+                    description: Its pace so far.
+                    type: integer
               pendingRestartPods:
                 description: Pods that await a restart.
                 type: array
@@ -1874,6 +1980,18 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
               paused:
                 description: spec.paused as last rolled out.
+                x-kubernetes-preserve-unknown-fields: true
+              hibernated:
+                description: spec.hibernated as last rolled out.
+                x-kubernetes-preserve-unknown-fields: true
+              deletionProtection:
+                description: spec.deletionProtection as last rolled out.
+                x-kubernetes-preserve-unknown-fields: true
+              maintenanceWindows:
+                description: spec.maintenanceWindows as last rolled out.
+                x-kubernetes-preserve-unknown-fields: true
+              allowedClients:
+                description: spec.allowedClients as last rolled out.
                 x-kubernetes-preserve-unknown-fields: true
               operations:
                 description: spec.operations as last rolled out.

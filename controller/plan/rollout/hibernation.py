@@ -1,0 +1,43 @@
+"""Stopping every pod, and bringing them all back as they were.
+
+A cluster hibernates only once it is rolled out, and no edit reaches it while it sleeps. So it wakes
+as after a full outage, on the templates that it had, and later edits are judged as any others are.
+Each StatefulSet notes its replicas in the write that takes them away.
+"""
+
+from controller.plan.safety.guard import guard
+from controller.plan.state.situation import Situation, names
+from controller.plan.steps import Hibernate, Outcome, Wait, Wake, ref_of
+
+
+def asleep(situation: Situation) -> Outcome | None:
+    """Return what comes before all else, from the first pod's stop until the last is asked back."""
+    sets, wanted = situation.picture.sets.values(), situation.cluster.hibernated
+    sleeping = {ref_of(live): live.hibernated_replicas for live in sets if live.hibernated_replicas}
+    if not wanted:
+        return Wake(sets=sleeping) if sleeping else None
+    if not sleeping and (sets or situation.members):
+        return None
+    if any(live.replicas for live in sets):
+        return hibernate(situation, resumed=True)
+    if situation.members:
+        message = f"Waiting for {names(situation.members)} to stop."
+        return Wait(reason="Hibernating", message=message, phase="ScalingDown", changing=True)
+    message = "No pod runs, and the volumes are kept. Set spec.hibernated to false to wake it."
+    if reviving := ", ".join(may_revive(situation)):
+        message += f" Records that were deleted from namespace {reviving} may then come back."
+    return Wait(reason="Hibernated", message=message, phase="Hibernated", poll=60)
+
+
+def hibernate(situation: Situation, *, resumed: bool = False) -> Outcome:
+    awake = [live for live in situation.picture.sets.values() if live.replicas]
+    pods = (member.name for live in awake for member in situation.of_set(live.metadata.name))
+    sets = {ref_of(live): live.replicas for live in awake}
+    return guard(situation, Hibernate(sets=sets, pods=tuple(pods), resumed=resumed))
+
+
+def may_revive(situation: Situation) -> list[str]:
+    """Name the namespaces whose disks may hold deleted records. With all down, none can refill."""
+    spared = situation.ledger.deletes.none_in if situation.ledger.deletes else ()
+    found = (n for target in situation.targets.values() for n in target.namespaces if n.revives)
+    return sorted({n.name for n in found} - set(spared)) if situation.picture.claims else []
