@@ -4,6 +4,7 @@ import argparse
 import asyncio
 import os
 import signal
+import time
 from pathlib import Path
 
 import msgspec
@@ -66,6 +67,7 @@ def execute(args: argparse.Namespace) -> int:
             message = f"Its pod was stopped at the step '{step}', {percent}% through."
             return recorded[-1] if recorded else Result(failure="Interrupted", message=message)
 
+    started = time.monotonic()
     record(result := asyncio.run(run()))
-    say(result.message)
+    say(f"It took {time.monotonic() - started:.2f} s.", result.message)
     return 1 if result.failure else 0

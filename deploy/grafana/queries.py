@@ -5,9 +5,10 @@ from string import Template
 from typing import NamedTuple
 
 from deploy.grafana.clusters import CLUSTERS
+from deploy.grafana.database import DATABASE
 from deploy.grafana.operator_health import OPERATOR
 
-DASHBOARDS = {"operator": OPERATOR, "clusters": CLUSTERS}
+DASHBOARDS = {"operator": OPERATOR, "clusters": CLUSTERS, "database": DATABASE}
 
 
 class Query(NamedTuple):
@@ -17,10 +18,19 @@ class Query(NamedTuple):
     expression: str
 
 
-def panel_queries(
+def panel_queries(**variables: str) -> Iterator[Query]:
+    """Every query on the operator's metrics, with the variables filled in as Grafana would."""
+    return (query for query in _queries(**variables) if query.dashboard != "database")
+
+
+def database_queries(**variables: str) -> Iterator[Query]:
+    """Every query on the exporter's metrics, in the same way."""
+    return (query for query in _queries(**variables) if query.dashboard == "database")
+
+
+def _queries(
     *, job: str = ".+", namespace: str = ".+", name: str = ".+", window: str = "5m"
 ) -> Iterator[Query]:
-    """Every query, with the variables filled in as Grafana would."""
     values = {"job": job, "namespace": namespace, "name": name}
     values |= {"__range": window, "__rate_interval": window}
     for key, dashboard in DASHBOARDS.items():

@@ -1,14 +1,14 @@
 """Backups and restores as their user sees them, with storage to put them in."""
 
 import json
-import subprocess
-import sys
 import time
 
+import aerospike
 from aerospike_helpers.batch.records import BatchRecords, Write
 from aerospike_helpers.operations import operations
 
 from tests.e2e.kubectl import is_true
+from tests.e2e.plugin import run_plugin
 from tests.e2e.records import BATCH, NAMESPACE, PATIENT, Ledger
 from tests.e2e.waiting import wait_until_none
 
@@ -48,9 +48,7 @@ class Runs:
         return self.ended(kind, name)
 
     def plugin(self, *arguments):
-        command = [sys.executable, "-m", "controller.cli.main", *arguments]
-        command += ["-n", self.kubectl.namespace, "--kubeconfig", self.kubectl.kubeconfig]
-        return subprocess.run(command, capture_output=True, text=True, timeout=400)
+        return run_plugin(self.kubectl, *arguments)
 
     def claim(self, storage_class):
         """Make the claim `backups`, and a pod `shell` that has it at /backups, and absctl."""
@@ -100,7 +98,9 @@ def fill(cluster, count, directory):
             batch = BatchRecords([_write(number) for number in range(start, start + BATCH)])
             client.batch_write(batch, PATIENT)
             assert {record.result for record in batch.batch_records} == {0}
-        client.index_integer_create(NAMESPACE, "even", "number", "by_number")
+        client.index_single_value_create(
+            NAMESPACE, "even", "number", aerospike.INDEX_NUMERIC, "by_number"
+        )
         (directory / "module.lua").write_text(UDF)
         client.udf_put(str(directory / "module.lua"))
 

@@ -52,6 +52,17 @@ class Cluster:
             ROLLOUT_SECONDS,
         )
 
+    def wait_until_said(self, words: str, seconds: float = 180) -> dict:
+        """Return the status, once its `phaseReason` has these words."""
+        seen = {}
+
+        def why_not() -> str | None:
+            seen.update(self.status())
+            return None if words in seen.get("phaseReason", "") else str(seen.get("phaseReason"))
+
+        wait_until_none(why_not, seconds)
+        return seen
+
     def status(self) -> dict:
         return self.kubectl.get(self.kind, self.name).get("status", {})
 

@@ -13,6 +13,7 @@ E2E_OPERATOR_IMAGE  the operator's image, as repository:tag; the tests install t
 E2E_RELEASED_OPERATOR_IMAGE  the last release's, to upgrade from
 E2E_ABSCTL_IMAGE    one with absctl and sh, for backups
 E2E_S3_IMAGE        one with SeaweedFS's `weed`, to serve as S3
+E2E_EXPORTER_IMAGE  one of Aerospike's Prometheus exporter
 E2E_JOB_IMAGE       the operator's image, for the Jobs of an operator that is a local process
 E2E_OPERATOR        `installed` uses the operator already in the cluster
 
@@ -48,6 +49,7 @@ class Settings:
     operator_installed: bool
     absctl_image: str | None
     s3_image: str | None
+    exporter_image: str | None
     job_image: str | None
 
     @classmethod
@@ -86,5 +88,6 @@ class Settings:
             operator_installed=operator == "installed",
             absctl_image=environment.get("E2E_ABSCTL_IMAGE") or None,
             s3_image=environment.get("E2E_S3_IMAGE") or None,
+            exporter_image=environment.get("E2E_EXPORTER_IMAGE") or None,
             job_image=environment.get("E2E_JOB_IMAGE") or None,
         )

@@ -3,7 +3,7 @@
 import contextlib
 import http.client
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlencode, urlsplit
@@ -22,7 +22,15 @@ OPERATOR_NAMESPACE = "operators"
 
 
 class Prometheus:
-    def __init__(self, directory: Path, urls: Iterable[str], interval: str = "500ms") -> None:
+    def __init__(
+        self,
+        directory: Path,
+        urls: Iterable[str],
+        interval: str = "500ms",
+        exporters: Mapping[str, Mapping[str, str]] = {},
+    ) -> None:
+        """`exporters` are further targets: the labels of each, by its address."""
+        others = [{"targets": [address], "labels": labels} for address, labels in exporters.items()]
         targets = {
             "targets": [urlsplit(url).netloc for url in urls],
             "labels": {"namespace": OPERATOR_NAMESPACE},  # as service discovery adds it
@@ -31,7 +39,8 @@ class Prometheus:
             "global": {"scrape_interval": interval, "evaluation_interval": "1s"},
             "rule_files": [str(RULES)],
             "scrape_configs": [
-                {"job_name": JOB, "honor_labels": True, "static_configs": [targets]}
+                {"job_name": JOB, "honor_labels": True, "static_configs": [targets]},
+                {"job_name": "exporters", "static_configs": others},
             ],
         }
         self._directory = directory

@@ -95,12 +95,13 @@ async def stay_quiet(site):
     link = site.operator.link
     await asyncio.sleep(RESYNC + 1)
     writes, passes = link.writes, site.trace.counts["pass"]
+    window = site.status.get("nextMaintenanceWindow")
     # One late pass shows what the clock alone brings about, as well as many early ones would.
     site.operator.reaction_seconds = QUIET_FOR - RESYNC - 1
     await asyncio.sleep(QUIET_FOR)
     if site.trace.counts["pass"] == passes:
         site.trace.fail("stuck", "the operator no longer looks at a cluster that is complete")
-    if link.writes != writes:
+    if link.writes != writes + (site.status.get("nextMaintenanceWindow") != window):
         site.trace.fail("restless", "the operator still writes to a cluster that is complete")
     if shortfall := _shortfall(site) or _leftover(site):
         site.trace.fail("incomplete", shortfall)

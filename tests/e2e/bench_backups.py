@@ -1,0 +1,40 @@
+"""A benchmark of a backup beside the same absctl command by hand. `pytest -s` shows it."""
+
+import re
+import statistics
+
+import pytest
+
+from tests.e2e.backups import Runs, fill
+
+pytestmark = pytest.mark.timeout(1800)
+
+RECORDS, ROUNDS = 100_000, 5
+BY_HAND = (
+    "time absctl backup --host=plain:3000 --namespace=test --output-file=/backups/by-hand.asb "
+    "--remove-files 2>&1"
+)
+
+
+def test_a_backup_beside_absctl_by_hand(example, settings, storage_class, tmp_path):
+    cluster = example("plain")
+    cluster.spec["podSpec"] = {"podManagementPolicy": "Parallel"}
+    cluster.spec["aerospikeConfig"]["namespaces"][0]["nsup-period"] = 120
+    cluster.roll_out()
+    fill(cluster, RECORDS, tmp_path)
+    runs = Runs(cluster.kubectl, settings.absctl_image)
+    claim, ours, by_hand = runs.claim(storage_class), [], []
+    for number in range(ROUNDS):
+        status = runs.run("Backup", f"b{number}", cluster="plain", storage=claim)
+        assert status["lastSuccess"]["records"] == RECORDS
+        log = runs.kubectl.run("logs", f"job/{status['lastRun']['job']}", "-c", "run")
+        ours.append(float(re.search(r"It took ([\d.]+) s", log)[1]))
+        minutes, seconds = re.search(r"real\s+(\d+)m ?([\d.]+)s", runs.shell(BY_HAND)).groups()
+        by_hand.append(60 * int(minutes) + float(seconds))
+    ratio = statistics.median(ours) / statistics.median(by_hand)
+    print(f"\nours {ours} s, by hand {by_hand} s: {ratio:.2f}x by the medians; the target is 1.2x")
+    restored = runs.shell(
+        "absctl restore --host=plain:3000 --namespace=test --no-generation "
+        "--directory=$(echo /backups/b0/backup/*/data/test) 2>&1"
+    )
+    assert re.search(rf"(?i)inserted records:?\W+{RECORDS}", restored), restored
