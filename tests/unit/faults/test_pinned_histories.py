@@ -1265,6 +1265,16 @@ HISTORIES = {
         ),
         Outcome(way_out="DataLossHeld", loses=True),
     ),
+    "users are made, to lift a fill delay, although a retired rack's config is lost": (
+        Script(
+            Intent(enterprise=True, rack_aware=True, fill_delay=600, size=2, secured=True),
+            [(0.89, Edit({"racks": ((2, ""),)})), (0.11, DeleteConfigMaps(retired_too=True))],
+            reaction_seconds=0.1,
+            created_first=False,
+            seed=212,
+        ),
+        Outcome(),
+    ),
     "pods are added beside a surplus one that is stuck, to reach min-cluster-size": (
         Script(
             Intent(size=2, quorum=2, storage="file", storage_class="local", parallel=False),
