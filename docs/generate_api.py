@@ -54,7 +54,7 @@ Check a manifest offline with `aerospike-operator validate FILE...`, see its obj
 to an autoscaler that writes through `/scale`. Leave out `spec.size` and `overrides.size`. |
 | `{annotations.ALLOW_DATA_LOSS}` | `"true"` lets one edit or step go ahead that is held because \
 it loses records. |
-| `{annotations.MAINTENANCE_UNTIL}` | A time, such as `2026-03-01T04:00:00Z`, until which restarts and removals wait for no window. |
+| `{annotations.MAINTENANCE_UNTIL}` | A time until which restarts and removals wait for no window. |
 | `{annotations.RESYNC_TEMPLATE}` | `"true"` takes a new copy of the template. |
 | `{annotations.BACKUP_NAMESPACES}` | The namespaces, separated by commas, whose backups and \
 restores may name this cluster. |

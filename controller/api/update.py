@@ -4,7 +4,7 @@ from controller.api.report import Report
 from controller.api.resolve.racks import CONFIG_PATH, rack_path
 from controller.database.config.downgrade import erasures
 from controller.database.config.live import forbidden_changes
-from controller.database.config.tree import is_secured
+from controller.database.config.tree import is_secured, namespaces_of
 from controller.database.users.accounts import CERTIFICATE_USERS_SINCE
 from controller.model.cluster import ClaimSpec, Cluster, Rack
 from controller.model.findings import Finding
@@ -38,6 +38,11 @@ def check_update(old: Cluster, new: Cluster) -> tuple[Finding, ...]:
             f"operation {old.operation.id!r} was edited, and each id runs once; give it a new id",
         )
     _check_access_control(old, new, report)
+    if new.hibernated and not old.hibernated:
+        found = (n for rack in new.racks for n in namespaces_of(rack.config) if n.revives)
+        if reviving := ", ".join(sorted({n.name for n in found})):
+            message = f"records that were deleted from namespace {reviving} may come back on waking"
+            report.warn("spec.hibernated", message)
 
     by_id = {rack.id: rack for rack in old.racks}
     for index, rack in enumerate(new.racks):

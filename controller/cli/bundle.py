@@ -179,7 +179,7 @@ def _logs_of(pods: list[Document]) -> Iterator[tuple[str, tuple[str, ...]]]:
 def _secret_names(value: Any, field: str = "") -> Iterator[str]:
     if isinstance(value, dict):
         for key, item in value.items():
-            names_one = key == "name" and field in ("secretKeyRef", "secretRef")
+            names_one = key == "name" and field in ("secretKeyRef", "secretRef", "secret")
             yield from _secret_names(item, "secretName" if names_one else key)
     elif isinstance(value, list):
         for item in value:

@@ -6,11 +6,19 @@ from collections.abc import Iterable
 from typing import Any
 
 HIDDEN = "REDACTED"
-_WORD = r"(?:password|passwd|passphrase|secret|token|credential|api[-_]?key|access[-_]?key)"
-# A field whose name ends so holds the name of a Secret or a file, and not what is in it.
-_SECRET_FIELD = re.compile(rf"(?i){_WORD}(?!.*(?:name|ref|file|path|ttl|namespace)$)")
-_SECRET_SETTING = re.compile(rf"""(?i)({_WORD}["']?(?:[ \t]*[=:][ \t]*))("[^"\n]*"|[^\s;]+)""")
-_SECRET_LINE = re.compile(rf"(?im)^([ \t]*[\w-]*{_WORD}[ \t]+)\S+")
+_WORD = (
+    r"(?:password|passwd|passphrase|\bpass\b|pwd|secret|token|credential|authorization"
+    r"|(?:api|access|private)[-_]?key)"
+)
+# A name that ends so stands for the name of a Secret or a file, and not for what is in it.
+_NAME = rf"{_WORD}(?![\w-]*(?:name|ref|file|path|ttl|namespace)\b)[\w-]{{0,40}}"
+_VALUE = r"""("[^"\n]*"|'[^'\n]*'|(?:Bearer |Basic )?[^\s;]+)"""
+_SECRET_FIELD = re.compile(rf"(?i){_NAME}")
+_SECRET_SETTING = re.compile(
+    rf"""(?im)({_NAME}["']?[ \t]*[=:][ \t]*|(?:--|^[ \t]*)[\w-]{{0,40}}{_NAME}[ \t]+){_VALUE}"""
+)
+# Other annotations may hold anything.
+_KNOWN_ANNOTATION = re.compile(r"([\w.-]+\.)?(acko\.io|aerospike\.com|kubernetes\.io|k8s\.io)/")
 _LOGIN_IN_URL = re.compile(r"(?<=://)[^/\s@]+(?=@)")
 _PRIVATE_KEY = re.compile(r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END[A-Z ]*-----|\Z)")
 _COPIES_OF_OBJECTS = ("kubectl.kubernetes.io/last-applied-configuration", "managedFields")
@@ -23,7 +31,8 @@ class Redactor:
     def __init__(self, secrets: Iterable[bytes] = ()) -> None:
         self._known: set[str] = set()
         for secret in secrets:
-            self._learn(secret.decode(errors="replace").strip())
+            for line in secret.decode(errors="replace").splitlines():
+                self._learn(line.strip())
             self._learn(base64.b64encode(secret).decode())
 
     def object(self, value: Any, field: str = "") -> Any:
@@ -36,7 +45,10 @@ class Redactor:
                     self._learn(str(value["value"]))
                 return {**value, "value": HIDDEN}
             kept = {k: v for k, v in value.items() if k not in _COPIES_OF_OBJECTS}
-            return {key: self.object(item, key) for key, item in kept.items()}
+            clean = {key: self.object(item, key) for key, item in kept.items()}
+            if field == "annotations":
+                return {k: v if _KNOWN_ANNOTATION.match(k) else HIDDEN for k, v in clean.items()}
+            return clean
         if isinstance(value, str) and _SECRET_FIELD.search(field):
             self._learn(value)
             return HIDDEN
@@ -48,7 +60,7 @@ class Redactor:
         for secret in sorted(self._known, key=len, reverse=True):
             text = text.replace(secret, HIDDEN)
         text = _LOGIN_IN_URL.sub(HIDDEN, _PRIVATE_KEY.sub(HIDDEN, text))
-        return _SECRET_LINE.sub(rf"\1{HIDDEN}", _SECRET_SETTING.sub(rf"\1{HIDDEN}", text))
+        return _SECRET_SETTING.sub(rf"\1{HIDDEN}", text)
 
     def _learn(self, secret: str) -> None:
         if len(secret) >= _SHORTEST:

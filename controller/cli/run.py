@@ -94,7 +94,7 @@ async def _run(args: argparse.Namespace) -> None:
             # First of all, since an operator that fails to start is the likeliest to be removed.
             tried = asyncio.Event()
             guarding = install_deletion_guard(client.side_channel(deadline=LOOKUP_DEADLINE), tried)
-            stack.callback(tasks.create_task(guarding).cancel)
+            stack.callback((guard := tasks.create_task(guarding)).cancel)
             await tried.wait()
             groups = args.api_groups or await _installed_groups(client, args.namespace)
             caches = Caches(client, [DIALECTS[g] for g in groups], args.namespace, args.selector)
@@ -117,7 +117,7 @@ async def _run(args: argparse.Namespace) -> None:
                 )
             synced.set()
             log.info("caches synced", server=client.server, groups=list(groups))
-            operator = await _surroundings(args, client, caches, backups)
+            operator = await _surroundings(args, client, caches, backups, guard.done)
             await lead(operator, _lease(args, client), args.workers, stop)
             if keeper:
                 # The lease is free by now, but the API server calls until the Service drops us.
@@ -182,7 +182,11 @@ async def _own_image(client: Client) -> str:
 
 
 async def _surroundings(
-    args: argparse.Namespace, client: Client, caches: Caches, backups: BackupCaches
+    args: argparse.Namespace,
+    client: Client,
+    caches: Caches,
+    backups: BackupCaches,
+    protects: Callable[[], bool],
 ) -> OperatorContext:
     return OperatorContext(
         client=client,
@@ -194,6 +198,7 @@ async def _surroundings(
         resync=args.resync_period,
         operator_namespace=client.default_namespace if in_pod() else "",
         backups=backups,
+        protects=protects,
         job_image=args.job_image or await _own_image(client),
     )
 

@@ -52,6 +52,7 @@ class Kubernetes:
         self.claims: dict[str, Claim] = {}
         self.budget: Budget | None = None
         self._applied: dict[str, tuple[Cluster, RackObjects]] = {}
+        self.resizes = True  # in place, as from Kubernetes 1.33
         self._uids = map(str, count(1))
 
     def apply_rack(self, cluster: Cluster, objects: RackObjects) -> None:
@@ -179,7 +180,7 @@ class Kubernetes:
         server = ContainerStatus(
             name=contract.SERVER_CONTAINER,
             ready=started,
-            resources=pod.spec.containers[0].resources,
+            resources=pod.spec.containers[0].resources if self.resizes else None,
             restart_count=restarts + (pod.server.restart_count if pod.server else 0),
             state=ContainerState(running=Running() if started else None),
         )

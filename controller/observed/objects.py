@@ -14,7 +14,7 @@ from controller.model.quantity import parse_quantity
 from controller.observed.pods import Condition, Owner, PodAnnotations, Slim
 from controller.resources import contract
 from controller.resources.config_map import SCRIPTS
-from controller.resources.contract import HIBERNATED
+from controller.resources.contract import HIBERNATED, WOKEN
 
 REMOVAL_TAINTS = frozenset(
     {"karpenter.sh/disrupted", "karpenter.sh/disruption", "ToBeDeletedByClusterAutoscaler"}
@@ -123,6 +123,11 @@ class StatefulSet(Built, frozen=True, kw_only=True):
         """How many pods it had, if it hibernates."""
         text = self.metadata.annotations.get(HIBERNATED, "")
         return int(text) if text.isascii() and text.isdecimal() and len(text) < 4 else 0
+
+    @property
+    def woken_at(self) -> int:
+        text = self.metadata.annotations.get(WOKEN, "")
+        return int(text) if text.isascii() and text.isdecimal() and len(text) < 12 else 0
 
 
 class ConfigMap(Built, frozen=True, kw_only=True):

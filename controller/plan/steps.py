@@ -171,10 +171,11 @@ class Resize(Act, frozen=True, kw_only=True):
     pod: Ref
     pod_hash: str  # what the pod amounts to afterwards
     resources: Mapping[str, Mapping[str, str]]
+    again: bool = False  # the time of the first attempt stands, so that they come to an end
 
 
 class Wake(Act, frozen=True, kw_only=True):
-    sets: Mapping[Ref, int]  # with the replicas that each gets back
+    sets: Mapping[Ref, int]  # with the replicas that each gets back, or 0 once they have started
 
 
 Step = (

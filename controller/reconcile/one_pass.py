@@ -1,6 +1,7 @@
 """One look at one cluster: observe, plan, record, act. It never sleeps or waits for a pod."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -71,6 +72,7 @@ class OperatorContext:
     operator_namespace: str
     backups: BackupCaches | None = None
     job_image: str = ""  # for the Jobs of backups and restores
+    protects: Callable[[], bool] = lambda: True  # whether the policies against deletion are stored
 
 
 @dataclass(slots=True)
@@ -195,6 +197,7 @@ class Pass:
             self.series,
             self.event,
             self.now,
+            operator.protects(),
         )
 
     async def _stand_by(self, wait: Wait) -> float:

@@ -55,6 +55,8 @@ SHAPE_HASH = "acko.io/podshape-hash"
 CLIENT_OF = "acko.io/client-of"
 # On a StatefulSet that hibernates: how many pods it had.
 HIBERNATED = "acko.io/hibernated-replicas"
+# On one whose pods have yet to start after that: the unix time at which they were asked back.
+WOKEN = "acko.io/woken-at"
 BLOCKED_NODES_HASH = "acko.io/blocked-nodes-hash"  # absent while no node is blocked
 UNPREPARED = "acko.io/unprepared-pods"  # pod names, separated by spaces; absent if none
 

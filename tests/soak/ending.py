@@ -76,7 +76,7 @@ def _restlessness(site):
         nonlocal writes, last_write, since, seen
         if link.writes != writes:
             writes, last_write = link.writes, now()
-        found = [(uid_of(running.pod), running.server) for running in site.kubelets.pods.values()]
+        found = [(uid_of(p.pod), p.server, p.resources) for p in site.kubelets.pods.values()]
         balances = (node.balance(name) for node in site.data.servers for name in node.stores)
         found += [len(balance.moves) for balance in balances if balance]
         stores = (store for node in site.data.servers for store in node.stores.values())

@@ -225,8 +225,9 @@ class RunningPod:
             await self._next_change(0.5)
 
     async def _resize(self):
-        pace = {"quick": 0.3, "slow": 4}.get(self._site.script.resizes)
-        while pace and await self._respecified.wait():
+        while await self._respecified.wait():
+            if not (pace := {"quick": 0.3, "slow": 4}.get(self._site.script.resizes)):
+                return
             await self._pause(0.01, pace)
             self._respecified.clear()
             self.resources = self.pod["spec"]["containers"][0]["resources"]

@@ -134,6 +134,7 @@ class ClusterStatus(Section, frozen=True):
     ] = 0
     accepted_size: Annotated[int, reported("The last size that was accepted.")] = 0
     health: Annotated[str, reported("Ready pods out of those wanted, such as 2/3.")] = ""
+    summary: Annotated[list[str], reported("The gist, for people.")] = []
     version: Annotated[str, reported("The servers' version, or versions.")] = ""
     room: Annotated[dict[str, Room], reported("Each namespace's room, by name.")] = {}
     fullest: Annotated[str, reported("The highest usedPercent in `room`, such as 42%.")] = ""

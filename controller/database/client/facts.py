@@ -12,6 +12,7 @@ class Limit(Struct, frozen=True, gc=False):
     used: int  # of whatever it measures, and grows with the node's share
     bytes: int
     evicts: bool = False
+    with_others: float = 0  # the share that is used, if other programs count towards it too
 
 
 class NamespaceFacts(Struct, frozen=True, kw_only=True, gc=False):

@@ -56,7 +56,8 @@ def _thresholds(number: Numbers, in_memory: int, system: Numbers) -> Iterator[Li
     for setting in ("stop-writes-sys-memory-pct", "evict-sys-memory-pct"):
         if free_pct and (percentage := number(setting)):
             spare = free - free * (100 - percentage) // free_pct
-            yield Limit(setting, in_memory, max(1, in_memory + spare), setting.startswith("evict"))
+            room, share = max(1, in_memory + spare), (100 - free_pct) / percentage
+            yield Limit(setting, in_memory, room, setting.startswith("evict"), share)
 
 
 def write_block_limit(reply: str, number: Numbers) -> Limit | None:

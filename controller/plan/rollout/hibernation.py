@@ -5,9 +5,12 @@ as after a full outage, on the templates that it had, and later edits are judged
 Each StatefulSet notes its replicas in the write that takes them away.
 """
 
+from controller.database.config.tree import namespaces_of
 from controller.plan.safety.guard import guard
 from controller.plan.state.situation import Situation, names
 from controller.plan.steps import Hibernate, Outcome, Wait, Wake, ref_of
+
+_LONGEST_WAKING = 120  # seconds
 
 
 def asleep(situation: Situation) -> Outcome | None:
@@ -15,7 +18,7 @@ def asleep(situation: Situation) -> Outcome | None:
     sets, wanted = situation.picture.sets.values(), situation.cluster.hibernated
     sleeping = {ref_of(live): live.hibernated_replicas for live in sets if live.hibernated_replicas}
     if not wanted:
-        return Wake(sets=sleeping) if sleeping else None
+        return Wake(sets=sleeping) if sleeping else _waking(situation)
     if not sleeping and (sets or situation.members):
         return None
     if any(live.replicas for live in sets):
@@ -29,6 +32,19 @@ def asleep(situation: Situation) -> Outcome | None:
     return Wait(reason="Hibernated", message=message, phase="Hibernated", poll=60)
 
 
+def _waking(situation: Situation) -> Outcome | None:
+    """Wait for the pods to start, or an edit would take them all for broken ones to repair."""
+    picture = situation.picture
+    if not (woken := {ref_of(s): s.woken_at for s in picture.sets.values() if s.woken_at}):
+        return None
+    starting = [member for member in situation.members if not member.joined]
+    overdue = picture.now - max(woken.values()) > _LONGEST_WAKING
+    if overdue or not starting or any(member.stuck for member in starting):
+        return Wake(sets=dict.fromkeys(woken, 0))
+    message = f"Waiting for {names(starting)} to start."
+    return Wait(reason="Waking", message=message, phase="ScalingUp", poll=1, changing=True)
+
+
 def hibernate(situation: Situation, *, resumed: bool = False) -> Outcome:
     awake = [live for live in situation.picture.sets.values() if live.replicas]
     pods = (member.name for live in awake for member in situation.of_set(live.metadata.name))
@@ -39,5 +55,7 @@ def hibernate(situation: Situation, *, resumed: bool = False) -> Outcome:
 def may_revive(situation: Situation) -> list[str]:
     """Name the namespaces whose disks may hold deleted records. With all down, none can refill."""
     spared = situation.ledger.deletes.none_in if situation.ledger.deletes else ()
-    found = (n for target in situation.targets.values() for n in target.namespaces if n.revives)
-    return sorted({n.name for n in found} - set(spared)) if situation.picture.claims else []
+    maps = situation.picture.config_maps.values()
+    configs = (config for each in maps for config in each.settings.values())
+    found = (n for config in configs for n in namespaces_of(config) if n.revives)
+    return sorted({n.name for n in found} - set(spared))

@@ -177,3 +177,9 @@ def _config_need(
     if difference.static or refused or not cluster.dynamic_config:
         return "warm"
     return NeedsLiveChange(difference.live)
+
+
+def live_change_of(situation: Situation, member: Member) -> NeedsLiveChange | None:
+    """Return what can be done for a pod's config while its restart waits for a window."""
+    need = member.pod and _config_need(situation, member, member.pod)
+    return need if isinstance(need, NeedsLiveChange) and need.changes else None

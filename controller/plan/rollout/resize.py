@@ -21,7 +21,7 @@ from controller.resources.contract import POD_HASH, SHAPE_HASH
 from controller.resources.fingerprint import RESIZABLE
 
 REFUSED = "refused"  # in place of the time, if the API server would not take it
-_HEADROOM = 1.1  # a server uses more than it reports
+_HEADROOM = 1.25  # a server uses more than it reports, and refuses writes before it is killed
 
 _Amounts = dict[tuple[str, str], Fraction]
 
@@ -59,10 +59,11 @@ def resize(member: Member) -> Decision:
         done = PatchPod(pod=member.ref, annotations={POD_HASH: target.pod_hash, RESIZING: None})
         return Decision(outcome=wait, chores=(done,))
     wanted = _wanted(target)
-    if _asked(pod, target) and _amounts(pod.server_spec.resources) == _amounts(wanted):
+    if (asked := _asked(pod, target)) and _amounts(pod.server_spec.resources) == _amounts(wanted):
         return Decision(outcome=wait)
     resources = {"requests": wanted.requests, "limits": wanted.limits}
-    return Decision(outcome=Resize(pod=member.ref, pod_hash=target.pod_hash, resources=resources))
+    step = Resize(pod=member.ref, pod_hash=target.pod_hash, resources=resources, again=bool(asked))
+    return Decision(outcome=step)
 
 
 def shape_chores(situation: Situation) -> Iterator[PatchPod]:
@@ -80,17 +81,22 @@ def shape_chores(situation: Situation) -> Iterator[PatchPod]:
 
 
 def memory_hold(situation: Situation) -> Wait | None:
-    """Hold an edit that lowers a memory limit to what a server would be killed at."""
+    """Hold an edit that lowers a memory limit to near what a server uses, or is going to."""
+    growth = max(1, len(situation.running) / situation.cluster.size)
     for member in situation.running:
         pod, target = member.pod, member.target
         if pod is None or target is None or pod.metadata.annotations.pod_hash == target.pod_hash:
             continue
-        limit, needed = _wanted(target).limits.get("memory"), int(memory_used(member) * _HEADROOM)
-        lowers = limit and (
-            not pod.memory_limit or parse_quantity(limit) < parse_quantity(pod.memory_limit)
-        )
-        if limit and lowers and not member.surplus and 0 < parse_quantity(limit) < needed:
-            cause = f"the memory limit {limit} is below what the server of {member.name} uses"
+        limit = _wanted(target).limits.get("memory")
+        if not limit or member.surplus:
+            continue
+        if pod.memory_limit and parse_quantity(limit) >= parse_quantity(pod.memory_limit):
+            continue
+        if member.facts is None:
+            message = f"Waiting for {member.name} to say whether it fits the new memory limit."
+            return Wait(reason="NodeSilent", message=message, poll=1)
+        if 0 < parse_quantity(limit) < (needed := int(memory_used(member, growth) * _HEADROOM)):
+            cause = f"the memory limit {limit} is too low for the server of {member.name}"
             remedy = f"Raise it to at least {bytes_text(_rounded_up(needed))}, or add pods first"
             return Objection(cause, remedy, "MemoryLimitHeld").hold(situation)
     return None

@@ -28,15 +28,15 @@ def next_opening(cluster: Cluster, now: float) -> float | None:
     return min((window.schedule.after(now) for window in cluster.windows), default=None)
 
 
-def _is_open(cluster: Cluster, now: float) -> bool:
-    """Whether a window is open. A cluster that is to hibernate has no uptime to protect."""
+def is_open(cluster: Cluster, now: float) -> bool:
+    """Whether restarts and removals may start."""
     opened = (window.schedule.after(now - window.seconds) <= now for window in cluster.windows)
-    return not cluster.windows or cluster.hibernated or now < cluster.open_until or any(opened)
+    return not cluster.windows or now < cluster.open_until or any(opened)
 
 
 def _reason_to_wait(situation: Situation, pods: str) -> Wait | None:
     cluster, now = situation.cluster, situation.picture.now
-    if not _is_open(cluster, now) and (opening := next_opening(cluster, now)):
+    if not is_open(cluster, now) and (opening := next_opening(cluster, now)):
         message = (
             f"Waiting to stop {pods} until a maintenance window opens, at {timestamp(opening)}. To "
             f"go ahead now, run `kubectl aerospike maintain {cluster.name}`, or set the annotation "

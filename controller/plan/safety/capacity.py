@@ -1,10 +1,11 @@
 """Whether the nodes that remain have room for the records."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from msgspec import Struct
 
 from controller.database.client.facts import Limit, NamespaceFacts
+from controller.plan.servers.memory import MEMORY_LIMIT, memory_limit
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation
 from controller.plan.state.targets import Target
@@ -25,10 +26,12 @@ class Overflow(Struct, frozen=True):
         return f"room in {self.namespace}"
 
     def __str__(self) -> str:
+        result = "delete records" if self.limit.evicts else "refuse writes"
+        if self.limit.setting == MEMORY_LIMIT:
+            result = "get the servers killed"
         return (
             f"namespace {self.namespace} would pass {self.limit.setting} on {self.nodes} "
-            f"node{'s' * (self.nodes != 1)}, and "
-            f"{'delete records' if self.limit.evicts else 'refuse writes'}"
+            f"node{'s' * (self.nodes != 1)}, and {result}"
         )
 
 
@@ -58,6 +61,18 @@ def overflow_without(
         factor = max((facts.replication_factor for facts in rest), default=1)
         if overflow := _overflow(situation, name, limits, len(rest), factor):
             return overflow
+    return _out_of_memory(situation, gone) if for_good else None
+
+
+def _out_of_memory(situation: Situation, gone: Collection[str]) -> Overflow | None:
+    """Find a container's limit that the rest would pass. All namespaces count towards it."""
+    rest = [member for member in situation.running if member.name not in gone]
+    limit = min(filter(None, map(memory_limit, rest)), key=lambda each: each.bytes, default=None)
+    # With no more nodes than copies, each has all the records already.
+    spread = [name for name in sorted(situation.served) if situation.copies(name) <= len(rest)]
+    total = sum(member.facts.bytes_in_memory for member in situation.running if member.facts)
+    if limit and spread and total / len(rest) >= limit.bytes:
+        return Overflow(spread[0], len(rest), limit)
     return None
 
 

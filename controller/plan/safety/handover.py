@@ -27,7 +27,7 @@ def handover_notes(situation: Situation, stopped: Sequence[Member]) -> Iterator[
     rest = [m for m in situation.voters if m.name not in leaving and not m.departing]
     for member in stopped:
         # Also those with `cold-start-empty`, which the pod's successor may lack.
-        kept = (n for n in namespaces_of(member.settings or {}) if on_disks(member, n))
+        kept = (n for n in namespaces_of(member.next_settings) if on_disks(member, n))
         spare = [
             n.name
             for n in kept

@@ -77,13 +77,13 @@ def can_sync(situation: Situation) -> bool:
     """Whether every server has the security section, and the TLS port that its users will need.
 
     A user whose password is forbidden could not log in to a pod that has yet to get that port. A
-    server that took the default password is secured, even if its config is lost.
+    server that has only its default account is secured, even if its config is lost.
     """
     control, running = situation.cluster.access_control, situation.running
     by_certificate = control is not None and not all(user.secret_name for user in control.users)
     coming = by_certificate and wants_client_certificate(situation.cluster.racks[0].config)
     return all(
-        (is_secured(m.next_settings) or (m.facts is not None and m.facts.is_public))
+        (is_secured(m.next_settings) or (m.facts is not None and m.facts.lacks_users))
         and (not coming or wants_client_certificate(m.next_settings))
         for m in running
     )

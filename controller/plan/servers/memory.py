@@ -8,9 +8,9 @@ from controller.plan.state.members import Member
 MEMORY_LIMIT = "the memory limit"
 
 
-def memory_used(member: Member) -> int:
-    """Return the least that its server uses, or 0 if it has not said. It reports no such total."""
-    return member.facts.bytes_in_memory + IDLE_SERVER if member.facts else 0
+def memory_used(member: Member, growth: float = 1) -> float:
+    """Return the least that its server uses with so many times its share. It reports no total."""
+    return growth * (member.facts.bytes_in_memory if member.facts else 0) + IDLE_SERVER
 
 
 def memory_limit(member: Member) -> Limit | None:

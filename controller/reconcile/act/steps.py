@@ -22,7 +22,7 @@ from controller.reconcile.act.context import PassContext
 from controller.reconcile.observe.kept_logins import remember_login
 from controller.reconcile.observe.picture import doubtful_images
 from controller.reconcile.retries import ACCESS_PAUSE
-from controller.resources.contract import CONFIG_HASH, HIBERNATED, POD_HASH, SERVER_CONTAINER
+from controller.resources.contract import CONFIG_HASH, HIBERNATED, POD_HASH, SERVER_CONTAINER, WOKEN
 from controller.resources.logins import ADMIN_KEY, SEAL_KEY
 from informers import resource as kinds
 from informers.client import ApiError
@@ -52,8 +52,10 @@ async def take_step(
                     await context.patch(kinds.STATEFUL_SETS, ref, note, spec={"replicas": 0})
             case steps.Wake(sets=sets):
                 for ref, had in sets.items():
-                    gone = {"annotations": {HIBERNATED: None}}
-                    await context.patch(kinds.STATEFUL_SETS, ref, gone, spec={"replicas": had})
+                    since = str(int(picture.now)) if had else None
+                    notes = {"annotations": {HIBERNATED: None, WOKEN: since}}
+                    back = {"spec": {"replicas": had}} if had else {}
+                    await context.patch(kinds.STATEFUL_SETS, ref, notes, subresource="", **back)
             case steps.ReleaseClaims():
                 await _release(context, step)
             case steps.Reconfigure():
@@ -122,7 +124,8 @@ async def _resize(context: PassContext, step: steps.Resize) -> None:
         notes = {POD_HASH: "resizing", RESIZING: f"{step.pod_hash} {state}"}
         await context.patch(kinds.PODS, step.pod, {"annotations": notes})
 
-    await note(int(context.situation.picture.now))
+    if not step.again:
+        await note(int(context.situation.picture.now))
     spec = {"containers": [{"name": SERVER_CONTAINER, "resources": step.resources}]}
     try:
         await context.patch(kinds.PODS, step.pod, {}, subresource="resize", spec=spec)

@@ -53,6 +53,7 @@ def bare_status(
         "selector": selector_text(dialect.selector(manifest.metadata.name)),
         **before,
         **_headline(dialect, wait),
+        "summary": [f"{_headline(dialect, wait)['phase']}: {wait.message}"],
         "observedGeneration": manifest.metadata.generation,
         "conditions": stamped([*others, *ours], stored, manifest.metadata.generation, now),
     }
@@ -133,7 +134,18 @@ def full_status(
     status["conditions"] = stamped(
         findings, before.get("conditions", []), generation, situation.picture.now
     )
+    status["summary"] = _summary(status)
     return {key: value for key, value in status.items() if value is not None}
+
+
+def _summary(status: Status) -> list[str]:
+    """Return the gist. `kubectl describe` sorts by name, so it stands at the end, by the events."""
+    lines = [f"{status['phase']}: {status['phaseReason']}"] if "phase" in status else []
+    lines.append(f"{status['health']} pods are ready.")
+    for name, room in (status["room"] or {}).items():
+        if room.get("limit"):
+            lines.append(f"Namespace {name} is {room['usedPercent']}% full, by {room['limit']}.")
+    return lines
 
 
 def condition_of(status: Mapping[str, Any], kind: str) -> Mapping[str, Any]:

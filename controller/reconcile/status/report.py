@@ -25,6 +25,11 @@ from controller.reconcile.status.writer import write_status
 from informers.client import Client
 from metrics.clusters import ClusterName, ClusterSeries
 
+_UNPROTECTED = (
+    "spec.deletionProtection may not be in force, as the operator cannot store or read its "
+    "admission policies. Have an administrator apply deploy/manifests/keep.yaml."
+)
+
 
 @dataclass(slots=True)
 class StatusReport:
@@ -36,6 +41,7 @@ class StatusReport:
     series: ClusterSeries
     event: Reporter
     now: float
+    protects: bool  # the policies against deletion are stored
 
     @property
     def dialect(self) -> Dialect:
@@ -62,6 +68,8 @@ class StatusReport:
     ) -> None:
         progress = self._progress(before, situation, plan, has_work=has_work)
         lacking = shortcomings(self.memory, convergence)
+        if situation.cluster.deletion_protection and not self.protects:
+            lacking = [*(lacking or ()), _UNPROTECTED]
         applied: dict[str, Any] = {}
         if progress and progress.wait.phase == "Completed":
             message = " ".join([progress.wait.message, *(lacking or ())])

@@ -52,12 +52,21 @@ def on_node(member: Member, facts: NamespaceFacts) -> Fullest:
         return Fullest(0, "", member.name, "Full" if facts.stop_writes else "OK")
     if facts.stop_writes or (first.setting != MEMORY_LIMIT and _share(first) >= 1):
         return Fullest(1, first.setting, member.name, "Full")
-    evicting = max((limit for limit in limits if limit.evicts), key=_share, default=None)
-    if evicting and _share(first) <= _share(evicting) <= _EVICTION_LAG:
+    # A cache stays at a threshold that evicts what this limit measures, and so never meets it.
+    before_it = (e for e in limits if e.evicts and e.used == first.used and e.bytes < first.bytes)
+    evicting = max(before_it, key=_share, default=None)
+    if evicting and _share(evicting) <= _EVICTION_LAG:
         state = "Evicting" if _share(evicting) * _EVICTION_LAG >= 1 else "OK"
         return Fullest(min(1, _share(evicting)), evicting.setting, member.name, state)
     state = "Low" if 100 * _share(first) >= LOW_FROM else "OK"
     return Fullest(min(1, _share(first)), first.setting, member.name, state)
+
+
+def stop_writes_share(member: Member, facts: NamespaceFacts) -> float:
+    """Return how much is used of the nearest limit that does not evict."""
+    limits = [*limits_of(facts), *filter(None, [memory_limit(member)])]
+    share = max((_share(limit) for limit in limits if not limit.evicts), default=0)
+    return 1 if facts.stop_writes else min(1, share)
 
 
 def room_status(situation: Situation, before: Mapping[str, Entry]) -> dict[str, Entry]:
@@ -102,7 +111,9 @@ def shortages(room: Mapping[str, Entry], state: str) -> Iterator[str]:
 
 
 def _share(limit: Limit) -> float:
-    return limit.used / limit.bytes
+    """Other programs' part counts only once it matters, as it swings while the cluster is idle."""
+    crowded = 100 * limit.with_others >= LOW_FROM
+    return max(limit.used / limit.bytes, limit.with_others if crowded else 0)
 
 
 def _has_left(situation: Situation, entry: Entry) -> bool:

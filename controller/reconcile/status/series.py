@@ -8,7 +8,7 @@ from controller.plan.state.situation import Situation
 from controller.plan.steps import Plan
 from controller.reconcile.observe.memory import Memory
 from controller.reconcile.status.build import Status, condition_of
-from controller.reconcile.status.room import on_node
+from controller.reconcile.status.room import on_node, stop_writes_share
 from metrics.clusters import PHASES, ClusterSeries
 
 _LAST_SUCCESS = "acko_last_reconcile_timestamp_seconds"
@@ -72,7 +72,7 @@ def _namespace_series(situation: Situation) -> dict[tuple[str, str], float]:
                     facts.data_used_bytes / (facts.data_total_bytes or 1),
                 ),
                 ("acko_cluster_stop_writes_used_ratio", facts.stop_writes_used_pct / 100),
-                ("acko_cluster_room_used_ratio", 0 if "evict" in fullest.limit else fullest.share),
+                ("acko_cluster_room_used_ratio", stop_writes_share(member, facts)),
             ):
                 found[metric, name] = max(found[metric, name], share)
             found["acko_cluster_stop_writes", name] += fullest.state == "Full"

@@ -40,9 +40,11 @@ rules:
     resources: [aerospikeclusters, aerospikeclusters/scale]
     verbs: [get, list, watch]
   {{- /* Not those of asdb.aerospike.com, which may have passwords in them. */}}
+  {{- if has "acko.io" .Values.apiGroups }}
   - apiGroups: [acko.io]
     resources: [aerospikebackups, aerospikerestores]
     verbs: [get, list, watch]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -7,7 +7,6 @@ import pytest
 
 from controller.admission.deletion_guard import (
     BINDINGS,
-    POLICIES,
     build_deletion_guard,
     install_deletion_guard,
 )
@@ -15,29 +14,31 @@ from informers.errors import ApiError, Unreachable
 
 pytestmark = pytest.mark.looptime
 
+WANTED = {(kind, body["metadata"]["name"]): body for kind, body in build_deletion_guard()}
+
 
 class Api:
     def __init__(self, answers, found=None, unread=404):
         self.answers, self.stored = list(answers), set()
         self.found, self.unread = found or {}, unread
 
-    async def get(self, resource, _namespace, _name):
-        if resource not in self.found:
+    async def get(self, resource, _namespace, name):
+        if (resource, name) not in self.found:
             raise ApiError(self.unread)
-        return json.dumps(self.found[resource]).encode()
+        return json.dumps(self.found[resource, name]).encode()
 
-    async def apply(self, resource, _namespace, _name, _body):
+    async def apply(self, resource, _namespace, name, _body):
         if self.answers and (error := self.answers.pop(0)):
             raise error
-        self.stored.add(resource)
+        self.stored.add((resource, name))
 
 
 CASES = {
-    "at once": ([], {POLICIES, BINDINGS}),
-    "after an outage": ([Unreachable("down"), ApiError(503)], {POLICIES, BINDINGS}),
-    "after a failure halfway": ([None, ApiError(429)], {POLICIES, BINDINGS}),
-    "once its rights have arrived": ([ApiError(403)] * 20, {POLICIES, BINDINGS}),
-    "after a starting server's 404": ([None, ApiError(404)], {POLICIES, BINDINGS}),
+    "at once": ([], set(WANTED)),
+    "after an outage": ([Unreachable("down"), ApiError(503)], set(WANTED)),
+    "after a failure halfway": ([None, ApiError(429)], set(WANTED)),
+    "once its rights have arrived": ([ApiError(403)] * 20, set(WANTED)),
+    "after a starting server's 404": ([None, ApiError(404)], set(WANTED)),
 }
 
 
@@ -48,13 +49,13 @@ async def test_it_is_installed(answers, stored):
     assert api.stored == stored
 
 
-WANTED = build_deletion_guard()
-ONLY_WARNS = {"spec": WANTED[BINDINGS]["spec"] | {"validationActions": ["Warn"]}}
+BINDING = BINDINGS, "keep.acko.io"
+ONLY_WARNS = {"spec": WANTED[BINDING]["spec"] | {"validationActions": ["Warn"]}}
 FOUND = {
-    "both are as wanted": ({"found": WANTED}, set()),
-    "one is missing": ({"found": {POLICIES: WANTED[POLICIES]}}, {BINDINGS}),
-    "one was edited": ({"found": WANTED | {BINDINGS: ONLY_WARNS}}, {BINDINGS}),
-    "they may be written but not read": ({"unread": 403}, {POLICIES, BINDINGS}),
+    "all are as wanted": ({"found": WANTED}, set()),
+    "one is missing": ({"found": {k: v for k, v in WANTED.items() if k != BINDING}}, {BINDING}),
+    "one was edited": ({"found": WANTED | {BINDING: ONLY_WARNS}}, {BINDING}),
+    "they may be written but not read": ({"unread": 403}, set(WANTED)),
 }
 
 

@@ -69,7 +69,9 @@ def test_every_field_that_is_declared_to_work_is_read():
     unread = {"description", "mode"}
 
     def attributes(info):
-        for member in getattr(info, "types", None) or [getattr(info, "item_type", info)]:
+        for member in getattr(info, "types", None) or [info]:
+            if hasattr(member, "item_type"):
+                yield from attributes(member.item_type)
             if isinstance(member, msgspec.inspect.StructType):
                 for field in member.fields:
                     yield field.encode_name, field.name
@@ -130,10 +132,10 @@ def test_the_reference_is_current():
 @pytest.mark.parametrize(
     ("group", "peers"),
     [
-        ("acko.io", ["RackSize", "Health", "Phase", "Age", "Available"]),
+        ("acko.io", ["Ready", "Version", "Used", "Phase", "Age", "Available"]),
         (
             "asdb.aerospike.com",
-            ["Size", "Image", "MultiPodPerHost", "HostNetwork", "Age", "Phase"],
+            ["Size", "Ready", "Version", "Used", "Age", "Phase"],
         ),
     ],
 )

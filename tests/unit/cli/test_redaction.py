@@ -12,6 +12,11 @@ OBJECTS = {
     "a login in a URL": {"endpoint": f"https://me:{SECRET}@example.com"},
     "a config file": {"data": {"aerospike.conf": f"x {{\n  key-file-password {SECRET}\n}}"}},
     "a probe's header": {"httpHeaders": [{"name": "Authorization", "value": SECRET}]},
+    "anyone's annotation": {"annotations": {"ad.example.com/checks": f"[{SECRET}]"}},
+    "a flag in a message": {"message": f"run --password {SECRET}"},
+    "a variable in a message": {"message": f"AWS_SECRET_KEY={SECRET}"},
+    "a quoted phrase": {"message": f"password: 'two words {SECRET}'"},
+    "a header": {"message": f"Authorization: Bearer {SECRET}"},
     "a key": {"a": f"-----BEGIN RSA PRIVATE KEY-----\n{SECRET}\n-----END RSA PRIVATE KEY-----"},
 }
 

@@ -68,9 +68,14 @@ def test_every_fact_of_a_stable_node():
                 data_used_bytes=6301600,
                 data_total_bytes=536870912,
                 # Its index and its data, and the eight ninths of the free memory that it may use.
-                limits=(Limit("stop-writes-sys-memory-pct", 8822240, 20395790248),),
+                limits=(
+                    Limit("stop-writes-sys-memory-pct", 8822240, 20395790248, with_others=10 / 90),
+                    # Eight stripes, of which each has five free blocks and keeps one.
+                    Limit("free write blocks", 6301600, 6301600 + 8 * 4 * 8 * 2**20),
+                ),
             ),
         ),
+        bytes_in_memory=8822240,
     )
 
 

@@ -118,8 +118,9 @@ def test_a_shard_selects_the_same_clusters_in_its_flags_and_its_webhook():
     flags = flags_of(objects)
     assert flags.selector == "shard=1,a in (u,v),b notin (z),c,!d"
     assert flags.namespace == ["db", "123"]
-    clusters, scale, templates = of_kind(objects, "ValidatingWebhookConfiguration")[0]["webhooks"]
-    assert clusters["objectSelector"] == selector
+    [configuration] = of_kind(objects, "ValidatingWebhookConfiguration")
+    clusters, scale, backups, templates = configuration["webhooks"]
+    assert clusters["objectSelector"] == backups["objectSelector"] == selector
     assert [w["failurePolicy"] for w in (clusters, scale, templates)] == [
         "Fail",
         "Ignore",

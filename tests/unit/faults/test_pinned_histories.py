@@ -1275,6 +1275,15 @@ HISTORIES = {
         ),
         Outcome(),
     ),
+    "a pod whose config is lost refills when it is restarted": (
+        Script(
+            Intent(storage="file"),
+            [(0.36, Edit({"sprigs": 512})), (0.71, DeleteConfigMaps())],
+            reaction_seconds=0.3,
+            deletes_after=0,
+        ),
+        Outcome(),
+    ),
     "pods are added beside a surplus one that is stuck, to reach min-cluster-size": (
         Script(
             Intent(size=2, quorum=2, storage="file", storage_class="local", parallel=False),

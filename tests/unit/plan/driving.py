@@ -39,8 +39,9 @@ def on_files(name="test", factor=2, cascade=False, storage=None, **fields):
 
 
 def running(wanted):
-    """Settled, with records in every namespace."""
+    """Settled, with records in every namespace. A change of CPU restarts its pods."""
     world = World()
+    world.kubernetes.resizes = False
     assert roll_out(world, wanted).wait is None
     world.servers.filled = frozenset(n["name"] for n in wanted.racks[0].config["namespaces"])
     return world

@@ -6,6 +6,7 @@ from msgspec import structs
 from controller.model.clock import seconds_of
 from informers.resource import STATEFUL_SETS
 from tests.soak.clock import EPOCH, now
+from tests.soak.events import Freeze
 from tests.unit.manifest import NEW_IMAGE, racks
 
 
@@ -86,3 +87,55 @@ async def test_a_roll_estimates_its_end(loaded):
     await cluster.wait_completed()
     assert "rollout" not in cluster.status
     assert abs(seconds_of(rollout["estimatedEnd"]) - EPOCH - now()) <= 2 * rollout["secondsPerPod"]
+
+
+async def test_a_live_setting_does_not_wait_behind_a_restart(loaded):
+    cluster = await loaded(window="30", dynamic=True)
+    cluster.edit(image=NEW_IMAGE, fd_max=16000)
+    await cluster.wait_reason("OutsideMaintenanceWindow")
+    assert {cluster.ask(pod, "get-config")["proto-fd-max"] for pod in cluster.pods()} == {"16000"}
+
+
+async def test_asking_to_hibernate_opens_no_window(loaded):
+    cluster = await loaded(window="30")
+    cluster.edit(image=NEW_IMAGE, hibernated=True)
+    await cluster.wait_reason("OutsideMaintenanceWindow")
+    assert cluster.deletions() == []
+
+
+async def test_a_bad_edit_that_is_made_while_it_sleeps_breaks_one_pod(loaded):
+    cluster = await loaded(storage="file")
+    cluster.edit(hibernated=True)
+    await cluster.wait_reason("Hibernated")
+    cluster.edit(hibernated=False, image="8.1.1.1-crashing")
+    await cluster.wait_reason("PodFailing")
+    assert cluster.images() == ["8.1.1.1", "8.1.1.1", "8.1.1.1-crashing"]
+
+
+def limited(memory):
+    return {"podSpec": {"aerospikeContainer": {"resources": {"limits": {"memory": memory}}}}}
+
+
+async def test_a_memory_limit_is_not_lowered_to_what_a_server_uses_or_is_about_to(loaded):
+    cluster = await loaded(size=4, spec=limited("4Gi"))
+    cluster.data.fill("test", 30)
+    cluster.edit(spec=limited("500Mi"))
+    assert "too low for the server" in await cluster.wait_reason("MemoryLimitHeld")
+    cluster.edit(spec=limited("900Mi"), size=2)
+    await cluster.wait_reason("MemoryLimitHeld")
+    await cluster.stays_untouched()
+    await cluster.roll_out(size=4)
+
+
+async def test_a_shrink_that_would_pass_the_memory_limit_is_held(loaded):
+    cluster = await loaded(size=3, spec=limited("700Mi"))
+    cluster.data.fill("test", 40)
+    cluster.edit(size=2)
+    assert "the memory limit" in await cluster.wait_reason("StopWritesHeld")
+
+
+async def test_the_memory_limit_of_a_silent_server_is_not_lowered(loaded):
+    cluster = await loaded(spec=limited("4Gi"))
+    cluster.site.spawn(Freeze(0, 10).happen(cluster.site))
+    cluster.edit(spec=limited("2Gi"))
+    assert "fits the new memory limit" in await cluster.wait_reason("NodeSilent")

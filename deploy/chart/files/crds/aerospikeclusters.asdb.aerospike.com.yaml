@@ -1688,6 +1688,11 @@ spec:
               health:
                 description: Ready pods out of those wanted, such as 2/3.
                 type: string
+              summary:
+                description: The gist, for people.
+                type: array
+                items:
+                  type: string
               version:
                 description: The servers' version, or versions.
                 type: string
