@@ -1,7 +1,6 @@
 """The plugin's ways into a cluster, and the database's dashboard on the real exporter."""
 
 import json
-import signal
 import subprocess
 import tarfile
 
@@ -51,7 +50,7 @@ def test_logs_info_shell_and_bundle(example, settings, tmp_path):
             marked = (line.split()[0] for line in following.stdout if SECRETS[1] in line)
             assert {next(marked), next(marked)} == cluster.pods().keys()
         finally:
-            following.send_signal(signal.SIGINT)
+            following.terminate()
 
     script = "h=$(sed -n 's/^host = \"\\(.*\\):.*/\\1/p' /etc/aerospike/astools.conf); "
     script += "asinfo -h $h -v cluster-name; exit 7"

@@ -33,17 +33,26 @@ def look_now(cluster):
     return cluster.kubectl.get(cluster.kind, cluster.name)
 
 
-@pytest.mark.parametrize("name", ["plain", "persistent"])
-def test_a_cluster_that_fills_up_warns_first_and_then_names_the_limit(example, name):
+@pytest.mark.parametrize(
+    ("name", "room", "limit"),
+    [
+        ("plain", {"data-size": "512M"}, "stop-writes-used-pct"),
+        ("plain", {"data-size": "128M"}, "free write blocks"),
+        ("persistent", {"filesize": "160M"}, "free write blocks"),
+    ],
+)
+def test_a_cluster_that_fills_up_warns_first_and_then_names_the_limit(example, name, room, limit):
     cluster = example(name)
     cluster.spec["size"] = 1
+    cluster.spec["aerospikeConfig"]["namespaces"][0]["storage-engine"] |= room
     cluster.roll_out()
+    step = 4 if limit == "free write blocks" else 32
     written, warned_at = 0, None
     with Ledger(cluster).connect() as client:
-        while write_mebibytes(client, written, 16):
-            written += 16
+        while write_mebibytes(client, written, step):
+            written += step
             assert written < 512, "no write was refused"
-            if written >= 160 and not warned_at and is_true(look_now(cluster), "RoomLow"):
+            if not warned_at and is_true(look_now(cluster), "RoomLow"):
                 warned_at = written
     assert warned_at and warned_at < written
 
@@ -51,10 +60,10 @@ def test_a_cluster_that_fills_up_warns_first_and_then_names_the_limit(example, n
     status, room = stored["status"], stored["status"]["room"][NAMESPACE]
     assert is_true(stored, "WritesRefused") and not is_true(stored, "RoomLow")
     assert (status["reason"], room["state"], room["usedPercent"]) == ("WritesRefused", "Full", 100)
-    assert f"limit of {room['limit']}" in status["phaseReason"]
+    assert f"limit of {limit}" in status["phaseReason"]
     assert "Add pods" in status["phaseReason"]
     assert "100%" in cluster.kubectl.run("get", cluster.kind)
-    assert room["limit"] in run_plugin(cluster.kubectl, "status", cluster.name).stdout
+    assert limit in run_plugin(cluster.kubectl, "status", cluster.name).stdout
     print(f"{name}: warned at {warned_at} MiB, refused after {written}: {status['phaseReason']}")
 
 
