@@ -193,12 +193,13 @@ class Client:
         *,
         uid: str = "",
         resource_version: str = "",
+        orphan: bool = False,
     ) -> bytes:
         """Return the object or a Status, as the resource chooses. A failed precondition is 409."""
         options = {
             "apiVersion": "v1",
             "kind": "DeleteOptions",
-            "propagationPolicy": "Background",
+            "propagationPolicy": "Orphan" if orphan else "Background",
             "preconditions": _given(uid=uid, resourceVersion=resource_version),
         }
         path = _object_path(resource, namespace, name)

@@ -249,7 +249,7 @@ def _check_metadata(metadata: Json, report: Report) -> None:
         )
     given: Mapping[str, str] = metadata.get("annotations", {})
     for key, value in given.items():
-        if key in (annotations.ALLOW_DATA_LOSS, annotations.RESYNC_TEMPLATE):
+        if key in (annotations.ALLOW_DATA_LOSS, annotations.RESYNC_TEMPLATE, annotations.TAKE_OVER):
             if value not in ("true", "false"):
                 report.warn(annotation_path(key), f'{value!r:.60} has no effect; write "true"')
         elif key.startswith("acko.io/") and key not in annotations.ALL and not report.full:

@@ -14,6 +14,8 @@ class Spelling(Struct, frozen=True, kw_only=True):
     phases: Mapping[str, str] = {}
     events: Mapping[str, str] = {}
     size_counts_ready_pods: bool
+    # An entry of `initializedVolumes`, from the volume's name and its claim's UID.
+    initialised_volume: str = "{volume}"
 
 
 _SPELLINGS = {
@@ -81,6 +83,8 @@ _SPELLINGS = {
             "StatefulSetDeleted": "RackDeleted",
         },
         size_counts_ready_pods=False,
+        # Without the UID, AKO's init container takes a volume for new, and empties it.
+        initialised_volume="{volume}@{claim}",
     ),
 }
 

@@ -31,6 +31,7 @@ COMMANDS = {
     "backup": "take a backup now",
     "backups": "list the backups",
     "restore": "restore a backup into a cluster",
+    "takeover": "take a running cluster over from AKO or ACKO, or give it back",
     "job": "carry out a backup or a restore; its Job runs this",
 }
 _LEADING_FLAGS = ("-n", "--namespace", "--context", "--kubeconfig")

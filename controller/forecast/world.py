@@ -119,6 +119,8 @@ class World:
                 kubernetes.config_maps[name] = replace(
                     found, has_scripts=True, size=data[SIZE_FILE]
                 )
+            case steps.TakeOver():
+                pass  # no other operator has been here
             case steps.SetFillDelay():
                 servers[act.pod].fill_delay = act.seconds
             case steps.UndoQuiesce():

@@ -8,6 +8,7 @@ RESYNC_TEMPLATE = "acko.io/resync-template"
 BACKUP_NAMESPACES = "acko.io/allow-backups-from"
 # A time, until which restarts and removals do not wait for a maintenance window.
 MAINTENANCE_UNTIL = "acko.io/maintenance-until"
+TAKE_OVER = "acko.io/take-over"
 # On an AerospikeBackup. Each new value starts a run.
 RUN_NOW = "acko.io/run-now"
 
@@ -18,4 +19,5 @@ ALL = (
     RESYNC_TEMPLATE,
     BACKUP_NAMESPACES,
     MAINTENANCE_UNTIL,
+    TAKE_OVER,
 )

@@ -132,6 +132,7 @@ class Rack(Value, frozen=True, kw_only=True):
     storage_path: str = "spec.storage"  # where the manifest states it, for messages
     pod: PodSettings = PodSettings()
     blocked_from_roster: bool = False
+    node_id_prefix: str = ""  # set in a cluster that was taken over, and only there
 
     @property
     def pod_names(self) -> list[str]:

@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 from datetime import datetime
+from typing import Any
 
-from msgspec import Struct, field
+import msgspec
+from msgspec import Struct, field, structs
 
 from controller.model.dialect import ACKO, ASDB
 from controller.resources import contract
@@ -55,6 +57,17 @@ class PodLabels(Slim, frozen=True, kw_only=True):
     budgeted: str | None = field(name=contract.BUDGETED, default=None)
 
 
+class Inheritance(Slim, frozen=True, kw_only=True):
+    """What a takeover notes on a pod that another operator made."""
+
+    # Those of the manifest as it then stood.
+    pod_hash: str = ""
+    config_hash: str = ""
+    node_id: str = ""  # empty if its server chooses one at each start
+    restarts: int = -1  # of its server, by then
+    status: Mapping[str, Any] = {}  # what its init container must find in `status.pods`
+
+
 class PodAnnotations(Slim, frozen=True, kw_only=True):
     config_hash: str = field(name=contract.CONFIG_HASH, default="")
     pod_hash: str = field(name=contract.POD_HASH, default="")
@@ -78,6 +91,22 @@ class PodAnnotations(Slim, frozen=True, kw_only=True):
     network_status: str = field(name="k8s.v1.cni.cncf.io/network-status", default="")
     acko_rack: str | None = field(name=ACKO.rack_override_annotations[0], default=None)
     asdb_rack: str | None = field(name=ASDB.rack_override_annotations[0], default=None)
+    inherited: str = field(name=contract.INHERITED, default="")
+
+    def __post_init__(self) -> None:
+        """Read an inherited pod's hashes from our note, as the usual keys may hold its maker's."""
+        if inheritance := self.inheritance:
+            structs.force_setattr(self, "pod_hash", inheritance.pod_hash)
+            structs.force_setattr(self, "config_hash", inheritance.config_hash)
+
+    @property
+    def inheritance(self) -> Inheritance | None:
+        if not self.inherited:
+            return None
+        try:
+            return msgspec.json.decode(self.inherited, type=Inheritance)
+        except (msgspec.DecodeError, RecursionError):
+            return Inheritance()  # it matches no manifest, so the pod is replaced when that is safe
 
     @property
     def fingerprint(self) -> str:
@@ -229,6 +258,11 @@ class Pod(Slim, frozen=True, kw_only=True):
     def address(self) -> str:
         """IPv4 on a dual-stack pod, since Community listens on nothing else."""
         return next((p.ip for p in self.status.pod_ips if "." in p.ip), self.status.pod_ip)
+
+    @property
+    def inherited(self) -> bool:
+        """Whether another operator made it."""
+        return bool(self.metadata.annotations.inherited)
 
     @property
     def terminating(self) -> bool:

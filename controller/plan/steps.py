@@ -260,8 +260,20 @@ class Refill(Act, frozen=True, kw_only=True):
     orders: tuple[str, ...]
 
 
+class TakeOver(Act, frozen=True, kw_only=True):
+    """One write by which a cluster passes from another operator to this one."""
+
+    begins: bool = False
+    outdates: str = ""  # a claim that is marked as stale
+    # A StatefulSet that is deleted without its pods, or made anew, and the new one's replicas.
+    swaps: str = ""
+    replicas: int = 0
+    ends: bool = False
+
+
 Risky = (
-    Shrink
+    TakeOver
+    | Shrink
     | Restart
     | Hibernate
     | ReleaseClaims

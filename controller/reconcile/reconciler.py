@@ -14,6 +14,7 @@ from controller.reconcile.observe.pacer import Pacer
 from controller.reconcile.observe.probe import Probe
 from controller.reconcile.one_pass import OperatorContext, Pass
 from controller.reconcile.retries import NEWS, retry_after
+from controller.reconcile.takeover.takeover_pass import TakeoverPass, may_be_a_peers
 from informers.client import ApiError
 from informers.errors import LeadershipLost
 from informers.queue import LOW_PRIORITY, WorkQueue
@@ -44,7 +45,8 @@ class Reconciler:
             return None
         memory, series = self._memory_of(name, manifest), self._collector.of(name)
         event = Reporter(self._operator.recorder, DIALECTS[name.group], manifest)
-        one_pass = Pass(self._operator, name, manifest, memory, series, event)
+        kind = TakeoverPass if may_be_a_peers(name, manifest) else Pass
+        one_pass = kind(self._operator, name, manifest, memory, series, event)
         started = time.monotonic()
         with structlog.contextvars.bound_contextvars(cluster=f"{name.namespace}/{name.name}"):
             try:

@@ -8,10 +8,10 @@ import msgspec
 
 from controller.database.config.render import render_config
 from controller.database.config.tree import Config, directories_of
-from controller.model.cluster import Cluster, Rack
+from controller.model.cluster import Cluster, Metadata, Rack
 from controller.resources import contract
 from controller.resources.fingerprint import config_hash
-from controller.resources.labels import Object, owned_metadata, rack_labels
+from controller.resources.labels import Object, owned_metadata, rack_annotations, rack_labels
 from controller.resources.settings import server_settings
 
 MAX_SEEDS = 8  # a Community server refuses to start on more
@@ -58,7 +58,10 @@ def build_config_map(
         "apiVersion": "v1",
         "kind": "ConfigMap",
         "metadata": owned_metadata(
-            cluster, config_map_name(cluster, rack), labels=rack_labels(cluster.dialect, rack)
+            cluster,
+            config_map_name(cluster, rack),
+            labels=rack_labels(cluster.dialect, rack),
+            extra=Metadata(annotations=rack_annotations(rack)),
         ),
         "data": data,
     }

@@ -44,7 +44,8 @@ def init_containers(cluster: Cluster, rack: Rack) -> list[Object]:
 
 def _server(cluster: Cluster, rack: Rack) -> Object:
     """It has no liveness probe: a server refuses connections for as long as a cold start takes."""
-    variables = {"NODE_ID_PREFIX": contract.node_id_prefix(rack.id, rack.revision)}
+    prefix = rack.node_id_prefix or contract.node_id_prefix(rack.id, rack.revision)
+    variables = {"NODE_ID_PREFIX": prefix}
     if cluster.edition.warm_restart:
         variables["ACKO_WARM_RESTART"] = "true"
     if cluster.edition.enterprise_settings:

@@ -34,6 +34,12 @@ Refills
     a verdict: KEEP, or a unix time followed by orders that empty its files and devices. It keeps
     them if no verdict comes within VERDICT_SECONDS, or if its clock is more than ORDER_SECONDS from
     that time. It decides once, and ends with the termination message EMPTIED if it has emptied all.
+
+Takeovers
+    A pod that another operator made has none of the above. Its INHERITED annotation stands in for
+    the two hashes, and it is replaced for any change, since its config file cannot follow one. Its
+    init container still reads the old ConfigMap, so ours have other names in such a cluster. They
+    and the StatefulSets carry TAKEN_OVER, whose value is the prefix of the rack's node ids.
 """
 
 import hashlib
@@ -69,6 +75,10 @@ ASK = "ask"
 KEEP = "keep"
 WARM_RESTART = "acko.io/warm-restart"  # the server stops cleanly whenever this value changes
 READY_PERMIT = "acko.io/ready-permit"  # names one run of the server
+INHERITED = "acko.io/inherited"  # an `observed.pods.Inheritance`, as JSON
+
+TAKEN_OVER = "acko.io/taken-over"
+TAKEN_OVER_CONFIG_MAP = "{set}-settings"
 
 VERDICT_SECONDS = 30
 ORDER_SECONDS = 10
@@ -107,9 +117,9 @@ def node_id_prefix(rack_id: int, revision: str) -> str:
     return f"{hashlib.sha256(revision.encode()).hexdigest()[:4]}b{rack_id}a"
 
 
-def node_id(rack_id: int, revision: str, ordinal: int) -> str:
-    """A pod's node id as the server reports it."""
-    return f"{node_id_prefix(rack_id, revision)}{ordinal}".upper().lstrip("0")
+def node_id(rack_id: int, revision: str, ordinal: int, prefix: str = "") -> str:
+    """Return a pod's node id as the server reports it. `prefix` is a taken-over rack's own."""
+    return f"{prefix or node_id_prefix(rack_id, revision)}{ordinal}".upper().lstrip("0")
 
 
 # The scripts in every rack's ConfigMap, and where a pod finds them.

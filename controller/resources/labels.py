@@ -5,7 +5,7 @@ from typing import Any
 
 from controller.model.cluster import Cluster, Metadata, Rack
 from controller.model.dialect import KIND, Dialect
-from controller.resources.contract import CLUSTER, GROUP
+from controller.resources.contract import CLUSTER, GROUP, TAKEN_OVER
 
 Object = dict[str, Any]
 
@@ -24,6 +24,11 @@ def object_labels(dialect: Dialect, name: str) -> dict[str, str]:
 def rack_labels(dialect: Dialect, rack: Rack) -> dict[str, str]:
     """The revision is there even when empty, or a rack would select its next revision's pods."""
     return {dialect.rack_label: str(rack.id), dialect.revision_label: rack.revision}
+
+
+def rack_annotations(rack: Rack) -> dict[str, str]:
+    """Return what a rack's StatefulSet and ConfigMap must remember of a takeover, if anything."""
+    return {TAKEN_OVER: rack.node_id_prefix} if rack.node_id_prefix else {}
 
 
 def owner_reference(cluster: Cluster, *, controller: bool = True) -> Object:

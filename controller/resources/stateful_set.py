@@ -17,6 +17,7 @@ from controller.resources.labels import (
     cluster_selector,
     object_labels,
     owned_metadata,
+    rack_annotations,
     rack_labels,
 )
 from controller.resources.logins import login_annotations, login_volumes
@@ -36,7 +37,7 @@ def build_stateful_set(
     """Pass a live StatefulSet's own `claim_templates`: they are immutable."""
     of_rack = rack_labels(cluster.dialect, rack)
     metadata = owned_metadata(cluster, rack.name, labels=of_rack)
-    metadata["annotations"] = {contract.FORMAT: contract.FORMAT_VERSION}
+    metadata["annotations"] = {contract.FORMAT: contract.FORMAT_VERSION, **rack_annotations(rack)}
     spec: Object = {
         "replicas": replicas,
         "serviceName": cluster.name,

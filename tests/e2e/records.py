@@ -59,6 +59,7 @@ class Ledger:
         self._loaded = 0
         self._streamed = 0
         self._deleted = 0
+        self.failures: list[str] = []  # of the streamed writes, each of which is then retried
 
     def load(self, count: int = 20_000) -> Self:
         with self.connect() as client:
@@ -131,7 +132,8 @@ class Ledger:
             try:
                 with self.connect() as client:
                     self._stream_through(client, stop)
-            except (AerospikeError, ConnectionError):
+            except (AerospikeError, ConnectionError) as error:
+                self.failures.append(repr(error))
                 stop.wait(0.5)
 
     def _stream_through(self, client: aerospike.Client, stop: threading.Event) -> None:
@@ -141,7 +143,8 @@ class Ledger:
             number = self._streamed
             try:
                 client.put((NAMESPACE, STREAMED, number), {"value": payload(number)})
-            except AerospikeError:
+            except AerospikeError as error:
+                self.failures.append(repr(error))
                 if time.monotonic() - last_success > 10:
                     raise
             else:

@@ -15,6 +15,11 @@ E2E_ABSCTL_IMAGE    one with absctl and sh, for backups
 E2E_S3_IMAGE        one with SeaweedFS's `weed`, to serve as S3
 E2E_EXPORTER_IMAGE  one of Aerospike's Prometheus exporter
 E2E_JOB_IMAGE       the operator's image, for the Jobs of an operator that is a local process
+E2E_ACKO_IMAGE      one whose entry point is ACKO, to take a cluster over from
+E2E_ACKO_CONFIG     the folder `config` of its source, with its CRDs and webhooks
+E2E_AKO_IMAGE, E2E_AKO_CONFIG  the same for AKO
+E2E_AKO_INIT_IMAGE  AKO's init image, as registry/namespace/name:tag
+E2E_AKO_SERVER_IMAGE  E2E_IMAGE under a name with `enterprise` in it, as AKO takes no other
 E2E_OPERATOR        `installed` uses the operator already in the cluster
 
 With neither E2E_OPERATOR_IMAGE nor E2E_OPERATOR,
@@ -51,6 +56,7 @@ class Settings:
     s3_image: str | None
     exporter_image: str | None
     job_image: str | None
+    peers: Mapping[str, str]  # the variables that start with E2E_ACKO_ or E2E_AKO_
 
     @classmethod
     def read(cls, environment: Mapping[str, str]) -> Self:
@@ -90,4 +96,5 @@ class Settings:
             s3_image=environment.get("E2E_S3_IMAGE") or None,
             exporter_image=environment.get("E2E_EXPORTER_IMAGE") or None,
             job_image=environment.get("E2E_JOB_IMAGE") or None,
+            peers={k: v for k, v in environment.items() if re.match("E2E_AC?KO_", k) and v},
         )

@@ -11,11 +11,12 @@ from controller.resources.contract import READINESS_GATE
 
 def gate_is_open(pod: Pod) -> bool:
     """For the server that runs now. The condition's message names the one it was opened for."""
-    condition = pod.condition(READINESS_GATE)
+    condition, inheritance = pod.condition(READINESS_GATE), pod.metadata.annotations.inheritance
+    as_taken_over = inheritance is not None and inheritance.restarts == pod.restarts
     return (
         condition is not None
         and condition.status == "True"
-        and condition.message == _opened_for(pod)
+        and (as_taken_over or condition.message == _opened_for(pod))
     )
 
 

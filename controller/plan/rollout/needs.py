@@ -12,6 +12,7 @@ from controller.plan.pods.addresses import advertises_lost_port
 from controller.plan.pods.rack_overrides import wanted_rack_id
 from controller.plan.rollout.operation import operation_due
 from controller.plan.rollout.resize import can_resize
+from controller.plan.state.inherited import cannot_start_again
 from controller.plan.state.local_volumes import is_blocked, local_claims, stranded_volumes
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation
@@ -97,6 +98,8 @@ def _but_for_size(
         not pod.spec.node_name and annotations.blocked_nodes_hash != target.blocked_nodes_hash
     ):
         return cold("NodeBlocked")
+    if cannot_start_again(situation, member):
+        return NeedsRestart(reason="InheritedPodStuck", replaced=stranded, edited=False)
     operation = operation_due(situation, member)
     if operation == "PodRestart":
         return cold("ManualRestart")
@@ -108,7 +111,7 @@ def _but_for_size(
         return cold("ConfigChanged")
     if stranded and pod.running:
         return cold("NodeDrained", edited=False)
-    can_warm = situation.cluster.edition.warm_restart and member.joined
+    can_warm = situation.cluster.edition.warm_restart and member.joined and not pod.inherited
     if config == "warm" or (config is None and _started_too_soon(situation, member, pod)):
         warm = NeedsRestart(reason="ConfigChanged", warm=True)
         can_warm = can_warm and not relies_on_cgroup(target)
@@ -160,7 +163,7 @@ def _config_need(
         return "cold"  # the node runs a mixture that no file describes
     if pod.metadata.annotations.config_hash == target.config_hash:
         return None
-    if member.settings is None:
+    if member.settings is None or pod.inherited:
         return "cold"
     difference = compare(
         member.settings, target.settings, edition=cluster.edition, version=member.version

@@ -92,7 +92,8 @@ def retirement_chores(situation: Situation) -> Iterator[Chore]:
 def factor_chores(situation: Situation) -> Iterator[PatchPod]:
     """Point each pod at a file with the replication factors in force, for its next start."""
     for member in situation.members:
-        settings = None if member.departing else settings_in_force(situation, member)
+        fixed = member.departing or member.inherited
+        settings = None if fixed else settings_in_force(situation, member)
         config_map = config_map_of(situation.picture, member.set_name)
         if settings and config_map and config_hash(settings) in config_map.settings:
             yield PatchPod(pod=member.ref, annotations={CONFIG_HASH: config_hash(settings)})
@@ -102,7 +103,7 @@ def stand_in_chores(situation: Situation) -> Iterator[PatchPod]:
     """A silent server may be waiting for a config that is no longer in the ConfigMap."""
     for member in situation.members:
         target, silent = member.target, isinstance(member.reply, Silence)
-        lost = silent and member.settings is None and not _on_stand_in(member)
+        lost = silent and member.settings is None and not (_on_stand_in(member) or member.inherited)
         if lost and target and not member.departing and not cleaning_due(member, target.settings):
             yield PatchPod(pod=member.ref, annotations={CONFIG_HASH: LOST_CONFIG})
 

@@ -57,7 +57,7 @@ def _failed_warm_restart(situation: Situation, member: Member) -> bool:
 def _is_mendable(situation: Situation, member: Member) -> bool:
     """Whether its container's next start can get the corrected config, so that the pod can stay."""
     pod, target, cluster = member.pod, member.target, situation.cluster
-    if not (pod and target and member.settings) or member.running:
+    if not (pod and target and member.settings) or member.running or pod.inherited:
         return False
     # A config that comes with another image or other mounts may not suit this pod.
     annotations = pod.metadata.annotations

@@ -74,7 +74,7 @@ def shape_chores(situation: Situation) -> Iterator[PatchPod]:
         if (
             target
             and target.shape_hash
-            and not notes.shape_hash
+            and not (notes.shape_hash or notes.inherited)
             and notes.pod_hash == target.pod_hash
         ):
             yield PatchPod(pod=member.ref, annotations={SHAPE_HASH: target.shape_hash})

@@ -114,7 +114,7 @@ def _serving(facts: NamespaceFacts) -> set[str]:
 
 def _forced_ids(situation: Situation) -> set[str]:
     return {
-        node_id(member.target.rack.id, member.target.rack.revision, member.ordinal)
+        node_id(rack.id, rack.revision, member.ordinal, rack.node_id_prefix)
         for member in situation.members
-        if member.target and member.target.rack.blocked_from_roster
+        if member.target and (rack := member.target.rack).blocked_from_roster
     }

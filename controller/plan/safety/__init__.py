@@ -18,5 +18,6 @@ migrate, and `settled` also asks that no pod is missing or stopping.
     settlement, unsettled whether it has settled, and why not
     batches, capacity     whether the rest can do without those servers
     consent               the one loss that the user has accepted
+    succession            whether a write of a takeover leaves every pod and claim in place
     whole_edit, evictions the same questions about a whole edit, and about others' evictions
 """

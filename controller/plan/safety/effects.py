@@ -46,7 +46,7 @@ def effect_of(situation: Situation, act: steps.Risky) -> Effect:
         case steps.Hibernate():
             stopped = situation.named(act.pods)
             return Effect(lost_in_restart(situation, stopped), stopped)
-        case steps.SeeOff():
+        case steps.SeeOff() | steps.TakeOver():
             return Effect({})
         case steps.SetRoster():
             return Effect(_select(situation, lambda n, store: store.pod in act.dropped.get(n, ())))

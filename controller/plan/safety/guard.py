@@ -28,6 +28,7 @@ from controller.plan.safety.effects import Effect, Stores, effect_of
 from controller.plan.safety.handover import handed_over, handover_notes, to_refill
 from controller.plan.safety.membership import check_without, is_about_to_join, is_member
 from controller.plan.safety.settlement import budget_wait, settled
+from controller.plan.safety.succession import takeover_check
 from controller.plan.safety.unsettled import partitions_wait
 from controller.plan.servers.fill_delay import fill_delay_wait
 from controller.plan.servers.quiescing import clients_wait, quiesce
@@ -149,6 +150,8 @@ def _check(situation: Situation, act: Risky, effect: Effect) -> SafeCheck | Wait
         return None if act.urgent else settled(situation)
     if isinstance(act, steps.Hibernate):
         return None if act.resumed else settled(situation, whole=True)
+    if isinstance(act, steps.TakeOver):
+        return takeover_check(situation, act)
     if isinstance(act, steps.SeeOff):
         return stable_together(situation.voters) or _UNPROVEN
     if isinstance(act, steps.Refill):

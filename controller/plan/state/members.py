@@ -17,7 +17,7 @@ from controller.plan.state.picture import Picture
 from controller.plan.state.targets import Target
 from controller.plan.steps import Ref
 from controller.resources.claims import claim_name
-from controller.resources.contract import node_id
+from controller.resources.contract import TAKEN_OVER, node_id
 
 
 class Member(Struct, frozen=True, kw_only=True):
@@ -72,6 +72,11 @@ class Member(Struct, frozen=True, kw_only=True):
         return self.pod.metadata.annotations.fingerprint == self.target.fingerprint
 
     @property
+    def inherited(self) -> bool:
+        """Another operator made its pod, whose config no patch can change."""
+        return self.pod is not None and self.pod.inherited
+
+    @property
     def surplus(self) -> bool:
         """The manifest has no place for it."""
         return self.target is None or self.ordinal >= self.target.rack.size
@@ -122,7 +127,8 @@ def rack_id_of(cluster: Cluster, stateful_set: StatefulSet) -> int:
 
 def node_id_of(cluster: Cluster, stateful_set: StatefulSet, ordinal: int) -> str:
     revision = stateful_set.metadata.labels.get(cluster.dialect.revision_label, "")
-    return node_id(rack_id_of(cluster, stateful_set), revision, ordinal)
+    prefix = stateful_set.metadata.annotations.get(TAKEN_OVER, "")
+    return node_id(rack_id_of(cluster, stateful_set), revision, ordinal, prefix)
 
 
 def volumes_of(stateful_set: StatefulSet | None, target: Target | None) -> list[str]:

@@ -57,7 +57,7 @@ def _is_no_news(ledger: Ledger, member: Member) -> bool:
     pod = member.pod
     assert pod is not None
     was_tended = pod.metadata.annotations.eviction_hints is not None and not pod.restarts
-    return pod.ready and (was_tended or bool(ledger.format_1))
+    return pod.ready and (was_tended or pod.inherited or bool(ledger.format_1))
 
 
 def _undeleted(situation: Situation, before: DeleteWatch, names: Collection[str]) -> Iterator[str]:

@@ -37,7 +37,7 @@ async def confirmed(context: PassContext, picture: Picture, cleared: Cleared) ->
     if (await _plan(context, with_replies(live, context.memory))).outcome != cleared:
         log.debug("a live read does not bear the step out")
         return False
-    return await _passes(context, cleared.check)
+    return await passes(context, cleared.check)
 
 
 async def confirmed_chores(
@@ -49,7 +49,7 @@ async def confirmed_chores(
         return chores
     live = await _live_picture(context, picture)
     still_due = (await _plan(context, live)).chores if live else ()
-    refuted = [c for c in doubtful if c not in still_due or not await _passes(context, c.check)]
+    refuted = [c for c in doubtful if c not in still_due or not await passes(context, c.check)]
     return [chore for chore in chores if chore not in refuted]
 
 
@@ -57,7 +57,7 @@ async def _plan(context: PassContext, picture: Picture) -> Plan:
     return await compute(context.memory.weight, plan, picture)
 
 
-async def _passes(context: PassContext, check: SafeCheck | None) -> bool:
+async def passes(context: PassContext, check: SafeCheck | None) -> bool:
     if check is None:
         return True
     probe = context.memory.probe

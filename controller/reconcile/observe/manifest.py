@@ -11,6 +11,7 @@ from msgspec import Raw
 from controller.api.limits import MAX_NESTING, nesting_faults
 from controller.api.manifest.status import ClusterStatus
 from controller.api.manifest.template import TemplateStatus
+from controller.model.annotations import TAKE_OVER
 from controller.model.dialect import ACKO, KIND, PLURAL, TEMPLATE_KIND, TEMPLATE_PLURAL, Dialect
 from controller.observed.pods import Slim
 from informers.nesting import depth_of
@@ -31,6 +32,7 @@ class ManifestMeta(Slim, frozen=True, kw_only=True):
     generation: int = 0
     creation_timestamp: datetime | None = None
     deletion_timestamp: datetime | None = None
+    finalizers: tuple[str, ...] = ()
 
 
 class Manifest(Slim, frozen=True, kw_only=True):
@@ -41,6 +43,7 @@ class Manifest(Slim, frozen=True, kw_only=True):
     status_json: bytes
     template_name: str = ""
     rolled_out: bool = False  # its status says so, of this very generation
+    asks_takeover: bool = False
     fault: str = ""  # why the stored object cannot be relied on: the field, the cause and the fix
 
     @property
@@ -139,6 +142,7 @@ def decode_manifest(raw: bytes) -> Manifest:
         status_json=status_json,
         template_name=reference.name if reference else "",
         rolled_out=rolled_out,
+        asks_takeover=meta.annotations.get(TAKE_OVER) == "true",
         fault=fault,
     )
 

@@ -80,7 +80,7 @@ async def peer_wait(client: Client, caches: Caches, cluster: Cluster) -> Wait | 
                 reason="ManagedByAnotherOperator",
                 message=f"The StatefulSet {meta.name} was made by another operator, so this one "
                 "leaves the cluster and its volumes exactly as they are. Keep running that "
-                "operator for it, or restore a backup into a cluster with another name.",
+                "operator for it, or move over with `kubectl aerospike takeover`.",
                 phase="Error",
                 poll=60,
                 held=True,

@@ -24,6 +24,7 @@ from controller.observed.pods import Pod
 from controller.plan.ledger.encoding import UnreadableLedger, decode_ledger
 from controller.plan.ledger.entries import Ledger
 from controller.plan.servers.access import pods_on_public_password
+from controller.plan.state.inherited import as_taken_over
 from controller.plan.state.members import config_map_of, node_id_of, split_pod_name
 from controller.plan.state.picture import Picture, Policy, RunningBackup
 from controller.plan.steps import Wait
@@ -72,6 +73,9 @@ def observe(
     if memory.synced_access:
         ledger = structs.replace(ledger, access=memory.synced_access)
     claims = owned.objects[kinds.CLAIMS]
+    cluster = as_taken_over(
+        cluster, owned.objects[kinds.STATEFUL_SETS], owned.objects[kinds.CONFIG_MAPS]
+    )
     picture = Picture(
         cluster=cluster,
         refusal=refusal or (None if cluster.on_public_password else memory.credentials.hold),
@@ -165,6 +169,8 @@ def _servers(picture: Picture, credentials: NodeCredentials) -> dict[str, Server
         live, config_map = picture.sets.get(set_name), config_map_of(picture, set_name)
         settings = config_map and config_map.settings.get(pod.metadata.annotations.config_hash)
         expected = node_id_of(cluster, live, ordinal) if live else ""
+        if inheritance := pod.metadata.annotations.inheritance:
+            expected = inheritance.node_id
         endpoint = _endpoint(pod, settings or cluster.racks[0].config, credentials)
         servers[name] = Server(pod.instance, expected, endpoint)
     return servers

@@ -11,6 +11,7 @@ from controller.plan.pods.gates import gate_is_open
 from controller.plan.pods.rack_overrides import wanted_rack_id
 from controller.plan.rollout.needs import live_attempt_of
 from controller.plan.state.claim_notes import recorded_contents
+from controller.plan.state.inherited import with_kept_fields
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation
 from controller.resources.contract import NEW, STALE
@@ -41,6 +42,8 @@ def pod_statuses(situation: Situation, before: Mapping[str, Any]) -> dict[str, A
             if earlier.get("podIP") == member.pod.address:
                 fields |= {key: _read(earlier, names.get(key, key)) for key in _FROM_SERVER}
         statuses[member.name] = _spelt(fields, names)
+        if inheritance := member.pod.metadata.annotations.inheritance:
+            statuses[member.name] = with_kept_fields(statuses[member.name], inheritance)
     return statuses
 
 
@@ -60,7 +63,8 @@ def _from_kubernetes(situation: Situation, member: Member, pod: Pod) -> dict[str
     unready_since = ready.since if ready and ready.status != "True" else pod.created
     restart = situation.ledger.restarts.get(member.name)
     attempt = live_attempt_of(pod)
-    states = spelling_of(cluster.dialect).live_config_states
+    spelling = spelling_of(cluster.dialect)
+    states = spelling.live_config_states
     return {
         "image": pod.image,
         "initImage": pod.image,
@@ -81,7 +85,11 @@ def _from_kubernetes(situation: Situation, member: Member, pod: Pod) -> dict[str
         "configHash": annotations.config_hash,
         "podSpecHash": annotations.pod_hash,
         "networkPolicyHash": config_hash(section_of(settings, "network", "service")),
-        "initializedVolumes": [v for v, claim in member.claims.items() if claim.state != NEW],
+        "initializedVolumes": [
+            spelling.initialised_volume.format(volume=volume, claim=claim.metadata.uid)
+            for volume, claim in member.claims.items()
+            if claim.state != NEW
+        ],
         "dirtyVolumes": [
             volume
             for volume, claim in member.claims.items()

@@ -2,7 +2,7 @@
 needs both create and patch. */}}
 {{- define "aerospike-operator.namespacedRules" -}}
 {{- $groups := toJson .Values.apiGroups -}}
-# The only patch removes the resync-template annotation.
+# It patches only the resync-template annotation, and in a takeover the old finalizer.
 - apiGroups: {{ $groups }}
   resources: [aerospikeclusters]
   verbs: [get, list, watch, patch]
@@ -68,6 +68,14 @@ needs both create and patch. */}}
 - apiGroups: [""]
   resources: [nodes, persistentvolumes]
   verbs: [list, watch]
+# Before a takeover: whether the old operator's webhooks are gone, and its Lease has lapsed.
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+  verbs: [list]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [ed3f4371.aerospike.com, 96242fdf.aerospike.com]
+  verbs: [list]
 {{- if has "acko.io" .Values.apiGroups }}
 - apiGroups: [acko.io]
   resources: [aerospikeclustertemplates]

@@ -1,0 +1,1 @@
+"""The reads and writes of a takeover. `controller.takeover` decides them."""
