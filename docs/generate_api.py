@@ -56,6 +56,8 @@ to an autoscaler that writes through `/scale`. Leave out `spec.size` and `overri
 it loses records. |
 | `{annotations.MAINTENANCE_UNTIL}` | A time until which restarts and removals wait for no window. |
 | `{annotations.RESYNC_TEMPLATE}` | `"true"` takes a new copy of the template. |
+| `{annotations.TAKE_OVER}` | `"true"` has a paused cluster of AKO or ACKO \
+[taken over](takeover.md). |
 | `{annotations.BACKUP_NAMESPACES}` | The namespaces, separated by commas, whose backups and \
 restores may name this cluster. |
 

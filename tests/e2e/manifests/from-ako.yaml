@@ -19,13 +19,20 @@ spec:
       initMethod: deleteFiles
       cascadeDelete: true
     volumes:
-      - name: data
+      - name: work
         source:
           persistentVolume:
             size: 1Gi
             volumeMode: Filesystem
         aerospike:
           path: /opt/aerospike
+      - name: data
+        source:
+          persistentVolume:
+            size: 1Gi
+            volumeMode: Filesystem
+        aerospike:
+          path: /opt/aerospike/data
   aerospikeConfig:
     service:
       proto-fd-max: 15000
@@ -42,5 +49,5 @@ spec:
         storage-engine:
           type: device
           files:
-            - /opt/aerospike/test.dat
+            - /opt/aerospike/data/test.dat
           filesize: 536870912
