@@ -170,6 +170,10 @@ def _free_claims(estate: Estate, record: Record) -> Iterator[Move]:
         for name, saved in record.sets.items()
         for template in saved["spec"].get("volumeClaimTemplates", ())
     }
+    # A claim gets its StatefulSet's selector as labels, and that may not name the rack.
+    rack = estate.peer.dialect.rack_label
+    selectors = (saved["spec"]["selector"]["matchLabels"] for saved in record.sets.values())
+    added = {} if any(rack in selector for selector in selectors) else {rack: None}
     for name, claim in estate.claims.items():
         if contract.CLUSTER not in labels_of(claim):
             continue
@@ -179,7 +183,7 @@ def _free_claims(estate: Estate, record: Record) -> Iterator[Move]:
         yield metadata_patch(
             "PersistentVolumeClaim",
             claim,
-            labels={**_unlabelled(estate, claim), **labels_of(template)},
+            labels={**_unlabelled(estate, claim), **added, **labels_of(template)},
             annotations={**dict.fromkeys(ours), **annotations_of(template)},
             ownerReferences=[each for each in owners if each["uid"] != uid_of(estate.manifest)],
         )

@@ -12,7 +12,7 @@ from controller.plan.state.claim_notes import ADOPTED
 from controller.plan.state.situation import Situation
 from controller.plan.steps import TakeOver
 from controller.resources import contract
-from controller.resources.labels import Object, cluster_selector, rack_labels
+from controller.resources.labels import Object, rack_labels
 from controller.resources.shared import build_shared
 from controller.takeover.estate import (
     Estate,
@@ -100,6 +100,10 @@ def _judged(move: Move, **facts: object) -> Move:
     return structs.replace(move, act=structs.replace(TakeOver(), **facts))
 
 
+def _our_labels(cluster: Cluster) -> dict[str, str]:
+    return {contract.CLUSTER: cluster.name, contract.GROUP: cluster.dialect.group}
+
+
 def _is_labelled(found: Json) -> bool:
     return contract.CLUSTER in labels_of(found)
 
@@ -107,8 +111,7 @@ def _is_labelled(found: Json) -> bool:
 def _shut_budget(estate: Estate, cluster: Cluster) -> Iterator[Move]:
     """Stop evictions until the first plan. The selector stays, so no pod drops out meanwhile."""
     if (budget := estate.budget) and not _is_labelled(budget):
-        labels = cluster_selector(cluster.dialect, cluster.name)
-        move = metadata_patch("PodDisruptionBudget", budget, labels=labels)
+        move = metadata_patch("PodDisruptionBudget", budget, labels=_our_labels(cluster))
         spec = {"maxUnavailable": None, "minAvailable": EVERY_POD}
         yield structs.replace(move, body={**move.body, "spec": spec})
 
@@ -118,7 +121,7 @@ def _mark_pods(estate: Estate, situation: Situation) -> Iterator[Move]:
     for member in situation.members:
         if member.pod and member.target and not member.pod.metadata.labels.cluster:
             labels = {
-                **cluster_selector(cluster.dialect, cluster.name),
+                **_our_labels(cluster),
                 **rack_labels(cluster.dialect, member.target.rack),
                 contract.BUDGETED: "true",
             }
@@ -132,7 +135,7 @@ def _mark_claims(estate: Estate, situation: Situation) -> Iterator[Move]:
     for claim, rack, revision, ordinal in estate.placed_claims():
         if _is_labelled(claim):
             continue
-        labels = cluster_selector(dialect, name)
+        labels = _our_labels(situation.cluster)
         labels |= {dialect.rack_label: rack, dialect.revision_label: revision}
         pod = "-".join(filter(None, (name, rack, revision, str(ordinal))))
         stale = pod not in situation.wanted_pods
@@ -147,8 +150,7 @@ def _mark_shared(estate: Estate, situation: Situation) -> Iterator[Move]:
     for wanted in build_shared(cluster, pods=pods, operator_namespace=""):
         live = estate.shared.get(wanted["kind"], {}).get(wanted["metadata"]["name"])
         if live and not _is_labelled(live):
-            labels = cluster_selector(cluster.dialect, cluster.name)
-            yield metadata_patch(wanted["kind"], live, labels=labels)
+            yield metadata_patch(wanted["kind"], live, labels=_our_labels(cluster))
 
 
 def _swap(estate: Estate, situation: Situation) -> Stage | None:

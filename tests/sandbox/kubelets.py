@@ -7,6 +7,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from controller.resources import contract
+from tests.sandbox import peer_init
 from tests.sandbox.api import Json
 from tests.sandbox.asd.world import World
 from tests.sandbox.background import Background
@@ -58,7 +59,9 @@ class Kubelets:
     @staticmethod
     def scope_of(pod: Json) -> str:
         """The name of the pod's data in the simulator, and of its history."""
-        cluster = pod["metadata"].get("labels", {}).get(contract.CLUSTER, "")
+        cluster = pod["metadata"].get("labels", {}).get(contract.CLUSTER) or peer_init.cluster_of(
+            pod
+        )
         return f"{pod['metadata']['namespace']}/{cluster}"
 
     def record(self, pod: Json, what: What) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Coroutine
 from typing import TYPE_CHECKING, Any
 
 from controller.resources import contract
-from tests.sandbox import scripts
+from tests.sandbox import peer_init, scripts
 from tests.sandbox.api import Json
 from tests.sandbox.mirror import core_path, key_of
 from tests.sandbox.mounts import Mounts
@@ -28,6 +28,7 @@ class RunningPod:
         self.node: str = pod["spec"]["nodeName"]
         self.address = ""
         self.host = ""
+        self.written_config = ""  # by the init container of another operator's pod
         self.mounts = Mounts(pod, kubelets.link, kubelets.storage)
         self._kubelets = kubelets
         self._pace = kubelets.pace
@@ -212,6 +213,8 @@ class RunningPod:
 
     async def _run_init(self) -> Exit:
         await self._until(lambda: not self._faults.hold_init)
+        if peer_init.maker_of(self.pod):
+            return await peer_init.run(self, self._kubelets)
         outcome = Exit(0) if self._verdict_taken else await self._take_verdict()
         if outcome.code or not scripts.is_unprepared(self.pod):
             return outcome

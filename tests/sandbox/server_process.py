@@ -42,7 +42,7 @@ class ServerProcess:
 
     async def run(self, container: Container, spec: Json) -> Exit:
         running = self._running
-        self.config = config = await self._finished_config(spec)
+        self.config = config = running.written_config or await self._finished_config(spec)
         filesystem = Filesystem(running.mounts, spec)
         try:
             self.server = self._kubelets.world.start(config, self._host(container, filesystem))
@@ -129,7 +129,7 @@ class ServerProcess:
             await listener.close()
 
     def _is_ready(self, server: Server, spec: Json) -> bool:
-        if "exec" not in spec["readinessProbe"]:
+        if "exec" not in spec["readinessProbe"] or self._running.written_config:
             return server.listening
         return self._ready_script.passes(server, self._running.pod, spec, self._running.mounts)
 
