@@ -80,6 +80,9 @@ class Estate:
     @property
     def state(self) -> Literal["theirs", "taking", "ours", "returning"]:
         """Say whose the cluster is. One that has no objects yet is ours to create."""
+        if self.record is None and not self.sets:
+            # The peer's pods may have outlived their StatefulSets, and rely on its status.
+            return "theirs" if self.status.get("pods") and "progress" not in self.status else "ours"
         if self.record is None or self.record.state == "taken":
             return "theirs" if self.peers_sets else "ours"
         return self.record.state

@@ -87,7 +87,10 @@ def _misfit_sets(estate: Estate, situation: Situation) -> Iterator[str]:
         live, size = situation.picture.sets.get(name), target.rack.size
         if live is None:
             if size:
-                yield f"The StatefulSet {name} does not exist. Let {peer} create it."
+                yield (
+                    f"The StatefulSet {name} does not exist. If its pods do, restore it from a "
+                    f"copy before {peer} runs. Otherwise let {peer} create it."
+                )
         elif is_leaving(estate.sets[name]):
             yield f"The StatefulSet {name} is being deleted."
         elif name not in estate.peers_sets or not is_controlled_by(

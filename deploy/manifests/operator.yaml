@@ -237,6 +237,22 @@ rules:
   - list
   - watch
 - apiGroups:
+  - admissionregistration.k8s.io
+  resources:
+  - mutatingwebhookconfigurations
+  - validatingwebhookconfigurations
+  verbs:
+  - list
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  resourceNames:
+  - ed3f4371.aerospike.com
+  - '96242fdf.aerospike.com'
+  verbs:
+  - list
+- apiGroups:
   - acko.io
   resources:
   - aerospikeclustertemplates

@@ -18,7 +18,7 @@ from controller.takeover.peers import PEERS
 from tests.integration.conftest import OWN_OPERATOR
 from tests.integration.loaded import RECORDS, assert_intact, event_reasons, roll_out
 from tests.integration.release import Release
-from tests.sandbox.api import ApiError
+from tests.sandbox.api import PATCH_TYPES, ApiError
 from tests.sandbox.mortal_operator import LAST_WORDS
 from tests.sandbox.peer_clusters import peers_cluster
 from tests.sandbox.waiting import wait_until
@@ -188,7 +188,9 @@ def test_nothing_happens_unasked_or_beside_the_old_operator(sandbox, namespace, 
     assert_intact(cluster)
 
 
-def test_a_crd_that_would_drop_the_ledger_stops_it(sandbox, made_by, start_operator):
+def test_a_crd_that_would_drop_the_ledger_must_be_replaced(
+    sandbox, made_by, start_operator, command
+):
     cluster, ours = made_by(AKO_PEER), build_crds([ASDB.group])[0]
     theirs = copy.deepcopy(ours)
     fields = theirs["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["status"]
@@ -201,9 +203,15 @@ def test_a_crd_that_would_drop_the_ledger_stops_it(sandbox, made_by, start_opera
             lambda: any("CRD is still AKO's" in e["message"] for e in cluster.events())
         )
         assert {w.resource for w in cluster.writes()} == {"aerospikeclusters", "events"}
+        code, said = command("--yes")
+        assert (code, "is taken over" in said) == (0, True), said
+        # As a later `helm upgrade` would, which does not force its way.
+        path = sandbox.api.path(ours["kind"], name=name_of(ours))
+        sandbox.api.request(
+            "PATCH", f"{path}?fieldManager=helm&dryRun=All", theirs, PATCH_TYPES["apply"]
+        )
     finally:
         sandbox.api.apply(ours)
-    take_over(cluster)
 
 
 def end_state(sandbox, cluster):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from controller.api.schema.crd import KEEP, build_crds
 from controller.api.size import dig
+from controller.cli.target import FIELD_MANAGER
 from controller.model.cluster import Json
 from controller.model.dialect import PLURAL
 from controller.reconcile.takeover.survey import (
@@ -32,6 +33,15 @@ CRDS = Resource(
 )
 OURS = "app.kubernetes.io/name=aerospike-operator"
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+# If we stayed the schema's owner, Helm's next change of it would fail as a conflict. So would it
+# with no owner at all, since the API server then makes one up.
+_OWNS_NO_SPEC = {
+    "manager": FIELD_MANAGER,
+    "operation": "Update",
+    "apiVersion": CRDS.api_version,
+    "fieldsType": "FieldsV1",
+    "fieldsV1": {"f:metadata": {"f:labels": {f"f:{KEEP}": {}}}},
+}
 # Labels, annotations and owners by which a tool says that it puts an object back as it was.
 _KEEPERS = {
     "ClusterServiceVersion": "OLM",
@@ -97,18 +107,19 @@ async def scale(client: Client, key: str, replicas: int) -> None:
 
 async def install_crd(client: Client, wanted: Json, *, keeping_metadata: bool) -> None:
     """Create a CRD, or replace it in place. Deleting one would delete every cluster."""
-    live = await document(client, CRDS, "", name_of(wanted))
-    if live is None:
+    name = name_of(wanted)
+    if live := await document(client, CRDS, "", name):
+        kept = live if keeping_metadata else {"metadata": {}}
+        annotations = {k: v for k, v in annotations_of(kept).items() if k != _LAST_APPLIED}
+        metadata = {
+            **live["metadata"],
+            "labels": {**labels_of(kept), **labels_of(wanted)},
+            "annotations": {**annotations, **annotations_of(wanted)},
+        }
+        await client.replace(CRDS, "", name, {**wanted, "metadata": metadata})
+    else:
         await client.create(CRDS, "", wanted)
-        return
-    kept = live if keeping_metadata else {"metadata": {}}
-    annotations = {k: v for k, v in annotations_of(kept).items() if k != _LAST_APPLIED}
-    metadata = {
-        **live["metadata"],
-        "labels": {**labels_of(kept), **labels_of(wanted)},
-        "annotations": {**annotations, **annotations_of(wanted)},
-    }
-    await client.replace(CRDS, "", name_of(wanted), {**wanted, "metadata": metadata})
+    await client.patch(CRDS, "", name, {"metadata": {"managedFields": [_OWNS_NO_SPEC]}})
 
 
 def _webhook_resource(configuration: Json) -> Resource:

@@ -66,6 +66,14 @@ def test_a_rollback_after_any_write_restores_everything(peer):
             assert marks == sorted(entry.get("initializedVolumes", ()))
 
 
+def test_a_cluster_without_statefulsets_is_ours_only_if_no_peer_has_run_it():
+    objects = Objects(AKO_PEER)
+    del objects.all["StatefulSet", "db-1"], objects.all["StatefulSet", "db-2-v1"]
+    assert objects.estate.state == "theirs"
+    objects.patch(KIND, "db", {"status": None})
+    assert objects.estate.state == "ours"
+
+
 def test_a_cluster_without_the_finalizer_gets_it_first():
     objects = Objects(ACKO_PEER)
     objects.patch(KIND, "db", {"metadata": {"finalizers": ["example.com/other"]}})
