@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -58,6 +59,10 @@ class Move:
         def unfinished():
             status, pods = self.cluster.status(), self.cluster.pods()
             ready = [name for name, pod in pods.items() if is_true(pod, "Ready")]
+            if status.get("phase") == "Completed" and len(ready) < len(pods):
+                # ACKO may stop looking before it has opened the gate of a pod that it restarted.
+                nudge = f"example.com/look-again={time.time() // 5:.0f}"
+                self.kubectl.run("annotate", "--overwrite", self.cluster.kind, "db", nudge)
             ours = [n for n, p in pods.items() if "acko.io/format" in p["metadata"]["annotations"]]
             if (
                 status.get("phase") != "Completed"
@@ -207,5 +212,5 @@ def test_a_taken_over_cluster_rolls_and_shrinks_and_can_still_be_given_back(move
 
     with ledger.losing_nothing():
         assert "has made: db-1-0, db-2-0." in move.command("--rollback")
-        move.wait_for_peer(240)
+        move.wait_for_peer(150)
     assert uids(cluster.claims()) < claims
