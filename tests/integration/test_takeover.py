@@ -2,7 +2,9 @@
 
 import contextlib
 import copy
+import itertools
 import json
+import re
 import sys
 from datetime import UTC, datetime
 
@@ -73,10 +75,9 @@ def listed(sandbox, cluster, kind):
     return {name_of(found): found for found in sandbox.api.list(kind, cluster.namespace)}
 
 
-def versions(sandbox, cluster):
-    """Any write to the cluster or its objects changes one of these."""
-    found = (each for kind in KINDS for each in listed(sandbox, cluster, kind).values())
-    return {uid_of(each): each["metadata"]["resourceVersion"] for each in (cluster.get(), *found)}
+def written(cluster):
+    """The kinds that the operator or its command line have written to, but for events."""
+    return {write.resource for write in cluster.writes()} - {"events"}
 
 
 def identity(sandbox, cluster):
@@ -158,11 +159,11 @@ def old_lease(peer):
 def test_nothing_happens_unasked_or_beside_the_old_operator(sandbox, namespace, made_by):
     """The operator has only the chart's permissions."""
     api, cluster = sandbox.api, made_by(AKO_PEER)
-    before, untouched = identity(sandbox, cluster), versions(sandbox, cluster)
+    before = identity(sandbox, cluster)
     with Release(sandbox, {"watch": {"namespaces": [namespace]}}) as release:
         release.start_replica()
         cluster.wait_until(lambda: "ManagedByAnotherOperator" in event_reasons(cluster))
-        assert versions(sandbox, cluster) == untouched
+        assert written(cluster) == set()
 
         webhook = api.create(old_webhook(AKO_PEER, namespace))
         api.create(old_lease(AKO_PEER), namespace)
@@ -180,7 +181,7 @@ def test_nothing_happens_unasked_or_beside_the_old_operator(sandbox, namespace, 
         cluster.wait_until(lambda: identity(sandbox, cluster)["pods"] != before["pods"])
         cluster.edit(PAUSE)
         assert wait_told(cluster, "migrations")["reason"] == "TakeoverUnsettled"
-        assert {w.resource for w in cluster.writes()} == {"aerospikeclusters", "events"}
+        assert written(cluster) == {"aerospikeclusters"}
 
         cluster.data.release_migrations()
         take_over(cluster)
@@ -202,7 +203,7 @@ def test_a_crd_that_would_drop_the_ledger_must_be_replaced(
         cluster.wait_until(
             lambda: any("CRD is still AKO's" in e["message"] for e in cluster.events())
         )
-        assert {w.resource for w in cluster.writes()} == {"aerospikeclusters", "events"}
+        assert written(cluster) == {"aerospikeclusters"}
         code, said = command("--yes")
         assert (code, "is taken over" in said) == (0, True), said
         # As a later `helm upgrade` would, which does not force its way.
@@ -253,14 +254,16 @@ def test_dying_after_every_write_changes_no_end_state(sandbox, made_by, start_op
     writes = [w for w in pair[0].writes() if w.resource != "events" and w.code < 300]
     kinds = [(write.resource, write.subresource) for write in writes]
     last = kinds.index(("aerospikeclusters", ""))  # it removes the finalizer
-    deaths = [line for line in mortal.log().splitlines() if line.startswith(LAST_WORDS)]
-    died_after = [line.split("/namespaces/")[1].split("/")[1:3] for line in deaths[: last + 1]]
-    assert died_after == [[write.resource, write.name] for write in writes[: last + 1]]
-    assert [write.verb for write in writes if write.resource == "statefulsets"][:4] == [
-        "delete",
-        "patch",
-    ] * 2
-    assert last > 15
+    made = [f"{write.resource}/{write.name}" for write in writes[: last + 1]]
+    died_after = re.findall(
+        rf"{LAST_WORDS} \w+ \S+/{pair[0].namespace}/([^/]+/[^/\s]+)", mortal.log()
+    )
+    # It survives only a write that merely repeats the one that killed it.
+    made, died_after = ([key for key, _ in itertools.groupby(each)] for each in (made, died_after))
+    assert died_after[: len(made)] == made
+    of_sets = [write.verb for write in writes[:last] if write.resource == "statefulsets"]
+    assert of_sets == ["delete", "patch"] * 2
+    assert len(made) > 15
 
 
 @both_peers
@@ -328,7 +331,7 @@ def test_the_command_asks_takes_over_and_gives_back(
     sandbox, made_by, start_operator, command, monkeypatch, tmp_path
 ):
     cluster = made_by(AKO_PEER)
-    before, untouched = identity(sandbox, cluster), versions(sandbox, cluster)
+    before = identity(sandbox, cluster)
     old_sets = {n: s["spec"] for n, s in listed(sandbox, cluster, "StatefulSet").items()}
     code, said = command("--check", "-o", "json")
     assert (code, json.loads(said)["obstacles"]) == (0, [])
@@ -336,7 +339,7 @@ def test_the_command_asks_takes_over_and_gives_back(
     monkeypatch.setattr("builtins.input", lambda _: "n")
     code, said = command()
     assert (code, "stopped before that step" in said) == (1, True)
-    assert versions(sandbox, cluster) == untouched
+    assert written(cluster) == set()
 
     start_operator()
     monkeypatch.setattr("builtins.input", lambda _: "y")
