@@ -50,7 +50,8 @@ def test_names_labels_and_status_are_spelt_as_that_api_does(sandbox, namespace, 
         reported = status["pods"][name]
         assert reported["hostInternalIP"] == address["InternalIP"]
         assert reported["hostExternalIP"] == address["ExternalIP"]
-        assert reported["initializedVolumes"] == ["data"]
+        claim = sandbox.api.get("PersistentVolumeClaim", f"data-{name}", cluster.namespace)
+        assert reported["initializedVolumes"] == [f"data@{claim['metadata']['uid']}"]
         assert reported["aerospikeConfigHash"]
         assert reported["aerospike"] == {
             "clusterName": "db",

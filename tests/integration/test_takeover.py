@@ -227,7 +227,8 @@ def end_state(sandbox, cluster):
             notes = sorted(annotations_of(found)), annotations_of(found).get(contract.VOLUME_STATE)
             state[kind, name] = owners, labels, notes, shape, sorted(found.get("data", ()))
     status = cluster.status()
-    state["status"] = sorted(status), [(c["type"], c["status"]) for c in status["conditions"]]
+    state |= {("status", key): True for key in status}
+    state |= {("condition", c["type"]): c["status"] for c in status["conditions"]}
     record = listed(sandbox, cluster, "ConfigMap")["db-takeover"]["data"]["takeover.json"]
     return state | {"record": json.loads(record)["state"]}
 
@@ -247,7 +248,7 @@ def test_dying_after_every_write_changes_no_end_state(sandbox, made_by, start_op
 
     # Chores, such as the hints for autoscalers, may follow `Settled`.
     with contextlib.suppress(AssertionError):
-        wait_until(lambda: end_state(sandbox, pair[0]) == end_state(sandbox, pair[1]), 20)
+        wait_until(lambda: end_state(sandbox, pair[0]) == end_state(sandbox, pair[1]), 8)
     assert end_state(sandbox, pair[0]) == end_state(sandbox, pair[1])
     assert [identity(sandbox, cluster) for cluster in pair] == before
 
