@@ -229,6 +229,7 @@ def end_state(sandbox, cluster):
     status = cluster.status()
     state |= {("status", key): True for key in status}
     state |= {("condition", c["type"]): c["status"] for c in status["conditions"]}
+    del state["condition", "PlacementSatisfied"]  # the scheduler chose that, before the takeover
     record = listed(sandbox, cluster, "ConfigMap")["db-takeover"]["data"]["takeover.json"]
     return state | {"record": json.loads(record)["state"]}
 
