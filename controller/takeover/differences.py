@@ -7,8 +7,9 @@ import msgspec
 from controller.model.cluster import Cluster, Json, Rack
 from controller.model.quantity import parse_quantity
 from controller.plan.state.inherited import with_prefixes
+from controller.resources.shared import build_shared
 from controller.resources.stateful_set import build_stateful_set
-from controller.takeover.estate import Estate
+from controller.takeover.estate import Estate, name_of
 
 # The fields that are compared, each with the value that Kubernetes gives an absent one.
 _OF_POD: Mapping[str, object] = {
@@ -59,7 +60,13 @@ def list_differences(estate: Estate, cluster: Cluster) -> list[str]:
         line if len(ids) == len(racks) else f"{line} (rack {', '.join(ids)})"
         for line, ids in racks_of.items()
     )
-    return [*lines, *estate.peer.notes]
+    return [*lines, *_new_objects(estate, cluster), *estate.peer.notes]
+
+
+def _new_objects(estate: Estate, cluster: Cluster) -> Iterator[str]:
+    for wanted in build_shared(cluster, pods=sorted(estate.pods), operator_namespace=""):
+        if name_of(wanted) not in estate.shared.get(wanted["kind"], {}):
+            yield f"a new {wanted['kind']} {name_of(wanted)} is created at once"
 
 
 def _of_rack(estate: Estate, cluster: Cluster, rack: Rack) -> Iterator[str]:

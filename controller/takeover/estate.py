@@ -50,6 +50,7 @@ class Estate:
     sets: Objects = field(default_factory=dict)
     selected_pods: Objects = field(default_factory=dict)
     claims: Objects = field(default_factory=dict)
+    config_maps: Objects = field(default_factory=dict)  # those of the peer's StatefulSets
     # By kind: the Services, the budget and the like that the cluster controls.
     shared: Mapping[str, Objects] = field(default_factory=dict)
 
@@ -98,6 +99,17 @@ class Estate:
         }
 
     @property
+    def left_unfinished(self) -> bool:
+        """Whether the peer stopped in mid work. A refusal of ours keeps the phase that says so."""
+        phase, reason = self.status.get("phase"), self.status.get("reason")
+        if reason is None:
+            return phase in self.peer.unfinished_phases
+        return (phase, reason) == ("InProgress", "TakeoverRefused")
+
+    def config_map_name(self, set_name: str) -> str:
+        return self.peer.dialect.config_map_name.format(set=set_name)
+
+    @property
     def budget(self) -> Json | None:
         name = self.peer.dialect.budget_name.format(cluster=self.name)
         return self.shared.get("PodDisruptionBudget", {}).get(name)
@@ -107,8 +119,10 @@ class Estate:
         return dig(self.status, "pods", pod) or {}
 
     def claims_of(self, pod: str) -> Objects:
-        """Return, by volume, the claims that the StatefulSet controller has given a pod."""
-        volumes = (volume["name"] for volume in self.pods[pod]["spec"].get("volumes", ()))
+        """Return a pod's claims by volume, whether or not the pod exists now."""
+        set_name, saved = split_pod_name(pod)[0], self.record.sets if self.record else {}
+        found = self.sets.get(set_name) or saved.get(set_name)
+        volumes = map(name_of, dig(found, "spec", "volumeClaimTemplates") or ())
         return {v: claim for v in volumes if (claim := self.claims.get(claim_name(v, pod)))}
 
     def volume_marks(self, pod: str) -> list[str]:

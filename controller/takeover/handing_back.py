@@ -42,6 +42,20 @@ def pods_to_restart(estate: Estate) -> list[str]:
     return sorted(name for name, pod in estate.pods.items() if is_of_our_make(pod))
 
 
+def racks_without_a_set(estate: Estate) -> list[str]:
+    """Name the peer's missing StatefulSets that have pods, or claims of pods that are away.
+
+    AKO would make each anew with no replicas, and so delete those.
+    """
+    places = (split_pod_name(name) for name in estate.selected_pods)
+    racks = {name for name, ordinal in places if ordinal >= 0}
+    for pod in estate.status.get("pods") or ():
+        if any(claim.endswith(f"-{pod}") for claim in estate.claims):
+            racks.add(split_pod_name(pod)[0])
+    live = {name for name, found in estate.peers_sets.items() if not is_leaving(found)}
+    return sorted(name for name in racks - live if name.startswith(f"{estate.name}-"))
+
+
 def rollback_obstacles(estate: Estate, record: Record, cluster: Cluster) -> Iterator[str]:
     """Say why the saved StatefulSets cannot take the pods back. `cluster` is today's spec."""
     if record.state != "taken":
@@ -81,14 +95,15 @@ def next_stage(estate: Estate, record: Record, config_maps: Mapping[str, Json]) 
     if peer.finalizer not in estate.finalizers:
         move = finalizers_patch(estate, [*estate.finalizers, peer.finalizer])
         return Stage(f"Putting {peer.name}'s finalizer back, which stops this operator.", (move,))
-    if stage := _swap(estate, record):
-        return stage
-    if moves := (*_free_shared(estate, record), *_free_claims(estate, record)):
-        return Stage("Restoring the Services, the disruption budget and the claims.", moves)
+    # Before the StatefulSets, whose new pods go by it.
     if (status := _peers_status(estate, record)) != estate.status:
         patch = [{"op": "add", "path": "/status", "value": status}]
         move = Move("json-patch", kind, estate.name, patch, "status")
         return Stage(f"Restoring {peer.name}'s status.", (move,))
+    if stage := _swap(estate, record):
+        return stage
+    if moves := (*_free_shared(estate, record), *_free_claims(estate, record)):
+        return Stage("Restoring the Services, the disruption budget and the claims.", moves)
     if moves := tuple(_free_pods(estate)):
         return Stage("Taking our labels off the pods.", moves)
     mounted = {
@@ -107,17 +122,18 @@ def next_stage(estate: Estate, record: Record, config_maps: Mapping[str, Json]) 
 
 def _resized(estate: Estate, record: Record, name: str) -> Json:
     saved = record.sets[name]
-    if record.state == "taking":
-        return saved
+    # Once it is taken, the cluster may have shrunk.
+    basis = estate.sets.get(name) if record.state == "taken" else saved
     ordinals = (n for of_set, n in map(split_pod_name, estate.pods) if of_set == name)
-    replicas = max(dig(estate.sets, name, "spec", "replicas") or 0, max(ordinals, default=-1) + 1)
+    replicas = max(dig(basis, "spec", "replicas") or 0, max(ordinals, default=-1) + 1)
     return {**saved, "spec": {**saved["spec"], "replicas": replicas}}
 
 
 def _swap(estate: Estate, record: Record) -> Stage | None:
-    for name, saved in sorted(record.sets.items()):
+    for name in sorted(record.sets):
         live = estate.sets.get(name)
         if live is None:
+            saved = _resized(estate, record, name)
             words = f"Creating {estate.peer.name}'s StatefulSet {name}, which adopts the pods."
             return Stage(words, (Move("create", "StatefulSet", name, saved),))
         if is_leaving(live):
@@ -190,18 +206,24 @@ def _free_claims(estate: Estate, record: Record) -> Iterator[Move]:
 
 
 def _peers_status(estate: Estate, record: Record) -> dict[str, Any]:
-    """Return the saved status, with today's pods. None of their volumes may look new or dirty."""
+    """Return the saved status, with today's pods. None of their volumes may look new or dirty.
+
+    That goes for a pod that is away too.
+    """
     pods: dict[str, Any] = {}
-    for name in estate.pods:
+    sizes = {name: saved["spec"]["replicas"] for name, saved in record.sets.items()}
+    places = (f"{name}-{ordinal}" for name, size in sizes.items() for ordinal in range(size))
+    for name in sorted({*estate.pods, *places}):
         pods[name] = entry = {k: v for k, v in estate.entry_of(name).items() if k != "dirtyVolumes"}
         if not estate.peer.reads_status:
             continue
+        entry.setdefault("image", record.cluster().image)
         if marks := estate.volume_marks(name):
             entry["initializedVolumes"] = marks
         (set_name, ordinal), (section, key) = split_pod_name(name), estate.peer.node_id_field
         if prefix := record.node_id_prefixes.get(set_name):
             entry[section] = {**entry.get(section, {}), key: f"{prefix}{ordinal}"}
-    return {**record.manifest["status"], "pods": pods, "phase": "InProgress"}
+    return {**record.manifest["status"], "pods": pods, "phase": "InProgress", "reason": "GivenBack"}
 
 
 def _free_pods(estate: Estate) -> Iterator[Move]:

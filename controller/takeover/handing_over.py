@@ -67,7 +67,8 @@ def next_stage(estate: Estate, situation: Situation) -> Stage:
 
 
 def last_move(estate: Estate) -> Move:
-    return finalizers_patch(estate, [f for f in estate.finalizers if f != estate.peer.finalizer])
+    others = [each for each in estate.finalizers if each != estate.peer.finalizer]
+    return _judged(finalizers_patch(estate, others), ends=True)
 
 
 def lacks_a_set(estate: Estate) -> bool:

@@ -21,6 +21,7 @@ from controller.takeover.estate import (
     is_controlled_by,
     is_leaving,
     is_ready,
+    name_of,
 )
 from controller.takeover.outlook import given_node_id, picture_of
 
@@ -59,6 +60,8 @@ def _unfinished_work(estate: Estate, cluster: Cluster) -> Iterator[str]:
         return
     if (applied.size, fingerprints(applied)) != (cluster.size, fingerprints(cluster)):
         yield f"The spec has an edit that {peer} has not rolled out. Let it finish, or revert that."
+    elif estate.left_unfinished:
+        yield f"{peer} had not finished its work. Let it bring the cluster to the phase Completed."
     running = dig(estate.status, "operationStatus", "phase") == "InProgress"
     if cluster.operation and (running or applied.operation != cluster.operation):
         yield (
@@ -102,6 +105,11 @@ def _misfit_sets(estate: Estate, situation: Situation) -> Iterator[str]:
                 f"The StatefulSet {name} has {live.replicas} replicas, and the spec gives its rack "
                 f"{size}. Let {peer} finish scaling."
             )
+        elif (config_map := estate.config_map_name(name)) not in estate.config_maps:
+            yield (
+                f"The ConfigMap {config_map} is gone, which the pods need at each reboot of a "
+                f"node. Let {peer} make it again."
+            )
         elif not claim_templates_fit(live, target):
             yield (
                 f"The claim templates of {name} differ from the spec's volumes in name, class or "
@@ -123,7 +131,7 @@ def _misfit_pods(estate: Estate, situation: Situation) -> Iterator[str]:
             yield f"The pod {member.name} is not ready. Wait for it, or repair it under {peer}."
         elif member.pod.image != situation.cluster.image or _lags_template(estate, pod):
             yield (
-                f"The pod {member.name} runs an earlier spec. Let {peer} replace it, or delete it "
+                f"The pod {member.name} runs another spec. Let {peer} replace it, or delete it "
                 "while the cluster is settled."
             )
         elif isinstance(need, NeedsRestart):
@@ -134,9 +142,12 @@ def _misfit_pods(estate: Estate, situation: Situation) -> Iterator[str]:
 
 
 def _lags_template(estate: Estate, pod: Json) -> bool:
-    live = estate.sets.get(split_pod_name(pod["metadata"]["name"])[0])
-    wanted = dig(live, "spec", "template", "metadata", "annotations") or {}
-    return any(annotations_of(pod).get(k) != wanted.get(k) for k in estate.peer.template_marks)
+    set_name, entry = split_pod_name(name_of(pod))[0], estate.entry_of(name_of(pod))
+    wanted = dig(estate.sets, set_name, "spec", "template", "metadata", "annotations") or {}
+    data = dig(estate.config_maps, estate.config_map_name(set_name), "data") or {}
+    marks = [(annotations_of(pod).get(key), wanted.get(key)) for key in estate.peer.template_marks]
+    marks += ((entry.get(of), data[key]) for of, key in estate.peer.config_marks if key in data)
+    return any(has != should_have for has, should_have in marks)
 
 
 def _endangered_volumes(estate: Estate, cluster: Cluster) -> Iterator[str]:
@@ -164,9 +175,17 @@ def _endangered_volumes(estate: Estate, cluster: Cluster) -> Iterator[str]:
 def _moving_services(estate: Estate, cluster: Cluster) -> Iterator[str]:
     pods = [name for rack in cluster.racks for name in rack.pod_names]
     for wanted in build_shared(cluster, pods=pods, operator_namespace=""):
-        name = wanted["metadata"]["name"]
+        if wanted["kind"] != "Service":
+            continue
+        name, exposure = name_of(wanted), wanted["spec"].get("type", "ClusterIP")
         live = estate.shared.get("Service", {}).get(name)
-        if wanted["kind"] == "Service" and live and _address_changes(live["spec"], wanted["spec"]):
+        if live is None and exposure != "ClusterIP":
+            yield (
+                f"This operator would create the {exposure} Service {name}, which "
+                f"{estate.peer.name} has not, and so open the cluster to the outside. Remove "
+                "seedsFinderServices, or the access types that advertise a host, for now."
+            )
+        elif live and _address_changes(live["spec"], wanted["spec"]):
             yield (
                 f"The Service {name} would get another type or lose a node port, and so its "
                 "address. Make the spec say what runs."

@@ -16,6 +16,10 @@ class Peer(Struct, frozen=True, kw_only=True):
 
     # Annotations that a pod has in common with its StatefulSet's template once it is up to date.
     template_marks: tuple[str, ...] = ()
+    # Likewise the fields of its entry in `status.pods`, each with its key in the rack's ConfigMap.
+    config_marks: tuple[tuple[str, str], ...] = ()
+    # The phases in which it has work left. Empty if a pause overwrites them.
+    unfinished_phases: tuple[str, ...] = ()
     # Whether its init container applies `initMethod` each time that it runs.
     cleans_at_every_start: bool = False
 
@@ -44,6 +48,12 @@ _PEERS = (
         dialect=ASDB,
         finalizer="asdb.aerospike.com/storage-finalizer",
         lease="96242fdf.aerospike.com",
+        config_marks=(
+            ("aerospikeConfigHash", "aerospikeConfHash"),
+            ("networkPolicyHash", "networkPolicyHash"),
+            ("podSpecHash", "podSpecHash"),
+        ),
+        unfinished_phases=("InProgress", "Error"),
         node_id_field=("aerospike", "nodeID"),
         reads_status=True,
         kept_fields=("aerospikeConfigHash", "networkPolicyHash", "podSpecHash", "initImage"),

@@ -28,9 +28,13 @@ from controller.reconcile.takeover.survey import (
 )
 from controller.resources.labels import cluster_selector, selector_text
 from controller.takeover.estate import Estate, name_of
-from controller.takeover.handing_back import next_stage, pods_to_restart, rollback_obstacles
+from controller.takeover.handing_back import next_stage, pods_to_restart, racks_without_a_set, rollback_obstacles
 from informers.client import ApiError
 from informers.resource import CONFIG_MAPS
+
+_PEER_RUNS = (
+    "{} runs, and might delete the pods while their StatefulSet is replaced. Scale it to zero."
+)
 
 
 async def give_back(session: Session) -> int:
@@ -46,6 +50,9 @@ async def give_back(session: Session) -> int:
     if estate.state != "theirs":
         session.ask(f"Pause {target}, and give it {peer}'s StatefulSets and status back.")
         await session.pause([] if estate.paused else [str(target)])
+        # The question may have waited for hours.
+        if late := await _obstacles(session, await survey(session.client, await session.estate())):
+            raise CommandError(" ".join(late))
         await _hand_back(session)
     elif estate.asked:
         session.ask(f"Remove the annotation {TAKE_OVER} from {target}.")
@@ -57,7 +64,9 @@ async def give_back(session: Session) -> int:
             f"{target} is given back, and stays paused with no operator. {peer} cannot start while "
             f"these clusters are this operator's: {', '.join(ours)}. Roll back or delete each.",
         )
-    elif not session.kit.crds and not (await find_old_operator(session.client, session.peer)).runs:
+        return 0
+    await _require_every_set(session)
+    if not session.kit.crds and not (await find_old_operator(session.client, session.peer)).runs:
         say(
             "",
             f"{target} is given back. {session.kit_path} does not have {peer}'s own objects: name "
@@ -80,11 +89,18 @@ async def _obstacles(session: Session, estate: Estate) -> list[str]:
     else:
         obstacles = list(rollback_obstacles(estate, estate.record, acceptance.cluster))
     if (await find_old_operator(session.client, session.peer)).runs:
-        obstacles.append(
-            f"{session.peer.name} runs, and might delete the pods while their StatefulSet is "
-            "replaced. Scale it to zero."
-        )
+        obstacles.append(_PEER_RUNS.format(session.peer.name))
     return obstacles
+
+
+async def _require_every_set(session: Session) -> None:
+    for estate in await session.fleet():
+        if missing := racks_without_a_set(await survey(session.client, estate)):
+            raise CommandError(
+                f"{session.peer.name} must not start, as {key_of(estate.manifest)} lacks the "
+                f"StatefulSet {', '.join(missing)}, whose pods and claims it might delete. Create "
+                f"that from the copy under `clusters` in {session.kit_path}, and run this again"
+            )
 
 
 def _show(session: Session, obstacles: Sequence[str], restarts: Sequence[str]) -> None:
@@ -112,6 +128,9 @@ async def _hand_back(session: Session) -> None:
             return ""
         found = await documents(client, CONFIG_MAPS, target.namespace, label_selector=ours)
         stage = next_stage(estate, estate.record, {name_of(each): each for each in found})
+        orphans = any(move.verb == "orphan" for move in stage.moves)
+        if orphans and (await find_old_operator(client, session.peer)).runs:
+            raise CommandError(_PEER_RUNS.format(session.peer.name))
         try:
             for move in stage.moves:
                 await make_move(client, estate, move)
@@ -161,6 +180,7 @@ async def _stop_ours(session: Session) -> None:
 async def _start_old_operator(session: Session) -> None:
     client, kit, peer = session.client, session.kit, session.peer.name
     session.ask(f"Bring {peer} back: its CRDs, in place, its webhooks and its replicas.")
+    await _require_every_set(session)
     for crd in kit.crds.values():
         await install_crd(client, crd, keeping_metadata=False)
     await restore_webhooks(client, kit.webhooks)

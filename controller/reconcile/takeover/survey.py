@@ -68,9 +68,13 @@ async def survey(client: Client, estate: Estate) -> Estate:
         _selected(client, estate, kinds.CLAIMS),
         *(_controlled(client, estate, resource) for resource in _SHARED),
     )
+    namespace = estate.manifest["metadata"]["namespace"]
+    names = map(estate.config_map_name, estate.peers_sets)
+    config_maps = [await document(client, kinds.CONFIG_MAPS, namespace, name) for name in names]
     return replace(
         estate,
         claims=claims,
+        config_maps={name_of(found): found for found in config_maps if found},
         shared={resource.kind: found for resource, found in zip(_SHARED, shared, strict=True)},
         selected_pods=await _selected(client, estate, kinds.PODS),
     )

@@ -84,31 +84,38 @@ class TakeoverPass(Pass):
         if estate.state == "returning" or not (estate.asked or urgent or estate.state == "ours"):
             return self._leave_alone()
         if not urgent and (cause := await self._why_peer_may_act()):
-            return await self._refuse(cause)
-        if estate.state == "ours":
-            await self._write(estate, last_move(estate))
-            self.event("TakenOver", f"Took the cluster over from {self.peer.name}.")
-            return 0
+            return await self._refuse(cause, estate)
         estate = await survey(self.operator.client, estate)
         if estate.state == "theirs":
             return await self._begin(estate)
         assert estate.record is not None
         situation = Situation(picture_of(estate, estate.record.cluster(), self.now))
+        if estate.state == "ours":
+            return await self._finish(estate, situation)
         return await self._carry_out(estate, situation, next_stage(estate, situation))
+
+    async def _finish(self, estate: Estate, situation: Situation) -> float:
+        move = last_move(estate)
+        if isinstance(verdict := guard(situation, move.act), Wait):
+            return await self._stand_by(verdict)
+        await self._write(estate, move)
+        self.event("TakenOver", f"Took the cluster over from {self.peer.name}.")
+        return 0
 
     async def _begin(self, estate: Estate) -> float:
         if not estate.paused:
-            return await self._refuse("It is not paused. Set spec.paused to true.")
+            return await self._refuse("It is not paused. Set spec.paused to true.", estate)
         if estate.manifest["metadata"]["generation"] != self.manifest.metadata.generation:
             return EAGER  # the cache lags
         acceptance = await self._acceptance(self.manifest.status, Ledger())
         if acceptance.refusal or acceptance.cluster is None:
-            return await self._refuse(acceptance.refusal.message if acceptance.refusal else "")
+            cause = acceptance.refusal.message if acceptance.refusal else ""
+            return await self._refuse(cause, estate)
         cluster = acceptance.cluster
         if obstacles := list_obstacles(estate, cluster):
             more = len(obstacles) - MOST_OBSTACLES_NAMED
             rest = [f"`kubectl aerospike takeover --check` lists {more} more."] * (more > 0)
-            return await self._refuse(" ".join([*obstacles[:MOST_OBSTACLES_NAMED], *rest]))
+            return await self._refuse(" ".join([*obstacles[:MOST_OBSTACLES_NAMED], *rest]), estate)
         situation = await self._with_fresh_replies(estate, cluster)
         return await self._carry_out(estate, situation, first_stage(estate, cluster))
 
@@ -189,10 +196,12 @@ class TakeoverPass(Pass):
         elif move.verb != "orphan" and move.name != record_name(estate.name):
             caches.keep(resource, response)
 
-    async def _refuse(self, cause: str) -> float:
+    async def _refuse(self, cause: str, estate: Estate | None = None) -> float:
         """Hold the takeover. No plan follows the data meanwhile, so a budget of ours is shut."""
         message = f"The cluster is not taken over. {cause}"
         wait = Wait(reason="TakeoverRefused", message=message, phase="Error", held=True)
+        if estate and estate.left_unfinished:
+            wait = Wait(reason=wait.reason, message=message, poll=PATIENT)
         await self._stand_by_blind(wait)
         return PATIENT
 

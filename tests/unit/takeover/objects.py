@@ -54,6 +54,7 @@ class Objects:
             sets=self.of("StatefulSet"),
             selected_pods=self.of("Pod"),
             claims=self.of(CLAIM),
+            config_maps=self.of("ConfigMap"),
             shared={kind: self.of(kind) for kind in ("Service", "PodDisruptionBudget")},
         )
 

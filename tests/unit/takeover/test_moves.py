@@ -148,3 +148,21 @@ def test_the_guard_lets_it_neither_begin_unheard_nor_end_early():
     assert not guard(Objects(AKO_PEER).situation, TakeOver(begins=True)).held
     halfway = begun(AKO_PEER, ("apply", "StatefulSet"))
     assert "db-2-v1-0 would be left" in guard(halfway.situation, TakeOver(ends=True)).message
+
+
+def test_a_rollback_keeps_the_marks_of_a_pod_that_is_away():
+    objects = begun(AKO_PEER, ("orphan", "StatefulSet"))
+    before = objects.estate.entry_of("db-1-1")
+    del objects.all["Pod", "db-1-1"]
+    objects.patch(KIND, "db", {"status": {"pods": {"db-1-1": None}}})
+    objects.give_back()
+    after = objects.estate.entry_of("db-1-1")
+    assert sorted(after["initializedVolumes"]) == sorted(before["initializedVolumes"])
+    assert after["image"] == before["image"]
+
+
+def test_a_rollback_halfway_deletes_no_pod_that_was_added_by_hand():
+    objects = begun(AKO_PEER, ("orphan", "StatefulSet"))
+    objects.copy_of("Pod", "db-1-1", "db-1-2")
+    objects.give_back()
+    assert objects.all["StatefulSet", "db-1"]["spec"]["replicas"] == 3

@@ -6,7 +6,7 @@ import pytest
 
 from controller.model.dialect import KIND
 from controller.takeover.differences import list_differences
-from controller.takeover.handing_back import rollback_obstacles
+from controller.takeover.handing_back import racks_without_a_set, rollback_obstacles
 from controller.takeover.obstacles import list_obstacles
 from controller.takeover.peers import PEERS
 from controller.takeover.presence import is_renewed, webhooks_of
@@ -83,7 +83,7 @@ CASES = {
     "a pod that awaits its turn": (
         ACKO_PEER,
         ("Pod", "db-2-0", {"metadata": {"annotations": {"acko.io/config-hash": "older"}}}),
-        "db-2-0 runs an earlier spec",
+        "db-2-0 runs another spec",
     ),
     "a field that only we act on": (
         ACKO_PEER,
@@ -100,6 +100,26 @@ CASES = {
         ACKO_PEER,
         rolled_out(storage={"volumes": [DATA | ON_CLAIM | IN_INIT]}),
         "would empty it at each reboot",
+    ),
+    "a pod that has a reverted edit": (
+        AKO_PEER,
+        in_status(pods={"db-1-1": {"aerospikeConfigHash": "newer"}}),
+        "db-1-1 runs another spec",
+    ),
+    "a roll that was reverted while paused": (
+        AKO_PEER,
+        in_status(phase="InProgress"),
+        "AKO had not finished",
+    ),
+    "the same, after a refusal of ours": (
+        AKO_PEER,
+        in_status(phase="InProgress", reason="TakeoverRefused"),
+        "AKO had not finished",
+    ),
+    "a load balancer that only we would make": (
+        ACKO_PEER,
+        rolled_out(seedsFinderServices={"loadBalancer": {"port": 3000}}),
+        "would create the LoadBalancer Service db-lb",
     ),
     "a Service that would move": (
         ACKO_PEER,
@@ -178,3 +198,28 @@ def test_a_lease_counts_until_it_lapses_or_is_released(holder, now, renewed):
 def test_the_chart_lets_the_operator_see_each_peers_lease():
     rules = (Path(__file__).parents[3] / "deploy/chart/templates/_rules.tpl").read_text()
     assert all(peer.lease in rules for peer in PEERS.values())
+
+
+def test_node_ports_that_the_servers_would_have_to_advertise_are_in_the_way():
+    objects = Objects(ACKO_PEER)
+    objects.all = {key: found for key, found in objects.all.items() if not key[1].endswith("-pod")}
+    network = {"accessType": "hostInternal"}
+    objects.patch(*rolled_out(podService=None, aerospikeNetworkPolicy=network))
+    obstacles = list_obstacles(objects.estate, objects.cluster)
+    assert "would create the NodePort Service db-1-0-pod" in " ".join(obstacles)
+
+
+def test_an_object_that_only_we_would_make_is_announced():
+    objects = Objects(ACKO_PEER)
+    objects.patch(*rolled_out(networkPolicyConfig={"enabled": True}))
+    differences = list_differences(objects.estate, objects.cluster)
+    assert any(line.startswith("a new NetworkPolicy") for line in differences)
+
+
+def test_a_rack_without_its_statefulset_keeps_the_peer_from_starting():
+    objects = Objects(AKO_PEER)
+    assert racks_without_a_set(objects.estate) == []
+    del objects.all["StatefulSet", "db-2-v1"]
+    assert racks_without_a_set(objects.estate) == ["db-2-v1"]
+    del objects.all["Pod", "db-2-v1-0"]
+    assert racks_without_a_set(objects.estate) == ["db-2-v1"]
