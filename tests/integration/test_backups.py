@@ -15,7 +15,7 @@ SUCCESS = {"message": "Backed up.", "backup": MADE, "kept": [MADE], "kept_count"
 class Run:
     def __init__(self, sandbox, cluster, kind, spec, api_version="acko.io/v1alpha1"):
         self.sandbox, self.namespace = sandbox, cluster.namespace
-        self.resource = f"{kind.lower()}s.{api_version.partition('/')[0]}"
+        self.resource = f"{api_version}/{kind}"
         metadata = {"name": "it", "labels": cluster.get()["metadata"].get("labels", {})}
         manifest = {"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec}
         sandbox.api.create(manifest, self.namespace)
@@ -28,7 +28,7 @@ class Run:
         return self.status()
 
     def jobs(self):
-        return self.sandbox.api.list("jobs", self.namespace)
+        return self.sandbox.api.list("Job", self.namespace)
 
     def end_with(self, result):
         [job] = wait_until(self.jobs, 30)
@@ -42,7 +42,7 @@ class Run:
         state = {"terminated": {"exitCode": 0, "message": json.dumps(result)}}
         container = {"name": "run", "image": "", "imageID": "", "ready": False, "restartCount": 0}
         patch = {"status": {"containerStatuses": [container | {"state": state}]}}
-        self.sandbox.api.patch("pods", meta["name"], patch, self.namespace, subresource="status")
+        self.sandbox.api.patch("Pod", meta["name"], patch, self.namespace, subresource="status")
 
 
 def test_a_restart_waits_for_a_backup_that_outlives_the_operator(sandbox, clusters, start_operator):

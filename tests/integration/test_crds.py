@@ -46,7 +46,7 @@ def test_client_side_apply_takes_the_crds(sandbox):
         crd["metadata"]["name"] = f"{crd['spec']['names']['plural']}.{crd['spec']['group']}"
     text = "\n".join(map(json.dumps, crds))
     result = sandbox.kubectl("apply", "--dry-run=server", "-f", "-", input=text)
-    assert (result.stdout.count("created"), result.stderr) == (3, "")
+    assert (result.stdout.count("created"), result.stderr) == (len(crds), "")
 
 
 @each_group

@@ -5,6 +5,7 @@ import re
 from msgspec import Struct, structs
 
 from informers.resource import CLAIMS
+from tests.soak import copies
 
 
 class Outcome(Struct, frozen=True, kw_only=True, repr_omit_defaults=True):
@@ -41,6 +42,6 @@ def observed(site, expected):
     compared = {name for name, value in structs.asdict(expected).items() if value is not None}
     return Outcome(
         shows=" ".join(reason for reason in expected.shows.split() if reason in reasons),
-        loses=bool(site.oracle.written_off),
+        loses=bool(site.oracle.written_off & ~copies.deleted(site)),
         **{field: " ".join(sorted(found)) for field, found in names.items() if field in compared},
     )

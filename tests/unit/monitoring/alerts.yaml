@@ -68,6 +68,14 @@ tests:
         values: 3 3 0x20
       - series: 'acko_cluster_ready_pods{job="aerospike-operator", namespace="shop", name="new"}'
         values: 0x20
+      - series: 'acko_cluster_ready_pods{job="aerospike-operator", namespace="shop", name="asleep"}'
+        values: 3 3 0x20
+      - series: 'acko_cluster_desired_pods{job="aerospike-operator", namespace="shop", name="db"}'
+        values: 3x22
+      - series: 'acko_cluster_desired_pods{job="aerospike-operator", namespace="shop", name="new"}'
+        values: 3x22
+      - series: 'acko_cluster_desired_pods{job="aerospike-operator", namespace="shop", name="asleep"}'
+        values: 3 3 0x20
     alert_rule_test:
       - {alertname: AerospikeClusterUnavailable, eval_time: 6m}
       - alertname: AerospikeClusterUnavailable
@@ -160,18 +168,10 @@ tests:
   - name: room is measured against each namespace's own limit
     interval: 1m
     input_series:
-      - series: 'acko_cluster_data_used_ratio{job="aerospike-operator", namespace="shop", name="db", aerospike_namespace="carts"}'
-        values: 0.63x20
-      - series: 'acko_cluster_stop_writes_used_ratio{job="aerospike-operator", namespace="shop", name="db", aerospike_namespace="carts"}'
-        values: 0.7x20
-      - series: 'acko_cluster_data_used_ratio{job="aerospike-operator", namespace="shop", name="db", aerospike_namespace="roomy"}'
-        values: 0.63x20
-      - series: 'acko_cluster_stop_writes_used_ratio{job="aerospike-operator", namespace="shop", name="db", aerospike_namespace="roomy"}'
+      - series: 'acko_cluster_room_used_ratio{job="aerospike-operator", namespace="shop", name="db", aerospike_namespace="carts"}'
         values: 0.9x20
-      - series: 'acko_cluster_data_used_ratio{job="aerospike-operator", namespace="shop", name="db", aerospike_namespace="unlimited"}'
-        values: 0.1x20
-      - series: 'acko_cluster_stop_writes_used_ratio{job="aerospike-operator", namespace="shop", name="db", aerospike_namespace="unlimited"}'
-        values: 0x20
+      - series: 'acko_cluster_room_used_ratio{job="aerospike-operator", namespace="shop", name="db", aerospike_namespace="roomy"}'
+        values: 0.7x20
       - series: 'acko_cluster_stop_writes{job="aerospike-operator", namespace="shop", name="db", aerospike_namespace="carts"}'
         values: 0x11 2x8
     alert_rule_test:
