@@ -88,6 +88,12 @@ class Kubernetes:
         spec = replace(pod.spec, containers=(replace(server, resources=resources), *others))
         self._run(replace(pod, spec=spec))
 
+    def update_like(self, example: str, name: str) -> None:
+        model, pod = self.pods[example], self.pods[name]
+        notes = replace(model.metadata.annotations, refill=pod.metadata.annotations.refill)
+        spec = replace(model.spec, node_name=pod.spec.node_name)
+        self._run(replace(pod, metadata=replace(pod.metadata, annotations=notes), spec=spec))
+
     def create_claim(self, name: str, like: Claim) -> None:
         self.claims[name] = Claim(
             metadata=replace(like.metadata, name=name, uid=next(self._uids)),

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from controller.database.client.facts import NamespaceFacts, NodeFacts
 from controller.database.config.tree import (
@@ -49,6 +49,12 @@ class Servers:
             if pod.running:
                 same = name in before and before[name].instance == pod.instance
                 self.running[name] = before[name] if same else _start(kubernetes, dialect, name)
+
+    def update_like(self, example: str, pod: str) -> None:
+        model, own = self.running[example], self.running[pod]
+        self.running[pod] = replace(
+            model, instance=own.instance, node_id=own.node_id, factors=dict(model.factors)
+        )
 
     def replies(self) -> dict[str, NodeFacts]:
         servers = self.running.values()

@@ -62,6 +62,14 @@ class World:
         self.servers.follow_pods(self.kubernetes, cluster.dialect)
         return acts
 
+    def update_like(self, example: str, pod: str) -> None:
+        """Give a pod the spec and the settings of one that has had its turn, with no restart."""
+        self.kubernetes.update_like(example, pod)
+        self.servers.update_like(example, pod)
+        if operation := self.ledger.operation:
+            targets = {name: run for name, run in operation.targets.items() if name != pod}
+            self.ledger = replace(self.ledger, operation=replace(operation, targets=targets))
+
     def _rewritten(self, picture: Picture) -> Iterator[bool]:
         yield self.kubernetes.budget != picture.budget
         yield self.kubernetes.sets != picture.sets

@@ -1,11 +1,13 @@
 """Whatever the two manifests, the planner comes to an end, and at the right place."""
 
 from collections import Counter
+from unittest import mock
 
 from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
 from controller.api.parse import parse_cluster
+from controller.forecast import rollout
 from controller.forecast.edit import forecast_edit
 from controller.model.dialect import ACKO, ASDB
 from tests.unit.api.builders import (
@@ -117,3 +119,29 @@ def test_any_edit_ends_with_the_wanted_pods_and_no_needless_restart(before, edit
     old, new = build(before), build(before | edit)
     assume(old and new)
     check(old, new)
+
+
+@settings(deadline=None, database=None, max_examples=25, suppress_health_check=list(HealthCheck))
+@given(
+    st.fixed_dictionaries(choices(FIXED | EDITABLE | {"size": [8], "rack_ids": [(1,)]})),
+    st.fixed_dictionaries({}, optional=choices(EDITABLE | {"size": [8], "rack_ids": [(1,)]})),
+)
+def test_skipping_the_middle_of_a_rack_changes_no_forecast(before, edit):
+    larger = {"size": 16} if before["image"] == ENTERPRISE and before["batch"] > 1 else {}
+    old, new = build(before | larger), build(before | edit | larger)
+    assume(old and new)
+    with mock.patch.object(rollout, "foreseen", return_value=()):
+        in_full = forecast_edit(old, new)
+    assert forecast_edit(old, new) == in_full
+
+
+def test_a_larger_rack_takes_no_more_plans():
+    def plans(size):
+        first = {name: values[0] for name, values in (FIXED | EDITABLE).items()}
+        before = first | {"image": ENTERPRISE, "engine": "file", "size": size}
+        with mock.patch.object(rollout, "plan", wraps=rollout.plan) as plan:
+            forecast = check(build(before), build(before | {"patch": "2"}))
+        assert sum(change.action == "restart" for change in forecast.changes) == size
+        return plan.call_count
+
+    assert plans(20) == plans(6)
