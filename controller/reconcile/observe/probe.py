@@ -8,6 +8,7 @@ from typing import NamedTuple
 from controller.database.client.facts import NodeFacts, Silence
 from controller.database.client.info import Endpoint
 from controller.database.client.sweep import IN_FLIGHT, sweep
+from controller.reconcile.observe.cadence import Cadence
 from controller.reconcile.observe.pacer import Pacer
 from metrics.clusters import INFO_LATENCY
 
@@ -39,6 +40,7 @@ class Probe:
         self._rounds: set[asyncio.Task[None]] = set()
         self._epoch = 0
         self._last_round = -math.inf
+        self._cadence = Cadence()
         self._timer: asyncio.TimerHandle | None = None
         self.limit = asyncio.Semaphore(IN_FLIGHT)
 
@@ -91,6 +93,7 @@ class Probe:
         if not self._servers:
             return False
         loop = asyncio.get_running_loop()
+        interval = max(interval, self._cadence.shortest_pause(len(self._servers)))
         due = self._last_round + interval if self.current else -math.inf
         start = self._await_turn if routine else self._start_round
         self._timer = loop.call_at(max(due, loop.time()), start)
@@ -128,6 +131,8 @@ class Probe:
             await self._ask(instances, lambda name: self._asking.discard((name, instances[name])))
         finally:
             early.cancel()
+            facts = (reply for reply in self.replies.values() if isinstance(reply, NodeFacts))
+            self._cadence.note(sum(node.migrations for node in facts), self._last_round)
             self._on_news()
 
     async def _ask(self, names: Collection[str], done: Callable[[str], None] | None = None) -> None:
