@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import hashlib
 import math
+import re
 import time
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from controller.job.database import Database
 from controller.job.failure import RunFailed, all_of
 from controller.job.meter import Meter
 from controller.job.storage import Storage
+from controller.model.counting import counted
 from controller.model.orders import BackupOptions, BackupOrder, Result
 
 PARTITIONS = 4096
@@ -24,6 +26,8 @@ FILE_BYTES = 4 * 2**30
 # An incremental starts this long before its base did, as the servers' clocks may be behind ours.
 OVERLAP_SECONDS = 60
 LISTED = 25  # a termination message holds 4 KiB
+# The head of a record that has a TTL. The server's own count of those is 0 until its nsup has run.
+_EXPIRING = re.compile(rb"\n\+ g \d+\n\+ t [1-9]\d*\n\+ b \d")
 _CLEANUP_SECONDS = 20
 
 
@@ -75,7 +79,8 @@ def _result(manifest: Manifest, found: Catalogue, note: str = "") -> Result:
     for backup_id, cause in sorted(found.damaged.items())[-1:]:
         note += f" Backup {backup_id} is damaged: {cause}."
     return Result(
-        message=f"Backed up {made.records:,} records of {', '.join(manifest.namespaces)}.{note}",
+        message=f"Backed up {counted(made.records, 'record')} of "
+        f"{', '.join(manifest.namespaces)}.{note}",
         backup=made,
         kept=tuple(backup.summary for backup in found.backups[::-1][:LISTED]),
         kept_count=len(found.backups),
@@ -156,14 +161,13 @@ class _Backup:
         files = (self._file(draft, namespace, number, count, flags) for number in range(count))
         parts = await all_of(files, workers)
         whole = not (self.options.sets or self.options.bins)
-        lasting = database.total(namespace, "non_expirable_objects")
         return Contents(
             records=sum(part.records for part in parts),
             indexes=parts[0].indexes,
             udfs=parts[0].udfs,
             files=tuple(part.files[0] for part in parts),
             sets=self.options.sets or tuple(sorted(s for n, s in database.sets if n == namespace)),
-            has_ttls=whole and lasting < database.total(namespace, "objects"),
+            has_ttls=any(part.has_ttls for part in parts),
             stored_bytes=stored if whole else 0,
         )
 
@@ -173,16 +177,17 @@ class _Backup:
         """Stream a range of partitions into one file, which absctl can also restore by hand."""
         command = [self.program, "backup", f"--namespace={namespace}", "--output-file=-", *flags]
         command += self._flags(number, count)
-        digest, size = hashlib.sha256(), 0
+        digest, size, has_ttls = hashlib.sha256(), 0, False
 
         def told(share: float) -> None:
             self.meter.note((namespace, number), share * self._weight(namespace) / count)
 
         async def measured(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
-            nonlocal size
+            nonlocal size, has_ttls
             async for chunk in chunks:
                 digest.update(chunk)
                 size += len(chunk)
+                has_ttls = has_ttls or _EXPIRING.search(chunk) is not None
                 yield chunk
 
         file = File(name=f"{number:04}.asb", bytes=0)
@@ -194,6 +199,7 @@ class _Backup:
             records=process.report["records-read"],
             indexes=process.report["s-index-read"],
             udfs=process.report["udf-read"],
+            has_ttls=has_ttls,
             files=(structs.replace(file, bytes=size, sha256=digest.hexdigest()),),
         )
 

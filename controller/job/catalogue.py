@@ -37,7 +37,7 @@ class Contents(Struct, frozen=True, kw_only=True, rename="camel"):
     udfs: int = 0
     files: tuple[File, ...] = ()
     sets: tuple[str, ...] | None = None  # None if they are not known
-    has_ttls: bool = False
+    has_ttls: bool = False  # never known of files that are compressed or encrypted
     stored_bytes: int = 0  # what one copy took on the servers; 0 if that is not known
 
 

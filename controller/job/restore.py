@@ -13,6 +13,7 @@ from controller.job.failure import RunFailed, all_of
 from controller.job.meter import Meter
 from controller.job.storage import Storage
 from controller.model.clock import timestamp
+from controller.model.counting import counted
 from controller.model.orders import Counts, RestoreOptions, RestoreOrder, Result
 
 _MERGE_FLAGS = {
@@ -143,7 +144,9 @@ def _check_target(
         if "records" in options.without:
             continue
         if not options.merge and (records := _records_in(database, target, options.sets)):
-            message = f"Namespace {target} has {records:,} records. Truncate it, or set `merge`."
+            message = (
+                f"Namespace {target} has {counted(records, 'record')}. Truncate it, or set `merge`."
+            )
             raise RunFailed("TargetNotEmpty", message)
         if options.sets or options.bins:
             continue  # the manifest does not tell what that part of the backup is like
@@ -179,7 +182,9 @@ def _unfit(message: str) -> RunFailed:
 def _check_evictions(before: Database, after: Database, targets: Sequence[str]) -> None:
     for name in targets:
         if evicted := after.total(name, "evicted_objects") - before.total(name, "evicted_objects"):
-            message = f"Namespace {name} is too small, and evicted {evicted:,} records meanwhile"
+            message = (
+                f"Namespace {name} is too small, and evicted {counted(evicted, 'record')} meanwhile"
+            )
             raise RunFailed("RecordsDropped", message)
 
 
@@ -191,7 +196,7 @@ def _in_words(counts: Counts, last: Manifest) -> str:
     }
     notes = "".join(f" {count:,} {what}." for what, count in rest.items() if count)
     taken = timestamp(last.finished)
-    return f"Restored {counts.inserted:,} records from the backup of {taken}.{notes}"
+    return f"Restored {counted(counts.inserted, 'record')} from the backup of {taken}.{notes}"
 
 
 @dataclass
@@ -278,8 +283,9 @@ class _Restore:
         if dropped := max(report["ignored"], report["read"] - accounted):
             raise RunFailed(
                 "RecordsDropped",
-                f"The cluster refused {dropped:,} records of {name}. It does so with those that "
-                "have a TTL where there is no nsup-period, and those above max-record-size",
+                f"The cluster refused {counted(dropped, 'record')} of {name}. It does so with "
+                "those that have a TTL where there is no nsup-period, and those above "
+                "max-record-size",
             )
 
     def _flags(self, backup: Manifest, name: str) -> Iterator[str]:

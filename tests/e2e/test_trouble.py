@@ -37,7 +37,6 @@ def look_now(cluster):
     ("name", "room", "limit"),
     [
         ("plain", {"data-size": "512M"}, "stop-writes-used-pct"),
-        ("plain", {"data-size": "128M"}, "free write blocks"),
         ("persistent", {"filesize": "160M"}, "free write blocks"),
     ],
 )

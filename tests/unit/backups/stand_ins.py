@@ -54,7 +54,7 @@ class Rig:
         self.namespace = {
             "objects": 0,
             "master_objects": 0,
-            "non_expirable_objects": 0,
+            "non_expirable_objects": 0,  # as on a server whose nsup has not run
             "effective_replication_factor": 2,
             "nsup-period": 0,
             "data_used_bytes": 0,

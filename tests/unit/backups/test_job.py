@@ -67,7 +67,7 @@ async def test_a_manifest_of_format_1_is_read(rig):
         "namespaces": {"test": {"records": 1, "files": files}},
     }
     (rig.folder / "backup/2000/manifest.json").write_text(json.dumps(manifest))
-    assert (await rig.restore()).message.startswith("Restored 1 records from the backup of 1970")
+    assert (await rig.restore()).message.startswith("Restored 1 record from the backup of 1970")
 
 
 async def test_a_run_that_is_repeated_takes_no_second_backup(rig):
@@ -213,10 +213,19 @@ TARGETS = {
 @pytest.mark.parametrize(("facts", "options", "failure"), TARGETS.values(), ids=TARGETS.keys())
 async def test_an_unfit_target_gets_no_record(rig, facts, options, failure):
     rig.namespace |= {"objects": 3, "nsup-period": 120, "data_used_bytes": 10 * 2**20}
+    rig.script["records"].append("+ g 1\n+ t 536371200\n+ b 0")
     await rig.back_up()
     rig.namespace |= facts
     assert (await failure_of(rig.restore(**options))).startswith(failure)
     assert rig.written == []
+
+
+async def test_records_without_a_ttl_need_no_nsup(rig):
+    """The server counts `non_expirable_objects` only when its nsup runs, which may be never."""
+    rig.namespace |= {"objects": 3}
+    await rig.back_up()
+    await rig.restore()
+    assert rig.written == ["a", "b", "c"]
 
 
 REPORTS = {
