@@ -43,6 +43,8 @@ e2e: $(INSTALLED) ## Test on the real cluster in KUBECONFIG, with the server ima
 
 bench: $(INSTALLED) ## Run the benchmarks; ARGS=--help lists the options
 	$(BIN)/pip install --quiet --disable-pip-version-check --constraint requirements.lock --editable '.[bench]'
+	@# The rows on real servers need what `make e2e` needs, and come first, as a missed target ends the run.
+	test -z "$$E2E_IMAGE" || $(BIN)/pytest -qs tests/e2e/bench_*.py
 	$(BIN)/python -m tests.bench $(ARGS)
 
 soak: $(INSTALLED) ## Run random fault histories for MINUTES

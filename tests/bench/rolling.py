@@ -15,7 +15,7 @@ ROLLS = 3
 STEP_DEADLINE = 120
 
 
-def settled_to_delete(clusters: Clusters) -> Figure:
+def settled_to_delete(clusters: Clusters, _: object) -> Figure:
     cluster = clusters.create(cluster_manifest("rolled", SIZE, podSpec=PARALLEL))
     cluster.wait_completed(timeout=120)
     cluster.data.write("test", 20_000)
@@ -30,13 +30,40 @@ def settled_to_delete(clusters: Clusters) -> Figure:
     )
 
 
+def beside_a_script(clusters: Clusters, _: object) -> Figure:
+    cluster = clusters.create(cluster_manifest("raced", SIZE, podSpec=PARALLEL))
+    cluster.wait_completed(timeout=120)
+    cluster.data.write("test", 20_000)
+    cluster.data.migration_seconds = 5
+    began = time.monotonic()
+    _ask_for_a_roll(cluster, 0)
+    _when_settled_again(cluster, SIZE)
+    ours = time.monotonic() - began
+
+    cluster.wait_completed()
+    cluster.forget_history()
+    began = time.monotonic()
+    for deleted, pod in enumerate(reversed(cluster.pod_names()), 1):
+        cluster.delete_pod(pod)
+        _when_settled_again(cluster, deleted, pause=0.25)
+    bare, lost = time.monotonic() - began, cluster.data.lost_records()
+    return Figure(
+        name=f"A rolling restart of {SIZE} pods in memory",
+        measured=f"{ours:.1f} s ({ours / bare:.2f}x); {lost} records lost",
+        baseline=f"a script that deletes and polls: {bare:.1f} s",
+        target="at most 1.1x",
+        met=ours <= 1.1 * bare and not lost,
+    )
+
+
+def _ask_for_a_roll(cluster: ClusterHandle, number: int) -> None:
+    cluster.forget_history()
+    cluster.edit({"spec": {"operations": [{"id": f"roll-{number}", "kind": "PodRestart"}]}})
+
+
 def _roll(cluster: ClusterHandle, number: int) -> list[float]:
     """The first delete follows the edit, and not a settling, so it is not counted."""
-    cluster.forget_history()
-    requests = {"cpu": f"{100 + number}m"}
-    cluster.edit(
-        {"spec": {"podSpec": {"aerospikeContainer": {"resources": {"requests": requests}}}}}
-    )
+    _ask_for_a_roll(cluster, number)
     gaps = []
     for deleted in range(1, SIZE):
         # Of a random length, so that the end falls anywhere between two of the operator's polls.
@@ -49,12 +76,12 @@ def _roll(cluster: ClusterHandle, number: int) -> list[float]:
     return gaps
 
 
-def _when_settled_again(cluster: ClusterHandle, restarts: int) -> float:
+def _when_settled_again(cluster: ClusterHandle, restarts: int, pause: float = 0.003) -> float:
     """By the simulator's own knowledge, to within a few milliseconds."""
     deadline = time.time() + STEP_DEADLINE
     while (now := time.time()) < deadline:
         started = sum(event.what == "started" for event in cluster.history())
         if started >= restarts and cluster.data.settled:
             return now
-        time.sleep(0.003)
+        time.sleep(pause)
     raise SandboxError(f"the rolling restart is stuck:\n{cluster.describe()}")

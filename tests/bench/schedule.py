@@ -4,16 +4,23 @@ import sys
 import time
 from collections.abc import Collection, Iterator
 
-from tests.bench import idle, latency
+from tests.bench import idle, latency, one_cluster
 from tests.bench.figure import Figure
 from tests.bench.fleet import Fleet
 from tests.bench.restart import restart_operator
-from tests.bench.rolling import settled_to_delete
+from tests.bench.rolling import beside_a_script, settled_to_delete
 from tests.bench.sweep import info_sweep
 from tests.bench.updates import cpu_per_update
 from tests.sandbox.clusters import Clusters
 
-_SINGLE = {"sweep": info_sweep, "rolling": settled_to_delete}
+_SINGLE = {
+    "plan": one_cluster.plan_of_a_roll,
+    "writes": one_cluster.writes_to_create,
+    "sweep": info_sweep,
+    "rolling": settled_to_delete,
+    "script": beside_a_script,
+    "migrating": one_cluster.cpu_while_migrating,
+}
 _OF_A_TENTH = {"updates", "scaling"}
 _OF_ALL = {"restart", "idle", "scaling", "memory", "latency", "frozen", "stall"}
 FIGURES = sorted({*_SINGLE, *_OF_A_TENTH, *_OF_ALL})
@@ -31,7 +38,7 @@ def measure(
     for name, figure in _SINGLE.items():
         if name in wanted:
             namespace = sandbox.create_namespace()
-            yield figure(Clusters(sandbox, namespace))
+            yield figure(Clusters(sandbox, namespace), subject)
             sandbox.delete_namespace(namespace)
 
     if _OF_A_TENTH.intersection(wanted):

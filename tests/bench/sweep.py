@@ -18,7 +18,7 @@ SWEEPS = 9
 CROWD = 20
 
 
-def info_sweep(clusters: Clusters) -> Figure:
+def info_sweep(clusters: Clusters, _: object) -> Figure:
     one, eight, crowd = (_sweeps(clusters, size) for size in (1, 8, CROWD))
     alone, together = (
         statistics.median(max(replies) - min(replies) + DELAY for replies in sweeps)

@@ -2,6 +2,7 @@
 
 import re
 import statistics
+import time
 
 import pytest
 
@@ -9,7 +10,7 @@ from tests.e2e.backups import Runs, fill
 
 pytestmark = pytest.mark.timeout(1800)
 
-RECORDS, ROUNDS = 100_000, 5
+RECORDS, ROUNDS = 100_000, 11
 BY_HAND = (
     "time absctl backup --host=plain:3000 --namespace=test --output-file=/backups/by-hand.asb "
     "--remove-files 2>&1"
@@ -29,6 +30,7 @@ def test_a_backup_beside_absctl_by_hand(example, settings, storage_class, tmp_pa
         assert status["lastSuccess"]["records"] == RECORDS
         log = runs.kubectl.run("logs", f"job/{status['lastRun']['job']}", "-c", "run")
         ours.append(float(re.search(r"It took ([\d.]+) s", log)[1]))
+        time.sleep(2)  # for the Job's pod to be torn down
         minutes, seconds = re.search(r"real\s+(\d+)m ?([\d.]+)s", runs.shell(BY_HAND)).groups()
         by_hand.append(60 * int(minutes) + float(seconds))
     ratio = statistics.median(ours) / statistics.median(by_hand)

@@ -102,7 +102,12 @@ class PeerOperator:
             "name": "manager",
             "image": self.image,
             "imagePullPolicy": "IfNotPresent",
-            "args": ["--leader-elect", "--webhook-cert-path=/certificate"],
+            "args": [
+                "--leader-elect",
+                "--webhook-cert-path=/certificate",
+                "--metrics-bind-address=:8080",
+                "--metrics-secure=false",
+            ],
             "env": [{"name": name, "value": value} for name, value in variables.items()],
             "volumeMounts": [{"name": "certificate", "mountPath": "/certificate"}],
             "readinessProbe": {"tcpSocket": {"port": 9443}, "periodSeconds": 1},

@@ -14,6 +14,7 @@ E2E_RELEASED_OPERATOR_IMAGE  the last release's, to upgrade from
 E2E_ABSCTL_IMAGE    one with absctl and sh, for backups
 E2E_S3_IMAGE        one with SeaweedFS's `weed`, to serve as S3
 E2E_EXPORTER_IMAGE  one of Aerospike's Prometheus exporter
+E2E_PROVISIONER_IMAGE  one of the local static provisioner; its test runs privileged pods
 E2E_JOB_IMAGE       the operator's image, for the Jobs of an operator that is a local process
 E2E_ACKO_IMAGE      one whose entry point is ACKO, to take a cluster over from
 E2E_ACKO_CONFIG     the folder `config` of its source, with its CRDs and webhooks
@@ -55,6 +56,7 @@ class Settings:
     absctl_image: str | None
     s3_image: str | None
     exporter_image: str | None
+    provisioner_image: str | None
     job_image: str | None
     peers: Mapping[str, str]  # the variables that start with E2E_ACKO_ or E2E_AKO_
 
@@ -95,6 +97,7 @@ class Settings:
             absctl_image=environment.get("E2E_ABSCTL_IMAGE") or None,
             s3_image=environment.get("E2E_S3_IMAGE") or None,
             exporter_image=environment.get("E2E_EXPORTER_IMAGE") or None,
+            provisioner_image=environment.get("E2E_PROVISIONER_IMAGE") or None,
             job_image=environment.get("E2E_JOB_IMAGE") or None,
             peers={k: v for k, v in environment.items() if re.match("E2E_AC?KO_", k) and v},
         )

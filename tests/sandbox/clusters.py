@@ -50,6 +50,9 @@ class ClusterHandle:
     def delete(self) -> None:
         self._api.delete(self.kind, self.name, self.namespace)
 
+    def delete_pod(self, name: str) -> None:
+        self._api.delete("Pod", name, self.namespace)
+
     def pods(self) -> list[Json]:
         return self._own("Pod")
 

@@ -11,6 +11,7 @@ from tests.sandbox import peer_init
 from tests.sandbox.api import Json
 from tests.sandbox.asd.world import World
 from tests.sandbox.background import Background
+from tests.sandbox.cloud import follow_purchase
 from tests.sandbox.history import Happening, What
 from tests.sandbox.loopback import AddressRange
 from tests.sandbox.mirror import Key, Link, Mirrors, core_path, key_of
@@ -51,6 +52,7 @@ class Kubelets:
 
         mirrors.pods.listeners.append(self._pod_changed)
         mirrors.nodes.listeners.append(self._node_changed)
+        mirrors.nodes.listeners.append(functools.partial(follow_purchase, self))
         mirrors.secrets.listeners.append(functools.partial(self._source_changed, "secrets"))
         mirrors.config_maps.listeners.append(functools.partial(self._source_changed, "configmaps"))
         for mirror in mirrors.all():

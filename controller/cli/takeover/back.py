@@ -28,7 +28,12 @@ from controller.reconcile.takeover.survey import (
 )
 from controller.resources.labels import cluster_selector, selector_text
 from controller.takeover.estate import Estate, name_of
-from controller.takeover.handing_back import next_stage, pods_to_restart, racks_without_a_set, rollback_obstacles
+from controller.takeover.handing_back import (
+    next_stage,
+    pods_to_restart,
+    racks_without_a_set,
+    rollback_obstacles,
+)
 from informers.client import ApiError
 from informers.resource import CONFIG_MAPS
 

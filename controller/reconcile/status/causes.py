@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 
+from controller.plan.safety.effects import stores_on
+from controller.plan.safety.losses import last_copies
 from controller.plan.state.local_volumes import node_of
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation
 
 _OOM_TOLD_FOR = 3600  # seconds; the server is most often back before anyone looks
+_MOUNTED_WITHIN = 45  # seconds
 _MOST = 4
 
 
@@ -32,6 +35,14 @@ def _causes(situation: Situation, member: Member) -> Iterator[tuple[str, str]]:
         yield "NodeDown", f"{where}, which is down (NotReady). {fix}."
     elif node and node.draining and not member.departing:
         yield "NodeCordoned", f"{where}, which is cordoned."
+    elif local := _unmounted_local_claim(situation, member):
+        message = f"{name} has not got its volumes: `kubectl describe pod {name}` says why."
+        if situation.agreement and not last_copies(situation, stores_on(situation, [name])):
+            message += (
+                f" The others have all its records, so if its node has lost the disk, cordon that "
+                f"and delete the claim {local} and the pod."
+            )
+        yield "VolumeNotMounted", message
     for claim in member.claims.values():
         last = node_of(situation, claim) if pod.unschedulable else None
         if last and (last.draining or last.unreachable):
@@ -47,3 +58,15 @@ def _causes(situation: Situation, member: Member) -> Iterator[tuple[str, str]]:
                 f"soon as {name} stops. To keep them, set its volume's reclaim policy to Retain."
             )
             yield "ClaimBeingDeleted", message
+
+
+def _unmounted_local_claim(situation: Situation, member: Member) -> str:
+    """Name a claim on the node's own disk, if the kubelet has long failed to set the pod up."""
+    set_up = member.pod.condition("PodReadyToStartContainers") if member.pod else None
+    if not set_up or set_up.status != "False" or member.departing:
+        return ""
+    if situation.picture.now - set_up.since < _MOUNTED_WITHIN:
+        return ""
+    volumes = situation.picture.volumes
+    found = ((c.metadata.name, volumes.get(c.spec.volume_name)) for c in member.claims.values())
+    return next((name for name, volume in found if volume and volume.is_local), "")

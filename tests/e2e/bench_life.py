@@ -1,0 +1,99 @@
+"""Benchmarks on real servers: a cluster's life beside ACKO, and failed writes in a roll."""
+
+import json
+import re
+import time
+
+import pytest
+
+from controller.model.dialect import ACKO
+from controller.takeover.peers import PEERS
+from tests.e2e import servers
+from tests.e2e.kubectl import uids
+from tests.e2e.peer_operator import NAME, given_for, installed_peer
+from tests.e2e.records import Ledger
+from tests.e2e.waiting import wait_until_none
+
+pytestmark = pytest.mark.timeout(1800)
+
+IDLE_SECONDS = 60
+
+
+def cpu_seconds(kubectl, pod):
+    """Read all that an operator's process has used since it started."""
+    path = f"/api/v1/namespaces/{kubectl.namespace}/pods/{pod}:8080/proxy/metrics"
+    metrics = kubectl.run("get", "--raw", path)
+    return float(re.search(r"^process_cpu_seconds_total (\S+)", metrics, re.MULTILINE)[1])
+
+
+def live(cluster, create):
+    """Take a cluster through its life, and return the seconds that each stage took."""
+    kubectl, took = cluster.kubectl, {}
+
+    def stage(name, size, act, replaced=frozenset()):
+        def unfinished():
+            pods = cluster.pods()
+            if len(pods) != size or len(cluster.addresses()) != size or uids(pods) & replaced:
+                return f"the pods are {sorted(pods)}"
+            phase = cluster.status().get("phase")
+            return servers.why_unsettled(cluster.addresses()) if phase == "Completed" else phase
+
+        began = time.monotonic()
+        act()
+        wait_until_none(unfinished, 600)
+        took[name] = round(time.monotonic() - began)
+
+    def edit(**spec):
+        patch = json.dumps({"spec": spec})
+        return lambda: kubectl.run("patch", cluster.kind, cluster.name, "--type=merge", "-p", patch)
+
+    stage("create", 3, lambda: create(cluster.manifest))
+    ledger = Ledger(cluster).load()
+    time.sleep(IDLE_SECONDS)
+    stage("restart", 3, edit(podSpec={"terminationGracePeriodSeconds": 40}), uids(cluster.pods()))
+    stage("grow", 4, edit(size=4))
+    stage("shrink", 3, edit(size=3))
+    try:
+        ledger.audit()
+    except AssertionError as error:
+        print(f"\n{error}")
+    kubectl.run("delete", cluster.kind, cluster.name, "--cascade=foreground")
+    return took
+
+
+def test_a_life_beside_acko(settings, kubectl, example, chart, operator):
+    def three():
+        cluster = example("plain")
+        cluster.spec |= {"size": 3, "podSpec": {"podManagementPolicy": "Parallel"}}
+        return cluster
+
+    peer = PEERS[ACKO.group]
+    given = given_for(peer, settings.peers)
+    chart.uninstall()
+    try:
+        with installed_peer(peer, kubectl, given) as old:
+            their_times = live(three(), old.create)
+            theirs = cpu_seconds(kubectl, *kubectl.by_name("pods", f"app={NAME}"))
+    finally:
+        chart.install()
+    started = max(cpu_seconds(operator.kubectl, pod) for pod in operator.pods())
+    our_times = live(three(), kubectl.apply)
+    ours = max(cpu_seconds(operator.kubectl, pod) for pod in operator.pods())
+    print(f"\nCPU: ours {ours:.2f} s ({started:.2f} s to start), ACKO's {theirs:.2f} s")
+    print(f"That is {ours / theirs:.1f}x, and the target is 3x")
+    print(f"Seconds: ours {our_times}, ACKO's {their_times}")
+
+
+@pytest.mark.parametrize(
+    "heartbeat", [{}, {"interval": 50, "timeout": 5}], ids=["default", "quick"]
+)
+def test_writes_that_fail_in_a_roll(example, heartbeat):
+    cluster = example("plain")
+    cluster.spec |= {"size": 3, "podSpec": {"podManagementPolicy": "Parallel"}}
+    cluster.spec["aerospikeConfig"]["network"] = {"heartbeat": heartbeat}
+    cluster.roll_out()
+    ledger = Ledger(cluster).load()
+    with ledger.losing_nothing():
+        cluster.spec["operations"] = [{"id": "once", "kind": "PodRestart"}]
+        cluster.roll_out()
+    print(f"\nWith the heartbeat settings {heartbeat}, {len(ledger.failures)} attempts failed")
