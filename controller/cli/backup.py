@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import msgspec
 
 from controller.api.backups.kinds import BACKUP_KINDS
-from controller.api.report import suggest
+from controller.api.report import closest
 from controller.api.size import dig
 from controller.cli import runs
 from controller.cli.errors import CommandError
@@ -69,5 +69,6 @@ def _chosen(found: list[Document], name: str, namespace: str) -> str:
         return name if name in clusters else of_cluster[0]
     if of_cluster:
         raise CommandError(f"{name} has several backups; name one of: {', '.join(of_cluster)}")
-    fix = suggest(name, clusters, "apply one, or give a cluster's name and --claim")
+    likely = closest(name, clusters)
+    fix = f"did you mean {likely!r}?" if likely else "apply one, or give a cluster and --claim"
     raise CommandError(f"namespace {namespace} has no {BACKUP} {name!r} in acko.io; {fix}")

@@ -39,7 +39,9 @@ def execute(args: argparse.Namespace) -> int:
                 say(*(f"{pod}  {part}" for part in parts))
             for pod, error in errors.items():
                 complain("error", f"{pod}: {error}")
-        refused = any(reply.lower().startswith("error") for reply in replies.values())
+        refused = any(
+            r.lower().startswith("error") or r == "type=unknown" for r in replies.values()
+        )
         return 1 if errors or refused else 0
 
     return run_on_target(args, send)

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from controller.api.spelling import spelling_of
-from controller.model.annotations import RESYNC_TEMPLATE
+from controller.model.annotations import MAINTENANCE_UNTIL, RESYNC_TEMPLATE
 from controller.model.dialect import Dialect
 from metrics.text import printable
 
@@ -87,6 +87,7 @@ class Overview(Part, frozen=True, kw_only=True):
     room: Mapping[str, Json] = {}  # as in the status, and so is `rollout`
     rollout: Json | None = None
     next_maintenance_window: str = ""
+    maintenance_until: str = ""  # as the annotation has it, which may be past
 
 
 def overview_of(document: Json, dialect: Dialect, earlier: Overview | None = None) -> Overview:
@@ -115,6 +116,7 @@ def overview_of(document: Json, dialect: Dialect, earlier: Overview | None = Non
         room=status.get("room", {}),
         rollout=status.get("rollout"),
         next_maintenance_window=status.get("nextMaintenanceWindow", ""),
+        maintenance_until=meta.get("annotations", {}).get(MAINTENANCE_UNTIL, ""),
     )
 
 
@@ -171,7 +173,9 @@ def _activity(name: str, pod: Json, status: Json) -> str:
         return "unscheduled"
     if name in status.get("rollout", {}).get("pods", ()):
         return "in progress"
-    return "awaits restart" if name in status.get("pendingRestartPods", ()) else ""
+    if name in status.get("pendingRestartPods", ()):
+        return "awaits restart"
+    return "inherited" if pod.get("inherited") else ""
 
 
 def _migration(reported: Json, earlier: Overview | None) -> Migration | None:

@@ -76,13 +76,18 @@ async def follow(
         return 0
     failed_job, last_job = dig(status, "lastFailure", "job"), dig(status, "lastRun", "job")
     outcome = status.get("lastOutcome") or status["phaseReason"]
-    if status["phase"] == "Error":
-        raise CommandError(f"{subject} cannot run: {status['phaseReason']}")
+    if _is_stuck(status) and not is_over(status):
+        raise CommandError(f"{subject} cannot run as it is: {status['phaseReason']}")
     if status["phase"] == "Failed" or (failed_job and failed_job == last_job):
         raise CommandError(f"{subject} has failed: {outcome}")
     if as_text:
         say(outcome)
     return 0
+
+
+def _is_stuck(status: Document) -> bool:
+    is_missing = status.get("reason") in ("ObjectMissing", "ClusterNotFound")
+    return status.get("phase") == "Error" or (is_missing and status.get("phase") == "Pending")
 
 
 async def _until_over(
@@ -102,7 +107,7 @@ async def _until_over(
             )
             status: Document = document.get("status", {})
             current = status.get("observedGeneration") == document["metadata"]["generation"]
-            if current and (is_over(status) or status.get("phase") == "Error"):
+            if current and (is_over(status) or _is_stuck(status)):
                 return status
             percent = dig(status, "progress", "percent") or 0
             step = dig(status, "progress", "step")

@@ -67,7 +67,9 @@ def draw(overview: Overview) -> RenderableType:
     facts.add_row("Migrations", _migration(overview.migration))
     for name, room in overview.room.items():
         facts.add_row("Room", _room(name, room))
-    if overview.next_maintenance_window:
+    if _is_to_come(overview.maintenance_until):
+        facts.add_row("Window", f"opened by hand until {overview.maintenance_until}")
+    elif overview.next_maintenance_window:
         facts.add_row("Window", f"the next opens at {overview.next_maintenance_window}")
     if overview.operation:
         facts.add_row("Operation", _operation(overview.operation))
@@ -124,6 +126,12 @@ def _rollout(rollout: Json, now: float) -> str:
 
 def _span(seconds: float) -> str:
     return str(timedelta(seconds=max(0, round(seconds))))
+
+
+def _is_to_come(moment: str) -> bool:
+    with contextlib.suppress(ValueError):  # it is absent, or the operator has refused it
+        return seconds_of(moment) > time.time()
+    return False
 
 
 def _room(name: str, room: Json) -> Text:

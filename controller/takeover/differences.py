@@ -60,7 +60,11 @@ def list_differences(estate: Estate, cluster: Cluster) -> list[str]:
         line if len(ids) == len(racks) else f"{line} (rack {', '.join(ids)})"
         for line, ids in racks_of.items()
     )
-    return [*lines, *_new_objects(estate, cluster), *estate.peer.notes]
+    return [*estate.peer.notes, *_new_objects(estate, cluster), *sorted(lines, key=_is_plumbing)]
+
+
+def _is_plumbing(line: str) -> bool:
+    return any(f" the {noun} " in line for noun in ("variables", "mounts"))
 
 
 def _new_objects(estate: Estate, cluster: Cluster) -> Iterator[str]:

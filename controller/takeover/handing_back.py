@@ -214,7 +214,8 @@ def _peers_status(estate: Estate, record: Record) -> dict[str, Any]:
     sizes = {name: saved["spec"]["replicas"] for name, saved in record.sets.items()}
     places = (f"{name}-{ordinal}" for name, size in sizes.items() for ordinal in range(size))
     for name in sorted({*estate.pods, *places}):
-        pods[name] = entry = {k: v for k, v in estate.entry_of(name).items() if k != "dirtyVolumes"}
+        found = estate.entry_of(name).items()
+        pods[name] = entry = {k: v for k, v in found if k not in ("dirtyVolumes", "inherited")}
         if not estate.peer.reads_status:
             continue
         entry.setdefault("image", record.cluster().image)

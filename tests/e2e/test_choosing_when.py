@@ -111,4 +111,4 @@ def test_deleting_is_refused_with_protection_and_warned_of_without(example, sett
     command = ["kubectl", "--kubeconfig", kubectl.kubeconfig, "-n", kubectl.namespace, "delete"]
     deleted = subprocess.run([*command, cluster.kind, cluster.name], capture_output=True, text=True)
     assert deleted.returncode == 0
-    assert "destroys about 1,000 records in namespace test" in deleted.stderr
+    assert "destroys about 1,000 records of its namespace test" in deleted.stderr

@@ -45,6 +45,23 @@ class Run:
         self.sandbox.api.patch("Pod", meta["name"], patch, self.namespace, subresource="status")
 
 
+@pytest.fixture(autouse=True)
+def claim(sandbox, namespace):
+    spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    body = {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "c"}}
+    sandbox.api.create(body | {"spec": spec}, namespace)
+
+
+def test_a_mistyped_claim_starts_no_job_until_it_is_corrected(sandbox, clusters):
+    cluster = loaded(clusters, size=1)
+    backup = Run(sandbox, cluster, "AerospikeBackup", {"cluster": "db", "storage": {"claim": "d"}})
+    assert "no claim d" in backup.wait(phase="Pending", reason="ObjectMissing")["phaseReason"]
+    assert backup.jobs() == []
+    correction = {"spec": {"storage": {"claim": "c"}}}
+    sandbox.api.patch(backup.resource, "it", correction, cluster.namespace)
+    backup.wait(phase="Running")
+
+
 def test_a_restart_waits_for_a_backup_that_outlives_the_operator(sandbox, clusters, start_operator):
     operator = start_operator()
     cluster = loaded(clusters, size=2)

@@ -347,6 +347,8 @@ def test_the_command_asks_takes_over_and_gives_back(
     monkeypatch.setattr("builtins.input", lambda _: "y")
     assert command()[0] == 0
     assert identity(sandbox, cluster) == before
+    assert "already taken over" in command("--check")[1]
+    assert all(pod["inherited"] for pod in cluster.status()["pods"].values())
     roll_out(cluster, size=4)
     roll_out(cluster, aerospikeConfig={"service": {"proto-fd-max": 16000}})
     code, said = command("--rollback")
@@ -367,3 +369,25 @@ def test_the_command_asks_takes_over_and_gives_back(
     cluster.wait_until(lambda: len(cluster.data.servers) == 4 and cluster.data.settled)
     assert sandbox.storage.cleanings(cluster.namespace) == before["cleanings"]
     assert_intact(cluster)
+
+
+def test_the_old_operator_is_not_brought_back_to_a_rack_with_no_statefulset(
+    sandbox, made_by, command
+):
+    cluster = made_by(AKO_PEER)
+    sandbox.kubectl("delete", "statefulset/db-1", "--cascade=orphan", "-n", cluster.namespace)
+    code, said = command("--rollback", "--yes")
+    assert (code, "lacks the StatefulSet db-1" in said) == (1, True)
+
+
+def test_a_refusal_does_not_hide_that_the_old_operator_had_work_left(
+    sandbox, made_by, start_operator
+):
+    cluster = made_by(AKO_PEER)
+    unfinished = {"status": {"phase": "InProgress"}}
+    sandbox.api.patch(cluster.kind, cluster.name, unfinished, cluster.namespace, "status")
+    start_operator()
+    cluster.edit({"metadata": {"annotations": {TAKE_OVER: "true"}}})
+    cluster.wait_for(lambda found: "not paused" in found["status"]["phaseReason"])
+    cluster.edit({"spec": {"paused": True}})
+    cluster.wait_for(lambda found: "AKO had not finished" in found["status"]["phaseReason"])

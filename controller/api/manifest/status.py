@@ -52,6 +52,7 @@ class PodStatus(Section, frozen=True):
     initialized_volumes: Annotated[list[str], reported("Volumes that are prepared.")] = []
     dirty_volumes: Annotated[list[str], reported("Volumes that await a wipe.")] = []
     dynamic_config_changes: Annotated[list[ConfigChange], reported("The last live changes.")] = []
+    inherited: Annotated[bool, reported("Whether another operator made it.")] = False
     last_restart_reason: Annotated[str, reported("Why the operator last restarted it.")] = ""
     last_restart_time: Annotated[str, reported("When the operator last restarted it.")] = ""
 

@@ -34,6 +34,9 @@ async def take_over(session: Session) -> int:
         raise CommandError(f"a rollback of {target} has begun; finish it with --rollback")
     if estate.state == "ours" and estate.record is None:
         raise CommandError(f"{target} has no StatefulSet of {session.peer.name}'s to take over")
+    if estate.state == "ours" and session.only_check and not session.as_json:
+        say(f"{target} is already taken over. `status {target.name}` shows its inherited pods.")
+        return 0
     old, fleet = await find_old_operator(session.client, session.peer), await session.fleet()
     findings = await check(session, old, fleet)
     show(session, findings)
@@ -92,7 +95,8 @@ async def _replace_crds(session: Session, old: OldOperator) -> None:
 async def _start_ours(session: Session) -> None:
     found = await documents(session.client, DEPLOYMENTS, label_selector=OURS)
     if not found:
-        say("", "Unless this operator runs elsewhere, install it now, from another terminal:")
+        say("", "Unless this operator runs elsewhere, install it now. In another terminal,")
+        say("at the top of its checkout, and with the name under which you pushed its image:")
         say(f"  {INSTALL}")
     elif not any(deployment["spec"]["replicas"] for deployment in found):
         keys = list(map(key_of, found))
@@ -113,7 +117,9 @@ async def _annotate(session: Session) -> None:
         if now.state == "ours" and session.peer.finalizer not in now.finalizers:
             return ""
         if not str(now.status.get("reason")).startswith(("Takeover", "TakingOver")):
-            return "Waiting for this operator to see the annotation."
+            return (
+                "Waiting for this operator to be installed and running, and to see the annotation."
+            )
         done = len(now.sets) - len(now.peers_sets)
         count = f" {done} of {len(now.record.sets)} racks are ours." if now.record else ""
         return status_in_words(now) + count

@@ -188,7 +188,9 @@ def is_ip_address(text: str) -> bool:
 
 
 def did_you_mean(text: str, known: tuple[str, ...]) -> str:
-    close = get_close_matches(text[:64].lower().replace("_", "-"), known, n=1, cutoff=0.7)
+    word = text[:64].lower().replace("_", "-")
+    begun = [each for each in known if len(word) > 2 and each.startswith(word)]
+    close = begun if len(begun) == 1 else get_close_matches(word, known, n=1, cutoff=0.7)
     return f"; did you mean {close[0]!r}?" if close else ""
 
 

@@ -130,7 +130,5 @@ def _why_not_started(pod: RunPod) -> str:
             return f"{waiting.reason}: {waiting.message[:_LONGEST_CAUSE]}"
     for condition in status.conditions:
         if condition.type == "PodScheduled" and condition.status == "False":
-            return f"No node fits its pod: {condition.message[:_LONGEST_CAUSE]}"
-    return (
-        f"If that lasts, see `kubectl describe pod {pod.metadata.name}`: a Secret may be missing."
-    )
+            return f"It is not scheduled: {condition.message[:_LONGEST_CAUSE]}"
+    return f"If that lasts, see `kubectl describe pod {pod.metadata.name}`."

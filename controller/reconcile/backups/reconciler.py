@@ -37,7 +37,7 @@ from controller.reconcile.one_pass import OperatorContext
 from controller.reconcile.status.text import printable_status
 from controller.resources.job import series_of
 from informers.client import ApiError
-from informers.resource import JOBS
+from informers.resource import CLAIMS, JOBS
 from metrics.backups import BACKUPS
 from metrics.clusters import ClusterName
 
@@ -154,6 +154,8 @@ class _Pass:
     ) -> Seen:
         backups, series = self.shared.backups, series_of(self.obj.metadata.uid, routine)
         way = await self._way(wanted, parsed)
+        if run is None and isinstance(way, Way):
+            way = await self._missing_claim(way.means.claim) or way
         progress = None
         state = run and follow(run, backups.jobs_of(self.key.namespace, series), time.time())
         if isinstance(state, Underway) and state.address:
@@ -190,6 +192,17 @@ class _Pass:
             restoring = (obj.metadata.name for obj, _ in runs if obj.kind == RESTORE)
             named = Named(document, applied, next(restoring, ""))
         return way_to(named, wanted.means, wanted.options, self.key.namespace)
+
+    async def _missing_claim(self, name: str) -> Obstacle | None:
+        """Look before a run begins, as a Job that can never start would hold restarts up."""
+        try:
+            if name:
+                await self.operator.client.get(CLAIMS, self.key.namespace, name)
+        except ApiError as error:
+            if error.status != 404:
+                raise
+            return Obstacle("ObjectMissing", f"There is no claim {name}. Create it, or correct it.")
+        return None
 
     async def _store(self, status: Any) -> None:
         key, meta = self.key, self.obj.metadata

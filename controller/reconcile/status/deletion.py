@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from controller.model.counting import counted
 from controller.plan.state.situation import Situation
 from controller.resources.claims import volume_holding
 
@@ -23,9 +24,10 @@ def deletion_warning(situation: Situation, room: Mapping[str, Mapping[str, Any]]
             ):
                 fates[namespace.name] = "which is on no claim"
     losses = [
-        f"about {records:,} records in namespace {name}, {fate}"
+        f"about {counted(records, 'record')} of its namespace {name}, {fate}"
         for name, fate in fates.items()
         if (records := room.get(name, {}).get("records"))
     ]
     rest = [f"those of {len(losses) - _NAMED} more"] * (len(losses) > _NAMED)
-    return f"Deleting it destroys {'; and '.join(losses[:_NAMED] + rest)}." if losses else ""
+    lost = "; and ".join(losses[:_NAMED] + rest)
+    return f"Deleting {situation.cluster.name} destroys {lost}." if losses else ""

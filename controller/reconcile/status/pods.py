@@ -102,6 +102,7 @@ def _from_kubernetes(situation: Situation, member: Member, pod: Pod) -> dict[str
             _spelt({"path": path, "oldValue": old, "newValue": new, "result": attempt.state}, {})
             for path, old, new in attempt.changes
         ],
+        "inherited": pod.inherited or None,
         "lastRestartReason": restart and restart.reason,
         "lastRestartTime": restart and timestamp(restart.at),
     }

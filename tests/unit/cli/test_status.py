@@ -122,3 +122,17 @@ def test_a_watch_measures_progress_from_the_most_that_it_saw(text):
     assert "75%, 200 of 800" in text(migrating(200), earlier=earlier)
     over = overview_of(migrating(0), ACKO, earlier)
     assert "Migrations  50 partitions remain" in text(migrating(50), earlier=over)
+
+
+@pytest.mark.parametrize(
+    ("until", "words"),
+    [("2999-01-01T00:00:00Z", "opened by hand"), ("2001-01-01T00:00:00Z", "next"), ("x", "next")],
+)
+def test_a_window_that_was_opened_by_hand_is_shown(text, until, words):
+    stored = document(nextMaintenanceWindow="2999-02-01T00:00:00Z")
+    stored["metadata"]["annotations"] = {"acko.io/maintenance-until": until}
+    assert words in text(stored)
+
+
+def test_an_inherited_pod_is_marked(text):
+    assert "inherited" in text(document(pods={"db-0-0": {"nodeName": "a", "inherited": True}}))

@@ -10,6 +10,7 @@ from controller.database.config.live import compare, forbidden_changes
 from controller.database.config.merge import merge_config
 from controller.database.config.parameters import RELEASES, homes_of_keys
 from controller.database.config.render import render_config
+from controller.database.config.values import did_you_mean
 from controller.model.edition import COMMUNITY, ENTERPRISE
 from tests.unit.database.builders import (
     GIB,
@@ -401,3 +402,7 @@ def test_any_json_gives_a_tree_that_everything_can_read(config, edition, version
         forbidden_changes(valid, tree, path="c")
         lines = render_config(tree, seeds=["a"]).splitlines()
         assert sum(line.endswith("{") for line in lines) == sum("}" in line for line in lines)
+
+
+def test_the_start_of_a_word_suggests_that_word():
+    assert did_you_mean("mem", ("device", "memory", "pmem")) == "; did you mean 'memory'?"

@@ -22,3 +22,13 @@ async def test_a_namespace_that_fills_up_warns_and_then_names_its_limit(loaded):
     cluster.data.fill("test", 10)
     await cluster.wait_reason("Settled")
     assert cluster.condition("WritesRefused") == {}
+
+
+async def test_status_says_what_a_deletion_would_destroy_and_sums_itself_up(loaded):
+    cluster = await loaded()
+    await asyncio.sleep(POLLED)
+    assert cluster.status["onDeletion"].startswith("Deleting db destroys about ")
+    assert cluster.status["summary"][:2] == [
+        "Completed: Rolled out and settled.",
+        "3/3 pods are ready.",
+    ]

@@ -2084,6 +2084,9 @@ spec:
                           result:
                             description: How it went.
                             type: string
+                    inherited:
+                      description: Whether another operator made it.
+                      type: boolean
                     lastRestartReason:
                       description: Why the operator last restarted it.
                       type: string
