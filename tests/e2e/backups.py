@@ -55,12 +55,16 @@ class Runs:
         spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
         spec["storageClassName"] = storage_class["metadata"]["name"]
         self._create("PersistentVolumeClaim", "backups", spec=spec)
-        container = {"name": "shell", "image": self.image, "command": ["sleep", "9999"]}
-        container["volumeMounts"] = [{"name": "backups", "mountPath": "/backups"}]
-        volume = {"name": "backups", "persistentVolumeClaim": {"claimName": "backups"}}
-        identity = {"runAsUser": 65532, "fsGroup": 65532}
-        self._pod("shell", container, volumes=[volume], securityContext=identity)
+        self._pod_on_claim("shell", "sleep 9999")
         return {"claim": "backups"}
+
+    def in_new_pod(self, name, script):
+        """Run a script as a pod's first act, as a Job would, and return what it prints."""
+        self._pod_on_claim(name, f"{script}; echo over; sleep 9999")
+        wait_until_none(lambda: None if "over\n" in self.kubectl.run("logs", name) else name, 60)
+        said = self.kubectl.run("logs", name)
+        self.kubectl.run("delete", "pod", name)
+        return said
 
     def shell(self, script):
         return self.kubectl.run("exec", "shell", "--", "sh", "-ec", script)
@@ -78,6 +82,13 @@ class Runs:
         self.kubectl.run(*shell, stdin="s3.bucket.create -name backups\n")
         s3 = {"bucket": "backups", "endpoint": f"http://{address}:{S3_PORT}", "secretName": "s3"}
         return {"s3": s3, "path": "team/db"}
+
+    def _pod_on_claim(self, name, script):
+        container = {"name": "shell", "image": self.image, "command": ["sh", "-c", script]}
+        container["volumeMounts"] = [{"name": "backups", "mountPath": "/backups"}]
+        volume = {"name": "backups", "persistentVolumeClaim": {"claimName": "backups"}}
+        identity = {"runAsUser": 65532, "fsGroup": 65532}
+        self._pod(name, container, volumes=[volume], securityContext=identity)
 
     def _create(self, kind, name, **fields):
         self.kubectl.apply({"apiVersion": "v1", "kind": kind, "metadata": {"name": name}, **fields})

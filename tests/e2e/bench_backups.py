@@ -2,7 +2,6 @@
 
 import re
 import statistics
-import time
 
 import pytest
 
@@ -30,8 +29,8 @@ def test_a_backup_beside_absctl_by_hand(example, settings, storage_class, tmp_pa
         assert status["lastSuccess"]["records"] == RECORDS
         log = runs.kubectl.run("logs", f"job/{status['lastRun']['job']}", "-c", "run")
         ours.append(float(re.search(r"It took ([\d.]+) s", log)[1]))
-        time.sleep(2)  # for the Job's pod to be torn down
-        minutes, seconds = re.search(r"real\s+(\d+)m ?([\d.]+)s", runs.shell(BY_HAND)).groups()
+        said = runs.in_new_pod(f"by-hand-{number}", BY_HAND)
+        minutes, seconds = re.search(r"real\s+(\d+)m ?([\d.]+)s", said).groups()
         by_hand.append(60 * int(minutes) + float(seconds))
     ratio = statistics.median(ours) / statistics.median(by_hand)
     print(f"\nours {ours} s, by hand {by_hand} s: {ratio:.2f}x by the medians; the target is 1.2x")

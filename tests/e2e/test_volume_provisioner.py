@@ -73,7 +73,9 @@ def test_both_modes_outlast_a_drain_a_reboot_without_the_disk_and_a_lost_node(
         wait_until_none(lambda: node if node in files.hosts() | raw.hosts() else None, 600)
         for cluster, ledger in zip(clusters, ledgers, strict=True):
             cluster.wait_for_recovery()
-            assert (ledger.copies(), ledger.revived()) == (2, 0)
+            # A server drops the partitions that it has handed over a moment after it settles.
+            wait_until_none(lambda of=ledger: None if of.copies() == 2 else str(of.copies()), 60)
+            assert ledger.revived() == 0
 
     with ledgers[0].losing_nothing(), ledgers[1].losing_nothing():
         # The second drain sends a pod to a disk that the provisioner has cleaned after the first.
