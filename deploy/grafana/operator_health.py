@@ -2,6 +2,9 @@
 
 from deploy.grafana.panels import Dashboard, Panel, Variable, tally
 
+_WORKERS = "controller_runtime_max_concurrent_reconciles"
+_CLUSTERS = '"aerospikecluster"'  # the queue whose workers --workers sets
+
 
 def _ours(metric: str, more: str = "") -> str:
     return f'{metric}{{job=~"$job"{more and ", "}{more}}}'
@@ -103,8 +106,8 @@ OPERATOR = Dashboard(
                 "Workers",
                 "If all are busy for long, raise --workers.",
                 {
-                    "busy": _rate("workqueue_work_duration_seconds_sum"),
-                    "in all": f"sum({_ours('controller_runtime_max_concurrent_reconciles')})",
+                    "busy": _rate("workqueue_work_duration_seconds_sum", more=f"name={_CLUSTERS}"),
+                    "in all": f"sum({_ours(_WORKERS, f'controller={_CLUSTERS}')})",
                 },
             ),
         ),

@@ -139,6 +139,7 @@ def test_it_runs_with_no_cluster_role_and_one_api_group(sandbox, fleet, namespac
             ("list", "nodes", ""),
             ("list", "persistentvolumes", ""),
             ("list", "aerospikeclustertemplates", ""),
+            ("get", "validatingadmissionpolicies", ""),
             ("patch", "validatingadmissionpolicies", ""),
         }
         assert denied_since(sandbox, start) == done_without

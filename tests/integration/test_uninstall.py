@@ -8,7 +8,8 @@ import pytest
 
 from controller.admission import deletion_guard
 from controller.api.schema.crd import KEEP
-from controller.model.dialect import ACKO, ASDB
+from controller.api.schema.crd import build_crds
+from controller.model.dialect import ACKO, ASDB, DIALECTS
 from deploy.generate import DEPLOY, KEEP_FILE, NAME
 from tests.integration.release import Release
 from tests.sandbox.clusters import Clusters
@@ -53,7 +54,7 @@ def databases(sandbox, namespace):
 
 def assert_kept(sandbox, clusters):
     definitions = sandbox.api.list(CRD)
-    assert len(definitions) == 3
+    assert len(definitions) == len(build_crds(list(DIALECTS)))
     namespaces = [sandbox.api.get("Namespace", cluster.namespace) for cluster in clusters]
     for kept in (*definitions, *namespaces, *(cluster.get() for cluster in clusters)):
         assert "deletionTimestamp" not in kept["metadata"]

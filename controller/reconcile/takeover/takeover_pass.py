@@ -83,6 +83,8 @@ class TakeoverPass(Pass):
         urgent = estate.state == "taking" and lacks_a_set(estate)
         if estate.state == "returning" or not (estate.asked or urgent or estate.state == "ours"):
             return self._leave_alone()
+        if estate.state == "theirs" and "reason" not in estate.status:
+            return await self._try_the_crd(estate)
         if not urgent and (cause := await self._why_peer_may_act()):
             return await self._refuse(cause, estate)
         estate = await survey(self.operator.client, estate)
@@ -131,7 +133,8 @@ class TakeoverPass(Pass):
             if isinstance(verdict, Wait):
                 return await self._stand_by(verdict if verdict.held else _unsettled(verdict))
         if estate.status.get("reason") != _UNDER_WAY.reason:
-            return await self._announce()
+            await self._stand_by(_UNDER_WAY)
+            return 0
         operator = self.operator
         context = PassContext(
             operator.client,
@@ -151,11 +154,15 @@ class TakeoverPass(Pass):
         self.completed = True
         return 0 if stage.moves else EAGER
 
-    async def _announce(self) -> float:
-        """Say in status that it begins. A CRD that drops our fields would drop the ledger too."""
-        await self._stand_by(_UNDER_WAY)
+    async def _try_the_crd(self, estate: Estate) -> float:
+        """Write a `reason` before any phase of ours. A CRD that drops it would drop the ledger."""
+        status = {"reason": "Observing"}
+        if estate.left_unfinished:
+            status = {"phase": "InProgress", "reason": "TakeoverRefused"}
+        kind = estate.manifest["kind"]
+        await self._write(estate, Move("patch", kind, estate.name, {"status": status}, "status"))
         stored = self.operator.caches.manifest(self.name) or self.manifest
-        if stored.status.get("reason") == _UNDER_WAY.reason:
+        if "reason" in stored.status:
             return 0
         self._tell_once(
             "TakeoverRefused",
