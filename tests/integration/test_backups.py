@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.integration.loaded import NEW_IMAGE, loaded
+from tests.integration.runs import Run, create_claim
 from tests.sandbox.api import ApiError
 from tests.sandbox.waiting import wait_until
 
@@ -12,44 +13,9 @@ MADE = {"id": "1000", "kind": "Full", "finished": 1_800_000_000, "records": 3, "
 SUCCESS = {"message": "Backed up.", "backup": MADE, "kept": [MADE], "kept_count": 1}
 
 
-class Run:
-    def __init__(self, sandbox, cluster, kind, spec, api_version="acko.io/v1alpha1"):
-        self.sandbox, self.namespace = sandbox, cluster.namespace
-        self.resource = f"{api_version}/{kind}"
-        metadata = {"name": "it", "labels": cluster.get()["metadata"].get("labels", {})}
-        manifest = {"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec}
-        sandbox.api.create(manifest, self.namespace)
-
-    def status(self):
-        return self.sandbox.api.get(self.resource, "it", self.namespace).get("status", {})
-
-    def wait(self, **fields):
-        wait_until(lambda: fields.items() <= self.status().items(), 30, lambda: str(self.status()))
-        return self.status()
-
-    def jobs(self):
-        return self.sandbox.api.list("Job", self.namespace)
-
-    def end_with(self, result):
-        [job] = wait_until(self.jobs, 30)
-        template, meta = job["spec"]["template"], job["metadata"]
-        owner = {"apiVersion": "batch/v1", "kind": "Job", "controller": True}
-        owner |= {"name": meta["name"], "uid": meta["uid"]}
-        metadata = template["metadata"] | {"name": meta["name"], "ownerReferences": [owner]}
-        spec = template["spec"] | {"schedulerName": "nobody"}
-        pod = {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
-        self.sandbox.api.create(pod, self.namespace)
-        state = {"terminated": {"exitCode": 0, "message": json.dumps(result)}}
-        container = {"name": "run", "image": "", "imageID": "", "ready": False, "restartCount": 0}
-        patch = {"status": {"containerStatuses": [container | {"state": state}]}}
-        self.sandbox.api.patch("Pod", meta["name"], patch, self.namespace, subresource="status")
-
-
 @pytest.fixture(autouse=True)
 def claim(sandbox, namespace):
-    spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
-    body = {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "c"}}
-    sandbox.api.create(body | {"spec": spec}, namespace)
+    create_claim(sandbox, namespace, "c")
 
 
 def test_a_mistyped_claim_starts_no_job_until_it_is_corrected(sandbox, clusters):
@@ -115,6 +81,7 @@ def test_akos_kinds_run_as_jobs_and_keep_passwords_out_of_status(sandbox, cluste
         "config": {"aerospike-cluster": {"c": access}, "backup-routines": {"r": routine}},
         "onDemandBackups": [{"id": "now", "routineName": "r"}],
     }
+    sandbox.kubectl("create", "serviceaccount", "aerospike-backup-service", "-n", cluster.namespace)
     backup = Run(sandbox, cluster, "AerospikeBackup", spec, version)
     backup.wait(phase="Pending", reason="ObjectMissing")
     config = {"storage": {"s": {"s3-storage": {"bucket": "b"}}}}

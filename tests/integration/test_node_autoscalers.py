@@ -14,7 +14,7 @@ from tests.sandbox.node_autoscalers import POOL, ClusterAutoscaler, Karpenter
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
 
-PATIENCE = 400  # Karpenter confirms each of its decisions after 15 s
+PATIENCE = 240  # Karpenter confirms each of its decisions after 15 s
 IN_POOL = {
     "nodeSelector": POOL,
     "aerospikeContainer": {"resources": {"requests": {"cpu": "500m"}}},
@@ -37,7 +37,7 @@ def running(autoscaler, *clusters):
     """Give the clusters their nodes, and records whose migrations outlast a careless drain."""
     autoscaler.start()
     for cluster in clusters:
-        cluster.wait_completed(PATIENCE)
+        cluster.wait_completed()
         fill(cluster, migration_seconds=4).forget_history()
     return clusters[0]
 

@@ -10,6 +10,7 @@ from deploy.grafana.queries import panel_queries
 from metrics.clusters import PHASES
 from tests.integration.conftest import OWN_OPERATOR
 from tests.integration.release import Release, is_leader
+from tests.integration.runs import Run, create_claim
 from tests.sandbox.clusters import Clusters
 from tests.sandbox.manifests import cluster_manifest
 from tests.sandbox.prometheus import Prometheus
@@ -90,6 +91,7 @@ def test_the_dashboards_show_a_scale_a_restart_and_failures(sandbox, namespace, 
     a_settled_fleet(viewer, db, small)
     a_scale(viewer, db)
     a_restart(viewer, db)
+    a_backup(viewer, sandbox, db)
     a_crash(viewer, db)
     a_held_change_and_a_full_namespace(viewer, small)
     a_refused_write(viewer, sandbox, clusters)
@@ -150,6 +152,19 @@ def a_restart(viewer, db):
     expect("Restarts and live changes", pods(db, cold=2, warm=0, live=0))
     row = {"Phase": COMPLETED, "Ready": 3, "Wanted": 3, "Migrating": 0, "Held for": 0}
     expect("Overview", row | {"Used": Between(0, 0.01), "Restarts": 2}, name="db")
+
+
+def a_backup(viewer, sandbox, db):
+    expect, routine = partial(viewer.expect, "clusters"), f"{db.namespace}/it"
+    create_claim(sandbox, db.namespace, "c")
+    backup = Run(sandbox, db, "AerospikeBackup", {"cluster": "db", "storage": {"claim": "c"}})
+    began = int(backup.wait(phase="Running")["run"]["id"]) // 1000
+    made = {"id": f"{began - 90}000", "kind": "Full", "finished": began, "records": 3, "bytes": 9}
+    backup.end_with({"message": "Backed up.", "backup": made, "kept": [made], "kept_count": 1})
+    expect("Backup size", {routine: 9})
+    expect("Backup duration", {routine: 90})
+    expect("Age of the newest backup", {routine: Between(0, 300)})
+    expect("Failing", {routine: 0})
 
 
 def a_crash(viewer, db):

@@ -7,8 +7,7 @@ import time
 import pytest
 
 from controller.admission import deletion_guard
-from controller.api.schema.crd import KEEP
-from controller.api.schema.crd import build_crds
+from controller.api.schema.crd import KEEP, build_crds
 from controller.model.dialect import ACKO, ASDB, DIALECTS
 from deploy.generate import DEPLOY, KEEP_FILE, NAME
 from tests.integration.release import Release
@@ -79,7 +78,8 @@ def test_deleting_the_kustomization_even_twice(sandbox):
         assert f"`kubectl label namespaces {NAME} {KEEP}-`" in result.stderr
     assert sandbox.api.find("Deployment", NAME, NAME) is None
     policies = sandbox.api.list("ValidatingAdmissionPolicy")
-    assert [policy["metadata"]["name"] for policy in policies] == [deletion_guard.NAME]
+    guards = {body["metadata"]["name"] for _, body in deletion_guard.build_deletion_guard()}
+    assert {policy["metadata"]["name"] for policy in policies} == guards
 
     sandbox.kubectl("label", "namespaces", NAME, f"{KEEP}-")
     sandbox.kubectl("delete", "namespace", NAME, "--dry-run=server")

@@ -34,7 +34,7 @@ async def _boot(kubelets: "Kubelets", node: Json) -> None:
     ready = {"type": "Ready", "status": "True", "lastTransitionTime": timestamp()}
     path = core_path("nodes", key_of(node)) + "/status"
     await kubelets.link.request("PATCH", path, {"status": {"conditions": [ready]}})
+    patch: Json = {"metadata": {"labels": {HOSTNAME: node["metadata"]["name"]}}}
     if BOOTING in node["spec"].get("taints", ()):
-        named = {"labels": {HOSTNAME: node["metadata"]["name"]}}
-        patch = {"metadata": named, "spec": {"taints": None}}
-        await kubelets.link.request("PATCH", core_path("nodes", key_of(node)), patch)
+        patch["spec"] = {"taints": None}
+    await kubelets.link.request("PATCH", core_path("nodes", key_of(node)), patch)

@@ -44,7 +44,9 @@ class NodeAutoscaler:
         if self._child:
             self._child.kill()
         for name in self.nodes():
-            self.sandbox.api.patch("Node", name, {"metadata": {"finalizers": None}})
+            self.sandbox.api.delete("Node", name)
+            if self.sandbox.api.find("Node", name):
+                self.sandbox.api.patch("Node", name, {"metadata": {"finalizers": None}})
 
     def nodes(self) -> set[str]:
         """Name those that it has bought, and still has."""

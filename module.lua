@@ -1,0 +1,1 @@
+function twice(record) return 2 * record['number'] end
