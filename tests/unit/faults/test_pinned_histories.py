@@ -1284,6 +1284,13 @@ HISTORIES = {
         ),
         Outcome(),
     ),
+    "the factor changes only once a pod that was secured first can be told": (
+        Script(
+            Intent(enterprise=True, size=3, factor=3, storage="file"),
+            [(0.3, CrashLoop(2, 4)), (1, Edit({"secured": True, "factor": 2}))],
+        ),
+        Outcome(),
+    ),
     "pods are added beside a surplus one that is stuck, to reach min-cluster-size": (
         Script(
             Intent(size=2, quorum=2, storage="file", storage_class="local", parallel=False),
