@@ -48,7 +48,7 @@ def build_stateful_set(
         "template": {
             "metadata": {
                 "labels": pod_labels(cluster, rack),
-                "annotations": _pod_annotations(cluster, rack, unprepared),
+                "annotations": _pod_annotations(cluster, rack, replicas, unprepared),
             },
             "spec": _pod_spec(cluster, rack),
         },
@@ -72,7 +72,9 @@ def pod_labels(cluster: Cluster, rack: Rack) -> dict[str, str]:
     }
 
 
-def _pod_annotations(cluster: Cluster, rack: Rack, unprepared: Sequence[str]) -> dict[str, str]:
+def _pod_annotations(
+    cluster: Cluster, rack: Rack, replicas: int, unprepared: Sequence[str]
+) -> dict[str, str]:
     annotations = dict(rack.pod.metadata.annotations)
     if networks := secondary_networks(cluster.network):
         names = dict.fromkeys(name for names in networks.values() for name in names)
@@ -84,17 +86,19 @@ def _pod_annotations(cluster: Cluster, rack: Rack, unprepared: Sequence[str]) ->
         contract.SHAPE_HASH: shape_hash(cluster, rack) if rack.pod.server.resources else "",
         contract.BLOCKED_NODES_HASH: blocked_nodes_hash(cluster),
         contract.UNPREPARED: " ".join(sorted(unprepared)),
-        contract.REFILL: contract.ASK if _may_refill(cluster, rack) else "",
+        contract.REFILL: contract.ASK if _may_refill(cluster, rack, replicas) else "",
         **login_annotations(cluster, rack),
     }
     return annotations | {key: value for key, value in ours.items() if value}
 
 
-def _may_refill(cluster: Cluster, rack: Rack) -> bool:
+def _may_refill(cluster: Cluster, rack: Rack, replicas: int) -> bool:
     """Whether a new pod could be told to start empty. Others need not wait for the operator."""
     has_claims = any(volume.claim for volume in rack.storage.volumes)
     copied = (n.revives and n.replication_factor > 1 for n in namespaces_of(rack.config))
-    return cluster.refills and cluster.size > 1 and has_claims and any(copied)
+    # A cluster that is shrinking to one pod still has others.
+    has_others = max(cluster.size, replicas, len(cluster.racks)) > 1
+    return cluster.refills and has_others and has_claims and any(copied)
 
 
 def _pod_spec(cluster: Cluster, rack: Rack) -> Object:

@@ -71,6 +71,7 @@ def _restlessness(site):
     """A check that fails if the operator writes every second, while no pod or partition moves."""
     link = site.operator.link
     writes, last_write, since, seen = link.writes, now(), now(), None
+    versions = set()  # a pod that is changed in place moves too, but not back and forth
 
     def check():
         nonlocal writes, last_write, since, seen
@@ -81,6 +82,10 @@ def _restlessness(site):
         found += [len(balance.moves) for balance in balances if balance]
         stores = (store for node in site.data.servers for store in node.stores.values())
         found += [store.config.number("replication-factor") for store in stores]
+        for name, running in site.kubelets.pods.items():
+            notes = annotations_of(running.pod)
+            versions.add((name, notes.get(contract.POD_HASH), notes.get(contract.CONFIG_HASH)))
+        found.append(len(versions))
         if found != seen or now() - last_write > 1:
             since, seen = now(), found
         if now() - since > HELD_FOR:

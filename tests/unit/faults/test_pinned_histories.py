@@ -1291,6 +1291,16 @@ HISTORIES = {
         ),
         Outcome(),
     ),
+    "a pod refills although the manifest has shrunk to one while it restarts": (
+        Script(
+            Intent(storage="file"),
+            [(1, Edit({"image": "8.1.1.2"})), (1, Edit({"size": 1}))],
+            lingering_seconds=1.5,
+            last_pause=6,
+            deletes_after=0,
+        ),
+        Outcome(),
+    ),
     "pods are added beside a surplus one that is stuck, to reach min-cluster-size": (
         Script(
             Intent(size=2, quorum=2, storage="file", storage_class="local", parallel=False),
