@@ -11,6 +11,7 @@ from tests.sandbox.autoscaling import (
     wait_condition,
 )
 from tests.sandbox.node_autoscalers import POOL, ClusterAutoscaler, Karpenter
+from tests.sandbox.storage import HOSTNAME
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
 
@@ -76,11 +77,12 @@ def test_pending_pods_stay_until_they_get_their_nodes(clusters, autoscaler):
 
 @with_each
 def test_consolidation_moves_pods_in_turn_and_a_local_volume_holds_its_node(
-    clusters, autoscaler, nodes
+    sandbox, clusters, autoscaler, nodes
 ):
     local = running(autoscaler, clusters.create(local_manifest(2, APART, name="local")))
     held, pods = set(hosts(local).values()), local.pod_uids()
-    elsewhere = {"key": "kubernetes.io/hostname", "operator": "NotIn", "values": sorted(held)}
+    hostnames = [sandbox.api.get("Node", name)["metadata"]["labels"][HOSTNAME] for name in held]
+    elsewhere = {"key": HOSTNAME, "operator": "NotIn", "values": hostnames}
     terms = {"nodeSelectorTerms": [{"matchExpressions": [elsewhere]}]}
     affinity = {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": terms}}
     cluster = clusters.create(parallel_manifest(pod=APART | {"affinity": affinity}))

@@ -233,7 +233,7 @@ def the_operator_at_work(viewer, leader, standby):
         expect(title, LATENCIES)
     expect("API latency", {"PATCH": Between(0, 30)})
     expect("Cache age", {"pods": Between(0, 90)})
-    expect("Cached objects", {"aerospikeclusters.acko.io": 3, "pods": 5})
+    expect("Cached objects", {"aerospikeclusters.acko.io": 3, "pods": 6})  # one is the backup's
     expect("Admission requests", {"200": POSITIVE, "500": 0})
     expect("Memory", {first: Between(2e7, 1e9), second: Between(2e7, 1e9)})
     expect("CPU", {first: Between(0, 2), second: Between(0, 2)})

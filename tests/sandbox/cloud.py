@@ -26,6 +26,8 @@ def follow_purchase(kubelets: "Kubelets", old: Json | None, node: Json | None) -
         kubelets.background.spawn(_boot(kubelets, node))
     if old and not node and is_bought(old):
         kubelets.destroy(old["metadata"]["name"])
+        # Karpenter's hostnames are not its Nodes' names.
+        kubelets.storage.destroy_local_disks(old["metadata"]["labels"].get(HOSTNAME, ""))
         kubelets.background.spawn(kubelets.collect_pods(old["metadata"]["name"]))
 
 
@@ -34,7 +36,7 @@ async def _boot(kubelets: "Kubelets", node: Json) -> None:
     ready = {"type": "Ready", "status": "True", "lastTransitionTime": timestamp()}
     path = core_path("nodes", key_of(node)) + "/status"
     await kubelets.link.request("PATCH", path, {"status": {"conditions": [ready]}})
-    patch: Json = {"metadata": {"labels": {HOSTNAME: node["metadata"]["name"]}}}
     if BOOTING in node["spec"].get("taints", ()):
-        patch["spec"] = {"taints": None}
-    await kubelets.link.request("PATCH", core_path("nodes", key_of(node)), patch)
+        named = {"labels": {HOSTNAME: node["metadata"]["name"]}}
+        patch = {"metadata": named, "spec": {"taints": None}}
+        await kubelets.link.request("PATCH", core_path("nodes", key_of(node)), patch)

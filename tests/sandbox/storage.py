@@ -137,8 +137,14 @@ class Storage:
             annotations_of(claim).get("volume.kubernetes.io/storage-provisioner") == DRIVER
             and "volumeName" not in claim["spec"]
         ):
-            volume = _volume_for(claim)
+            volume = _volume_for(claim, self._hostname_for(claim))
             self._background.spawn(self._link.request("POST", "/api/v1/persistentvolumes", volume))
+
+    def _hostname_for(self, claim: Json) -> str:
+        """Name the host that the scheduler has chosen for a local claim."""
+        name = annotations_of(claim).get("volume.kubernetes.io/selected-node", "")
+        node = self._mirrors.nodes.items.get(("", name))
+        return str(node["metadata"].get("labels", {}).get(HOSTNAME, name)) if node else name
 
     def _volume_changed(self, old: Json | None, volume: Json | None) -> None:
         if volume is None:
@@ -218,7 +224,7 @@ def _pinned_to(volume: Json) -> list[str]:
     return [node for rule in rules if rule["key"] == HOSTNAME for node in rule.get("values", [])]
 
 
-def _volume_for(claim: Json) -> Json:
+def _volume_for(claim: Json, hostname: str) -> Json:
     metadata, wanted = claim["metadata"], claim["spec"]
     name = f"pvc-{metadata['uid']}"
     spec = {
@@ -229,8 +235,8 @@ def _volume_for(claim: Json) -> Json:
         "persistentVolumeReclaimPolicy": "Delete",
         "claimRef": {field: metadata[field] for field in ("namespace", "name", "uid")},
     }
-    if node := annotations_of(claim).get("volume.kubernetes.io/selected-node"):
-        rule = {"key": HOSTNAME, "operator": "In", "values": [node]}
+    if hostname:
+        rule = {"key": HOSTNAME, "operator": "In", "values": [hostname]}
         spec["nodeAffinity"] = {"required": {"nodeSelectorTerms": [{"matchExpressions": [rule]}]}}
         spec["local"] = {"path": f"/mnt/disks/{name}"}
     else:
