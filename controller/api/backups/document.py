@@ -8,6 +8,7 @@ from msgspec import Struct, convert, structs
 from controller.api.conform import conform
 from controller.api.limits import beyond_limits
 from controller.api.manifest import kubernetes as k8s
+from controller.api.manifest.fields import ObjectName
 from controller.api.manifest.pods import Scheduling
 from controller.api.report import Report
 from controller.api.shape import Shape, shape_of
@@ -46,6 +47,8 @@ def read_spec(document: Json, form: type[T], report: Report) -> T:
         "spec": structs.replace(shape_of(form, ""), required=True),
     }
     usable = conform(document, Shape("object", fields=fields), "", report)
+    if name := dig(usable, "metadata", "name"):
+        conform(name, shape_of(ObjectName, ""), "metadata.name", report)
     return convert(usable.get("spec", {}), form)
 
 

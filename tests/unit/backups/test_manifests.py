@@ -148,6 +148,13 @@ def test_a_restore_borrows_what_it_does_not_state():
     assert parse(restore).restore.means.location.folder == "old/it"
 
 
+def test_a_name_that_kubernetes_would_refuse_is_refused_offline():
+    manifest = document("AerospikeBackup", {"cluster": "db", "storage": {"claim": "c"}})
+    manifest["metadata"]["name"] = "Nightly backup"
+    [error] = parse(manifest).errors
+    assert error.startswith("metadata.name: ")
+
+
 def test_a_time_must_say_its_zone():
     spec = {"cluster": "a", "backup": "b", "time": "2026-03-01 04:00"}
     assert "names no time zone" in parse(document("AerospikeRestore", spec)).errors[0]
