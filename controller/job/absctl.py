@@ -8,8 +8,9 @@ import json
 import os
 import sys
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
@@ -27,16 +28,22 @@ _CHUNK = 2**20
 class Absctl:
     """One process. Once it has `finished`, `report` has its counts."""
 
-    def __init__(self, process: asyncio.subprocess.Process, told: Callable[[float], None]) -> None:
-        self._process, self._told = process, told
+    def __init__(
+        self, process: asyncio.subprocess.Process, told: Callable[[float], None], stdout: BinaryIO
+    ) -> None:
+        self._process, self._told, self._stdout = process, told, stdout
         self._error = ""
         self.report: dict[str, Any] = {}
         self._listening = asyncio.create_task(self._listen())
 
     async def output(self) -> AsyncIterator[bytes]:
-        assert self._process.stdout is not None
-        while chunk := await self._process.stdout.read(_CHUNK):
-            yield chunk
+        """Read in a thread of its own, as asyncio's streams copy each byte three times."""
+        loop, thread = asyncio.get_running_loop(), ThreadPoolExecutor(1)
+        try:
+            while chunk := await loop.run_in_executor(thread, self._stdout.read, _CHUNK):
+                yield chunk
+        finally:
+            thread.shutdown(wait=False)
 
     async def feed(self, chunks: AsyncIterator[bytes]) -> None:
         stdin = self._process.stdin
@@ -80,28 +87,30 @@ async def running(
     """Start absctl, and kill it if the block leaves it running. `told` hears the share done."""
     password = base64.b64encode(password_of(connection).encode()).decode()
     pipe = asyncio.subprocess.PIPE
-    try:
-        process = await asyncio.create_subprocess_exec(
-            *command,
-            "--log-json",
-            *_connection_flags(connection),
-            stdin=pipe,
-            stdout=pipe,
-            stderr=pipe,
-            limit=_CHUNK,
-            env={**os.environ, "TZ": "UTC", _PASSWORD: password},
-        )
-    except OSError as error:
-        message = f"Cannot run the image's absctl ({error.strerror}). It must be a static binary."
-        raise RunFailed("AbsctlFailed", message) from None
-    try:
-        yield Absctl(process, told)
-    finally:
-        if process.returncode is None:
-            process.kill()
-            assert process.stdout is not None
-            await process.stdout.read()  # it counts as running until its pipes are drained
-            await process.wait()
+    our_end, its_end = os.pipe()
+    with open(our_end, "rb") as stdout:
+        try:
+            process = await asyncio.create_subprocess_exec(
+                *command,
+                "--log-json",
+                *_connection_flags(connection),
+                stdin=pipe,
+                stdout=its_end,
+                stderr=pipe,
+                limit=_CHUNK,
+                env={**os.environ, "TZ": "UTC", _PASSWORD: password},
+            )
+        except OSError as error:
+            cause = f"Cannot run the image's absctl ({error.strerror}). It must be a static binary."
+            raise RunFailed("AbsctlFailed", cause) from None
+        finally:
+            os.close(its_end)
+        try:
+            yield Absctl(process, told, stdout)
+        finally:
+            if process.returncode is None:
+                process.kill()
+                await process.wait()
 
 
 def shared_flags(settings: Settings, workers: int, *, with_metadata: bool) -> Iterator[str]:

@@ -26,7 +26,7 @@ def cpu_seconds(kubectl, pod):
     return float(re.search(r"^process_cpu_seconds_total (\S+)", metrics, re.MULTILINE)[1])
 
 
-def live(cluster, create, second_image):
+def live(cluster, create):
     """Take a cluster through its life, and return the seconds that each stage took."""
     kubectl, took = cluster.kubectl, {}
 
@@ -50,7 +50,9 @@ def live(cluster, create, second_image):
     stage("create", 3, lambda: create(cluster.manifest))
     ledger = Ledger(cluster).load()
     time.sleep(IDLE_SECONDS)
-    stage("restart", 3, edit(image=second_image), uids(cluster.pods()))
+    # ACKO restarts pods only for a change of config.
+    config = {"service": {"proto-fd-max": 14000}}
+    stage("restart", 3, edit(aerospikeConfig=config), uids(cluster.pods()))
     stage("grow", 4, edit(size=4))
     stage("shrink", 3, edit(size=3))
     try:
@@ -67,19 +69,17 @@ def test_a_life_beside_acko(settings, kubectl, example, chart, operator):
         cluster.spec |= {"size": 3, "podSpec": {"podManagementPolicy": "Parallel"}}
         return cluster
 
-    if not settings.second_image:
-        pytest.skip("set E2E_SECOND_IMAGE")
     peer = PEERS[ACKO.group]
     given = given_for(peer, settings.peers)
     chart.uninstall()
     try:
         with installed_peer(peer, kubectl, given) as old:
-            their_times = live(three(), old.create, settings.second_image)
+            their_times = live(three(), old.create)
             theirs = cpu_seconds(kubectl, *kubectl.by_name("pods", f"app={NAME}"))
     finally:
         chart.install()
     started = max(cpu_seconds(operator.kubectl, pod) for pod in operator.pods())
-    our_times = live(three(), kubectl.apply, settings.second_image)
+    our_times = live(three(), kubectl.apply)
     ours = max(cpu_seconds(operator.kubectl, pod) for pod in operator.pods())
     print(f"\nCPU: ours {ours:.2f} s ({started:.2f} s to start), ACKO's {theirs:.2f} s")
     print(f"That is {ours / theirs:.1f}x, and the target is 3x")
