@@ -60,6 +60,8 @@ def _skip_ahead(world: World, cluster: Cluster, turns: Sequence[Turn]) -> list[T
     replicas = world.kubernetes.set_of(turns[-1].pods[0]).replicas
     batch = max(1, cluster.restart_batch.of(replicas), cluster.operation_batch.of(replicas))
     skipped = list(foreseen(turns, replicas, last=batch))
-    for pod in (pod for turn in skipped for pod in turn.pods):
-        world.update_like(turns[-2].pods[0], pod)
+    for turn in skipped:
+        restarted = any(change.action in ("restart", "warm-restart") for change in turn.changes)
+        for pod in turn.pods:
+            world.update_like(turns[-2].pods[0], pod, restarted=restarted)
     return skipped

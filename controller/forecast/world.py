@@ -62,11 +62,11 @@ class World:
         self.servers.follow_pods(self.kubernetes, cluster.dialect)
         return acts
 
-    def update_like(self, example: str, pod: str) -> None:
-        """Give a pod the spec and the settings of one that has had its turn, with no restart."""
+    def update_like(self, example: str, pod: str, *, restarted: bool) -> None:
+        """Give a pod the spec and the settings of one that has had its turn. Its process stays."""
         self.kubernetes.update_like(example, pod)
         self.servers.update_like(example, pod)
-        if operation := self.ledger.operation:
+        if restarted and (operation := self.ledger.operation):
             targets = {name: run for name, run in operation.targets.items() if name != pod}
             self.ledger = replace(self.ledger, operation=replace(operation, targets=targets))
 

@@ -340,4 +340,6 @@ class Pass:
             memory.idle = isinstance(outcome, Done)
         elif stored.status.get("phase") != "Completed":
             memory.idle = False
-        return None if memory.probe.ask_again_within(interval, routine=memory.idle) else interval
+        migrating = isinstance(outcome, Wait) and outcome.reason == "Migrating"
+        asked = memory.probe.ask_again_within(interval, routine=memory.idle, migrating=migrating)
+        return None if asked else interval

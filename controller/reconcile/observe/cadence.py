@@ -23,5 +23,5 @@ class Cadence:
         left = spent * remaining / done if done else math.inf
         self._pause = min(LONGEST_PAUSE, spent, left / 2)
 
-    def shortest_pause(self, servers: int) -> float:
-        return max(self._pause, servers / SERVERS_PER_SECOND)
+    def shortest_pause(self, servers: int, *, migrating: bool = True) -> float:
+        return max(self._pause if migrating else 0, servers / SERVERS_PER_SECOND)

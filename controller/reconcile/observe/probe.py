@@ -83,17 +83,19 @@ class Probe:
             name for name, answer in self._answers.items() if isinstance(answer.reply, NodeFacts)
         ]
 
-    def ask_again_within(self, interval: float, *, routine: bool) -> bool:
+    def ask_again_within(self, interval: float, *, routine: bool, migrating: bool) -> bool:
         """Counted from the last round. False if there is no server, and so no news to come.
 
-        Nothing waits on a `routine` round, so it may be a little late.
+        Nothing waits on a `routine` round, so it may be a little late. One that only waits for the
+        end of `migrating` comes when that is near.
         """
         if self._timer is not None:
             self._timer.cancel()
         if not self._servers:
             return False
         loop = asyncio.get_running_loop()
-        interval = max(interval, self._cadence.shortest_pause(len(self._servers)))
+        pause = self._cadence.shortest_pause(len(self._servers), migrating=migrating)
+        interval = max(interval, pause)
         due = self._last_round + interval if self.current else -math.inf
         start = self._await_turn if routine else self._start_round
         self._timer = loop.call_at(max(due, loop.time()), start)

@@ -887,7 +887,7 @@ HISTORIES = {
             ),
             [
                 (0.52, Edit({"fd_max": 15001})),
-                (4.33, KillNode(2, 3.56)),
+                (4.83, KillNode(2, 3.56)),
                 (0.09, Drain(2, 3.46)),
                 (3.12, Edit({"fd_max": 15004})),
                 (3.61, KillNode(5, 0.71)),

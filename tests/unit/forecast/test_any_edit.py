@@ -3,6 +3,7 @@
 from collections import Counter
 from unittest import mock
 
+import pytest
 from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
@@ -121,15 +122,25 @@ def test_any_edit_ends_with_the_wanted_pods_and_no_needless_restart(before, edit
     check(old, new)
 
 
-@settings(deadline=None, database=None, max_examples=25, suppress_health_check=list(HealthCheck))
-@given(
-    st.fixed_dictionaries(choices(FIXED | EDITABLE | {"size": [8], "rack_ids": [(1,)]})),
-    st.fixed_dictionaries({}, optional=choices(EDITABLE | {"size": [8], "rack_ids": [(1,)]})),
-)
-def test_skipping_the_middle_of_a_rack_changes_no_forecast(before, edit):
+IN_ONE_RACK = {
+    "an image": ({}, {"patch": "2"}),
+    "a cut batch": ({"batch": 3, "engine": "file"}, {"descriptors": 3000}),
+    "larger devices": ({"engine": "device"}, {"gibibytes": 20, "patch": "2"}),
+    "replaced claims": ({"engine": "file", "rotate": True}, {"patch": "2"}),
+    "a namespace": ({"engine": "file"}, {"second": True}),
+    "a live change": ({"dynamic": True}, {"descriptors": 3000}),
+    "that and a restart": ({"dynamic": True}, {"descriptors": 3000, "operation": "PodRestart"}),
+    "warm batches": ({"batch": 3, "factor": 3}, {"operation": "WarmRestart"}),
+}
+
+
+@pytest.mark.parametrize("image", [COMMUNITY, ENTERPRISE])
+@pytest.mark.parametrize(("start", "edit"), IN_ONE_RACK.values(), ids=IN_ONE_RACK.keys())
+def test_skipping_the_middle_of_a_rack_changes_no_forecast(start, edit, image):
+    before = {name: values[0] for name, values in (FIXED | EDITABLE).items()}
+    before |= {"size": 8, "image": image, **start}
     larger = {"size": 16} if before["image"] == ENTERPRISE and before["batch"] > 1 else {}
     old, new = build(before | larger), build(before | edit | larger)
-    assume(old and new)
     with mock.patch.object(rollout, "foreseen", return_value=()):
         in_full = forecast_edit(old, new)
     assert forecast_edit(old, new) == in_full
