@@ -99,8 +99,12 @@ def test_the_dashboards_show_a_scale_a_restart_and_failures(sandbox, namespace, 
     the_operator_at_work(viewer, leader, standby)
     a_new_leader(viewer, db, small, leader, standby)
     assert viewer.unchecked == set()
-    empty = {q.panel for q in panel_queries() if not viewer.prometheus.query(q.expression)}
-    assert empty <= {"Failed passes"}  # the cluster that had some is gone
+
+    def empty():
+        return {q.panel for q in panel_queries() if not viewer.prometheus.query(q.expression)}
+
+    # The new leader has to ask the servers first. The cluster whose passes failed is gone.
+    wait_until(lambda: empty() <= {"Failed passes"}, 60, lambda: f"empty: {empty()}")
 
 
 def who(cluster):
