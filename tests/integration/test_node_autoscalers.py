@@ -77,14 +77,13 @@ def test_pending_pods_stay_until_they_get_their_nodes(clusters, autoscaler):
 
 @with_each
 def test_consolidation_moves_pods_in_turn_and_a_local_volume_holds_its_node(
-    sandbox, clusters, autoscaler, nodes
+    clusters, autoscaler, nodes
 ):
     local = running(autoscaler, clusters.create(local_manifest(2, APART, name="local")))
     held, pods = set(hosts(local).values()), local.pod_uids()
-    hostnames = [sandbox.api.get("Node", name)["metadata"]["labels"][HOSTNAME] for name in held]
-    elsewhere = {"key": HOSTNAME, "operator": "NotIn", "values": hostnames}
-    terms = {"nodeSelectorTerms": [{"matchExpressions": [elsewhere]}]}
-    affinity = {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": terms}}
+    theirs = {"matchLabels": {"app.kubernetes.io/instance": "local"}}
+    apart = [{"topologyKey": HOSTNAME, "labelSelector": theirs}]
+    affinity = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": apart}}
     cluster = clusters.create(parallel_manifest(pod=APART | {"affinity": affinity}))
     cluster.wait_completed(PATIENCE)
     fill(cluster, migration_seconds=4).forget_history()
