@@ -46,8 +46,9 @@ def roll_out(world: World, cluster: Cluster) -> Rollout:
         if picture == before:
             break
     changes = tuple(change for turn in turns for change in turn.changes)
-    end = planned.outcome if picture == before else _ENDLESS
-    wait = None if isinstance(end, Done) else end if isinstance(end, Wait) else _ENDLESS
+    wait: Wait | None = _ENDLESS
+    if picture == before and isinstance(planned.outcome, Done | Wait):
+        wait = planned.outcome if isinstance(planned.outcome, Wait) else None
     return Rollout(changes, wait, accepted, world.ledger.revivals)
 
 
