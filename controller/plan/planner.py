@@ -33,7 +33,7 @@ from controller.plan.rollout.replication import (
 )
 from controller.plan.rollout.resize import resize, shape_chores
 from controller.plan.rollout.restart import restart, restart_queue
-from controller.plan.rollout.roster import set_roster
+from controller.plan.rollout.roster import restarts_precede_roster, set_roster
 from controller.plan.rollout.timing import backup_wait, put_off
 from controller.plan.safety.consent import after_rollout, track_consent
 from controller.plan.safety.custody import track_custody
@@ -197,7 +197,8 @@ def _decide(situation: Situation, needs: Mapping[str, Need]) -> Decision | None:
         member.name in situation.ledger.quiesced and not member.surplus
         for member in restart_queue(situation, needs)
     )
-    removal = None if handing_over else remove(situation)
+    unlocking = situation.running == situation.members and restarts_precede_roster(situation)
+    removal = None if handing_over or unlocking else remove(situation)
     later = put_off(situation, removal)
     if removal and not later and not _is_held(removal):
         return removal

@@ -60,6 +60,12 @@ def in_server(server):
     return in_stores(server.stores.values()) if server else 0
 
 
+def never_read_back(site):
+    """The records that servers with `cold-start-empty` have, whose successors ignore the disks."""
+    stores = (store for server in site.data.servers for store in server.stores.values())
+    return in_stores(store for store in stores if store.engine.flag("cold-start-empty"))
+
+
 def in_pod(running):
     """For a namespace on disks, shared memory has only the index."""
     shared = (store for store in running.memory.stores.values() if not store.disks)

@@ -370,6 +370,7 @@ _WAYS_OUT = {
     "InvalidSpec": [_revise, _keep_first_factor],
     "ExpansionRefused": [_revise],
     "PodFailing": [_restore_racks],
+    "RosterPending": [_restore_racks],
     "NodeLoading": [_restore_racks],
     "WaitingForCapacity": [_free_stranded_pods, _restore_racks],
     "PartitionsUnavailable": [_revive],

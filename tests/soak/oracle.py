@@ -198,7 +198,7 @@ class Oracle:
         running, placed, anywhere = (
             old & ~new & ~self.written_off for old, new in zip(before, after, strict=True)
         )
-        self.written_off |= accept(placed | anywhere)
+        self.written_off |= accept(placed | anywhere | (running & copies.never_read_back(site)))
         if lost := (placed | anywhere) & ~self.written_off:
             site.trace.fail("lost", f"{act} takes the last copy of {lost.bit_count()} records")
         elif down := running & replicated & ~unseen & ~self.written_off:

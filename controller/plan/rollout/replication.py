@@ -14,7 +14,7 @@ from controller.plan.ledger.entries import Jam, Ledger
 from controller.plan.safety.guard import guard
 from controller.plan.safety.membership import is_member
 from controller.plan.safety.settlement import budget_wait, settled
-from controller.plan.servers.access import can_sync
+from controller.plan.servers.access import unfit_for_users
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation
 from controller.plan.state.targets import differs_in_factors, wanted_factors
@@ -65,7 +65,9 @@ def adopt_factors(situation: Situation) -> Decision | None:
     if wanted == in_force or any(member.target is None for member in situation.members):
         return None
     # A server that is secured ahead of the rest has no user who may tell it, until all are.
-    if not can_sync(situation) and any(m.facts and m.facts.lacks_users for m in situation.running):
+    if unfit_for_users(situation) and any(
+        m.facts and m.facts.lacks_users for m in situation.running
+    ):
         return None
     check = settled(situation)
     if isinstance(check, Wait) and situation.running:

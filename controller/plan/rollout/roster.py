@@ -1,11 +1,12 @@
 """The roster of each strong-consistency namespace follows the settled cluster."""
 
 from controller.database.client.facts import NamespaceFacts, node_of_entry
+from controller.database.config.tree import is_secured
 from controller.plan.safety.consent import Objection
 from controller.plan.safety.guard import guard
 from controller.plan.safety.settlement import excused_pods, settled
-from controller.plan.servers.access import any_secured, can_sync
-from controller.plan.state.members import node_id_of
+from controller.plan.servers.access import any_secured, unfit_for_users
+from controller.plan.state.members import Member, node_id_of
 from controller.plan.state.situation import Situation
 from controller.plan.steps import PATIENT, Decision, SafeCheck, SetRoster, Wait
 from controller.resources.contract import node_id
@@ -44,6 +45,12 @@ def set_roster(situation: Situation) -> Decision | None:
         return _await_permission(situation, min(rosters))
     act = SetRoster(rosters=rosters, dropped=dropped, urgent=isinstance(check, Wait))
     return Decision(outcome=guard(situation, act))
+
+
+def restarts_precede_roster(situation: Situation) -> bool:
+    """Whether no roster can be set, and so no pod removed, until security is switched on or off."""
+    consistent = any(n.strong_consistency for m in situation.running for n in m.namespaces)
+    return consistent and _lacks_permission(situation) and bool(_switching(situation))
 
 
 def _dropped_pods(situation: Situation, facts: NamespaceFacts, kept: set[str]) -> tuple[str, ...]:
@@ -94,18 +101,27 @@ def _lacks_permission(situation: Situation) -> bool:
 
 
 def _await_permission(situation: Situation, namespace: str) -> Decision | None:
-    if situation.cluster.access_control is None:
-        remedy = "Add users in spec.aerospikeAccessControl, or set the roster yourself."
-    elif can_sync(situation):
-        remedy = "The condition ACLSynced says why the users are not there yet."
-    elif any(member.surplus for member in situation.members):
-        remedy = "Switch security on in an edit of its own, before or after pods are removed."
-    else:
-        return None  # the restarts that switch security on come first, and then the users
+    """Return None while there are restarts to wait for, which switch security on or off."""
     message = f"The server's default account may not set the roster of namespace {namespace}."
-    return Decision(
-        outcome=Wait(reason="RosterPending", message=f"{message} {remedy}", poll=PATIENT, held=True)
-    )
+    if restarts_precede_roster(situation):
+        if (retired := next((m for m in _switching(situation) if m.target is None), None)) is None:
+            return None
+        message = (
+            f"{retired.name} has left the manifest, and so cannot follow its change of security. "
+            f"{message} To go on, restore its rack, and remove that once the change is complete."
+        )
+    elif situation.cluster.access_control is None:
+        message += " Add users in spec.aerospikeAccessControl, or set the roster yourself."
+    else:
+        message += " The condition ACLSynced says why the users are not there yet."
+    return Decision(outcome=Wait(reason="RosterPending", message=message, poll=PATIENT, held=True))
+
+
+def _switching(situation: Situation) -> list[Member]:
+    """List the servers that must restart before the users can be synced, or done without."""
+    if not is_secured(situation.cluster.racks[0].config):
+        return [member for member in situation.running if is_secured(member.next_settings)]
+    return unfit_for_users(situation) if situation.cluster.access_control else []
 
 
 def _serving(facts: NamespaceFacts) -> set[str]:

@@ -86,10 +86,12 @@ def lost_in_restart(
             return member.target is None or all(n.name != name for n in member.target.namespaces)
         replaced = [v for v, claim in member.claims.items() if claim.metadata.name in given_up]
         later = next_store(member, name, replaced)
-        if store.dies_with != "claims":
+        own = next((n for n in namespaces_of(member.settings or {}) if n.name == name), None)
+        if own and store.dies_with != "claims":
             # With `cold-start-empty` taken out, the next server reads what this one has written.
-            own = (n for n in namespaces_of(member.settings or {}) if n.name == name)
-            store = next((on_disks(member, namespace) for namespace in own), None) or store
+            store = on_disks(member, own) or store
+        elif own and own.cold_start_empty:
+            return bool(replaced)  # the pod's own next server would not read it either
         return later is None or not store.goes_on_in(later)
 
     return _select(situation, is_lost)

@@ -8,7 +8,7 @@ from controller.plan.ledger.stores import ANYWHERE, Cohort, Custody, Store
 from controller.plan.safety.handover import handed_over
 from controller.plan.state.claim_notes import USED_BY, recorded_contents
 from controller.plan.state.format_1 import custody_from_format_1
-from controller.plan.state.locate import exists, next_store, short_uid
+from controller.plan.state.locate import claims_of, exists, next_store, short_uid
 from controller.plan.state.members import Member, node_id_of, pod_name_of
 from controller.plan.state.situation import Situation
 from controller.resources.contract import STALE
@@ -21,11 +21,12 @@ def starting_custody(situation: Situation) -> Mapping[str, Custody]:
     """
     picture, ledger = situation.picture, situation.ledger
     if ledger.format_1 is not None:
-        return custody_from_format_1(situation, ledger.format_1, _traces(situation))
+        traces = {name: held.current.stores for name, held in _traces(situation).items()}
+        return custody_from_format_1(situation, ledger.format_1, traces)
     has_settled = any(held.current.copies for held in ledger.custody.values())
     if ledger.factors and (picture.sets or picture.pods or has_settled):
         return ledger.custody
-    return {name: Custody(Cohort(frozenset(found))) for name, found in _traces(situation).items()}
+    return _traces(situation)
 
 
 def came_and_went(situation: Situation, name: str) -> set[Store]:
@@ -47,14 +48,20 @@ def came_and_went(situation: Situation, name: str) -> set[Store]:
     }
 
 
-def inherited(situation: Situation, name: str) -> Iterator[Store]:
-    """Yield the stores that an earlier cluster has filled, and a pod of this one has just taken."""
-    for member in situation.members:
-        for claim in member.claims.values() if member.pod and not member.running else ():
-            earlier = claim.metadata.annotations.get(USED_BY) not in (None, situation.cluster.uid)
-            contents = recorded_contents(claim).values() if earlier and not claim.state else ()
+def left_on_claims(situation: Situation, name: str, current: Cohort) -> Iterator[Store]:
+    """Yield the stores that no cohort has, but where a server that does not run has left records.
+
+    That server was an earlier cluster's, or it had `cold-start-empty`. Its disks then keep its
+    records until the next one starts, which would read them if the setting were taken out.
+    """
+    running, ours = {member.name for member in situation.running}, (None, situation.cluster.uid)
+    unread = {store.pod for store in current.stores if store.dies_with != "claims"}
+    for pod in (unread | situation.picture.pods.keys()) - running:
+        for claim in claims_of(situation.picture, pod):
+            filled = pod in unread or claim.metadata.annotations.get(USED_BY) not in ours
+            contents = recorded_contents(claim).values() if filled and not claim.state else ()
             if any(content.namespace == name for content in contents):
-                yield Store(member.name, "claims", (short_uid(claim),), (ANYWHERE,))
+                yield Store(pod, "claims", (short_uid(claim),), (ANYWHERE,))
 
 
 def served_apart(situation: Situation, name: str, current: Cohort) -> Iterator[Cohort]:
@@ -96,7 +103,7 @@ def _could_work_alone(member: Member) -> bool:
     return min_cluster_size_of(member.settings or {}) < 2
 
 
-def _traces(situation: Situation) -> dict[str, set[Store]]:
+def _traces(situation: Situation) -> dict[str, Custody]:
     """Find each namespace's stores that a server has run on, by the pods and the claims' notes."""
     picture, found = situation.picture, defaultdict[str, set[Store]](set)
     for member in situation.members:
@@ -112,7 +119,8 @@ def _traces(situation: Situation) -> dict[str, set[Store]]:
                 present = situation.stores(content.namespace).get(pod, store)
                 if not content.dirty and present.dies_with == "claims" and exists(picture, store):
                     found[content.namespace].add(store)
-    return {
-        name: {store for store in stores if name not in handed_over(situation, store.pod)}
-        for name, stores in found.items()
-    }
+    custody = {}
+    for name, stores in found.items():
+        spare = frozenset(store for store in stores if name in handed_over(situation, store.pod))
+        custody[name] = Custody(Cohort(frozenset(stores - spare)), former=spare)
+    return custody

@@ -2,7 +2,7 @@
 
 from controller.database.config.tree import is_secured, wants_client_certificate
 from controller.model.image import version_of
-from controller.plan.state.members import config_map_of, split_pod_name
+from controller.plan.state.members import Member, config_map_of, split_pod_name
 from controller.plan.state.picture import Picture
 from controller.plan.state.situation import Situation
 from controller.plan.steps import Decision, SyncAccess
@@ -15,7 +15,7 @@ def sync_access(situation: Situation) -> Decision | None:
         due
         and not situation.picture.certificate_users_unchecked
         and situation.formed
-        and can_sync(situation)
+        and not unfit_for_users(situation)
     ):
         pod = next(member.name for member in situation.running if member.joined)
         return Decision(outcome=SyncAccess(pod=pod))
@@ -73,8 +73,8 @@ def any_secured(situation: Situation) -> bool:
     return any(is_secured(member.next_settings) for member in situation.running)
 
 
-def can_sync(situation: Situation) -> bool:
-    """Whether every server has the security section, and the TLS port that its users will need.
+def unfit_for_users(situation: Situation) -> list[Member]:
+    """List the servers that lack the security section, or the TLS port that the users will need.
 
     A user whose password is forbidden could not log in to a pod that has yet to get that port. A
     server that has only its default account is secured, even if its config is lost.
@@ -82,8 +82,9 @@ def can_sync(situation: Situation) -> bool:
     control, running = situation.cluster.access_control, situation.running
     by_certificate = control is not None and not all(user.secret_name for user in control.users)
     coming = by_certificate and wants_client_certificate(situation.cluster.racks[0].config)
-    return all(
-        (is_secured(m.next_settings) or (m.facts is not None and m.facts.lacks_users))
-        and (not coming or wants_client_certificate(m.next_settings))
+    return [
+        m
         for m in running
-    )
+        if not (is_secured(m.next_settings) or (m.facts is not None and m.facts.lacks_users))
+        or (coming and not wants_client_certificate(m.next_settings))
+    ]

@@ -28,7 +28,8 @@ def track_deletes(situation: Situation, ledger: Ledger) -> Ledger:
         if ledger.deletes
         else [m.run for m in on_disks if _is_no_news(situation.ledger, m)]
     )
-    watched = [member for member in on_disks if member.joined or member.run in known]
+    # A server that answers has read its disks, and may join and end before we look again.
+    watched = [member for member in on_disks if member.facts or member.run in known]
     watch = DeleteWatch(
         none_in=tuple(_undeleted(situation, before, ledger.factors)),
         runs=tuple(member.run for member in watched),
@@ -86,7 +87,7 @@ def _is_new(situation: Situation, name: str) -> bool:
 def _revivals(
     situation: Situation, member: Member, spared: Collection[str]
 ) -> Mapping[str, Revival]:
-    """Find the namespaces in which a server that has just joined has read its old disks."""
+    """Find the namespaces in which a server that has just started has read its old disks."""
     return {
         n.name: Revival(
             pod=member.name, at=int(situation.picture.now), cause=_cause(situation, member, n)
