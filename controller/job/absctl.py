@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import contextlib
+import fcntl
 import hashlib
 import json
 import os
@@ -88,6 +89,8 @@ async def running(
     password = base64.b64encode(password_of(connection).encode()).decode()
     pipe = asyncio.subprocess.PIPE
     our_end, its_end = os.pipe()
+    with contextlib.suppress(PermissionError):  # the user's pipes have a quota
+        fcntl.fcntl(our_end, fcntl.F_SETPIPE_SZ, _CHUNK)  # so it goes on while we store a chunk
     with open(our_end, "rb") as stdout:
         try:
             process = await asyncio.create_subprocess_exec(

@@ -1,9 +1,7 @@
 """The folder of one routine's backups, on a volume or in a bucket."""
 
-import asyncio
 import configparser
 import contextlib
-import os
 from collections.abc import AsyncIterator, Iterator
 from datetime import timedelta
 from pathlib import Path
@@ -13,6 +11,7 @@ from obstore.exceptions import BaseError
 from obstore.store import AzureStore, GCSStore, LocalStore, S3Store
 
 from controller.job.failure import RunFailed
+from controller.job.volume import write_durably
 from controller.model.orders import Location
 
 # S3 takes 10,000 parts, so a file may have 156 GiB.
@@ -95,11 +94,12 @@ class Storage:
     async def write(self, path: str, content: bytes | AsyncIterator[bytes]) -> None:
         """Store a file whole or not at all, so that it outlives a loss of power."""
         with self._explained("write to"):
+            if self._root:
+                await write_durably(self._root, self._path(path), content)
+                return
             await self._store.put_async(
                 self._path(path), content, chunk_size=_PART_BYTES, max_concurrency=_PARTS_AT_ONCE
             )
-            if self._root:
-                await asyncio.to_thread(_flush, self._root, self._path(path))
 
     async def delete(self, path: str) -> None:
         with contextlib.suppress(FileNotFoundError), self._explained("delete from"):
@@ -125,15 +125,6 @@ class Storage:
             for secret in self._credentials.values():
                 cause = cause.replace(secret, "***")
             raise RunFailed("StorageFailed", f"Cannot {verb} {self}: {cause}") from None
-
-
-def _flush(root: Path, path: str) -> None:
-    for each in (Path(path), *Path(path).parents):
-        descriptor = os.open(root / each, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
 
 
 def _credentials(location: Location) -> dict[str, str]:
