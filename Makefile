@@ -39,7 +39,7 @@ demo: $(INSTALLED) ## Watch the operator build a simulated cluster
 e2e: $(INSTALLED) ## Test on the real cluster in KUBECONFIG, with the server image E2E_IMAGE
 	@test -n "$$KUBECONFIG" || { echo "Set KUBECONFIG to a cluster that tests may change." >&2; exit 1; }
 	@test -n "$$E2E_IMAGE" || { echo "Set E2E_IMAGE to an Aerospike server image." >&2; exit 1; }
-	$(BIN)/pytest tests/e2e $(ARGS)
+	$(BIN)/python -m tests.e2e $(ARGS)
 
 bench: $(INSTALLED) ## Run the benchmarks; ARGS=--help lists the options
 	$(BIN)/pip install --quiet --disable-pip-version-check --constraint requirements.lock --editable '.[bench]'

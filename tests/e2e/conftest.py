@@ -18,6 +18,15 @@ from tests.e2e.settings import Settings, SettingsError
 from tests.e2e.waiting import wait_until_none
 
 DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
+# A test that asks for one of these disturbs the nodes or the operator, or needs them to itself.
+EXCLUSIVE = {"chart", "stopped_operator", "workers"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if EXCLUSIVE.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.alone)
 
 
 @pytest.fixture(scope="session")
@@ -91,6 +100,7 @@ def kubectl(admin, operator):
     yield kubectl
     admin.run("delete", "namespace", namespace, "--wait=false", "--ignore-not-found")
     # The next test needs the pods' host ports and memory. The namespace lingers long after them.
+    kubectl.run("delete", "pods", "--all", "--now", "--wait=false")
     wait_until_none(lambda: ", ".join(kubectl.by_name("pods")) or None, 300)
 
 

@@ -93,6 +93,7 @@ def test_a_restart_waits_for_its_window_or_for_the_word(example):
     ledger.audit()
 
 
+@pytest.mark.alone
 def test_deleting_is_refused_with_protection_and_warned_of_without(example, settings):
     if not (settings.operator_image or settings.operator_installed):
         pytest.skip("the warning comes with the chart: set E2E_OPERATOR_IMAGE")

@@ -1,6 +1,5 @@
 """Deleted records stay deleted, and no live record is traded for that."""
 
-import subprocess
 import time
 from contextlib import contextmanager
 
@@ -9,6 +8,7 @@ from aerospike_helpers.operations import operations
 
 from tests.e2e import servers
 from tests.e2e.drains import drain, mark_for_drains
+from tests.e2e.power import do_to
 from tests.e2e.records import DELETED, FLUSH_SECONDS, NAMESPACE, Ledger
 from tests.e2e.waiting import wait_until_none
 
@@ -44,6 +44,7 @@ def exact(cluster, ledger):
     assert (ledger.revived(), warning(cluster)) == (0, "")
 
 
+@pytest.mark.alone
 def test_a_restart_an_image_change_a_drain_and_a_regrowth_revive_nothing(example, settings):
     if not settings.second_image:
         pytest.skip("set E2E_SECOND_IMAGE to another Aerospike server image")
@@ -209,7 +210,7 @@ def test_a_reboot_does_not_empty_a_refilled_pod_again(example, settings, workers
 
     for command in (settings.stop_node, settings.start_node):
         for host in hosts:
-            subprocess.run(["sh", "-c", f'{command} "$1"', "sh", host], check=True, timeout=300)
+            do_to(host, command)
     wait_until_none(lambda: None if warning(cluster) else "status says nothing", 600)
     cluster.wait_for_recovery()
     assert cluster.processes().isdisjoint(processes)

@@ -53,6 +53,7 @@ def why_not_editable(cluster):
     return None
 
 
+@pytest.mark.alone
 def test_a_deep_cluster_is_refused_alone_and_recovers_when_mended(example, kubectl, operator):
     odd, manifest = example("plain"), example("plain").manifest
     manifest["metadata"]["name"] = "neighbour"

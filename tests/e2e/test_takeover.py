@@ -15,7 +15,7 @@ from tests.e2e.peer_operator import given_for, installed_peer
 from tests.e2e.records import Ledger
 from tests.e2e.waiting import wait_until_none
 
-pytestmark = pytest.mark.timeout(900)
+pytestmark = [pytest.mark.timeout(900), pytest.mark.alone]
 
 SERVER, INIT = "aerospike-server", "aerospike-init"
 

@@ -1,12 +1,11 @@
 """Trouble that status must see coming, and name."""
 
-import subprocess
-
 import pytest
 from aerospike.exception import AerospikeError
 
 from tests.e2e.kubectl import KubectlError, is_true
 from tests.e2e.plugin import run_plugin
+from tests.e2e.power import do_to
 from tests.e2e.records import NAMESPACE, Ledger
 from tests.e2e.waiting import wait_until_none
 
@@ -105,6 +104,7 @@ def test_a_held_edit_and_size_0_say_what_to_do(example):
         cluster.wait_until_said("set spec.hibernated to true")
 
 
+@pytest.mark.alone
 def test_a_cordoned_node_and_a_dead_node_are_named(example, settings):
     if not (settings.stop_node and settings.start_node):
         pytest.skip("set E2E_STOP_NODE and E2E_START_NODE")
@@ -121,9 +121,9 @@ def test_a_cordoned_node_and_a_dead_node_are_named(example, settings):
         kubectl.run("uncordon", node)
     cluster.wait_for_recovery()
 
-    subprocess.run(["sh", "-c", f'{settings.stop_node} "$1"', "sh", node], check=True)
+    do_to(node, settings.stop_node)
     try:
         cluster.wait_until_said(f"{node}, which is down", 300)
     finally:
-        subprocess.run(["sh", "-c", f'{settings.start_node} "$1"', "sh", node], check=True)
+        do_to(node, settings.start_node)
     wait_until_none(lambda: None if node in kubectl.workers() else f"{node} is not back", 300)

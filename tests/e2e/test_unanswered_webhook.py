@@ -1,20 +1,16 @@
 """Edits go on while the webhook does not answer, and a bad one reaches no pod."""
 
-import subprocess
 import time
 
 import pytest
 
 from tests.e2e.kubectl import KubectlError, is_true, only_on
+from tests.e2e.power import do_to
 from tests.e2e.waiting import wait_until_none
 
 pytestmark = [pytest.mark.timeout(1200), pytest.mark.usefixtures("chart")]
 
 REQUESTS = 'controller_runtime_webhook_requests_total{code="200"'
-
-
-def run_on(command, node):
-    subprocess.run(["sh", "-c", f'{command} "$1"', "sh", node], check=True, timeout=300)
 
 
 def answers_by_node(operator):
@@ -58,13 +54,13 @@ def test_edits_go_through_while_a_replicas_node_is_dead(
     edit()
     victim = next(node for node, count in answers_by_node(operator).items() if count > before[node])
     try:
-        run_on(settings.stop_node, victim)
+        do_to(victim, settings.stop_node)
         wait_until_none(edit_until_noticed, 300)
         print(f"Seconds that each edit took: {[seconds for seconds, _ in edits]}")
         assert [failure for _, failure in edits if failure] == []
         cluster.wait_for_recovery()
     finally:
-        run_on(settings.start_node, victim)
+        do_to(victim, settings.start_node)
         wait_until_none(lambda: None if victim in kubectl.workers() else f"{victim} is down", 300)
         operator.wait_until_ready()
 

@@ -1,10 +1,9 @@
 """A node vanishes with no drain. It stays gone, so this file's name sorts last."""
 
-import subprocess
-
 import pytest
 
 from tests.e2e.kubectl import only_on, uids
+from tests.e2e.power import do_to
 from tests.e2e.records import Ledger
 from tests.e2e.waiting import wait_until_none
 
@@ -25,9 +24,7 @@ def test_a_node_removed_without_warning_loses_nothing(example, settings, workers
     claims = uids(on_disk.claims())
 
     with memory_ledger.losing_nothing(), disk_ledger.losing_nothing():
-        subprocess.run(
-            ["sh", "-c", f'{settings.remove_node} "$1"', "sh", victim], check=True, timeout=300
-        )
+        do_to(victim, settings.remove_node)
         wait_until_none(
             lambda: f"pods on {victim}" if victim in in_memory.hosts() | on_disk.hosts() else None,
             600,

@@ -1,6 +1,5 @@
 """Disks of the real local static provisioner. A node stays gone, so this file's name sorts last."""
 
-import subprocess
 from string import Template
 
 import pytest
@@ -8,6 +7,7 @@ import pytest
 from tests.e2e.cluster import MANIFESTS, Cluster
 from tests.e2e.drains import drain, mark_for_drains
 from tests.e2e.kubectl import uids
+from tests.e2e.power import do_to
 from tests.e2e.records import Ledger
 from tests.e2e.waiting import wait_until_none
 
@@ -49,10 +49,6 @@ def on_disks(example, kind, size):
     mark_for_drains(cluster)
     cluster.kubectl.apply(cluster.manifest)
     return cluster
-
-
-def do_to(node, command):
-    subprocess.run(["sh", "-c", f'{command} "$1"', "sh", node], check=True, timeout=300)
 
 
 def pod_on(pods, node):
