@@ -33,7 +33,7 @@ from controller.plan.rollout.replication import (
 )
 from controller.plan.rollout.resize import resize, shape_chores
 from controller.plan.rollout.restart import restart, restart_queue
-from controller.plan.rollout.roster import restarts_precede_roster, set_roster
+from controller.plan.rollout.roster import restarts_precede_roster, retired_in_the_way, set_roster
 from controller.plan.rollout.timing import backup_wait, put_off
 from controller.plan.safety.consent import after_rollout, track_consent
 from controller.plan.safety.custody import track_custody
@@ -197,8 +197,10 @@ def _decide(situation: Situation, needs: Mapping[str, Need]) -> Decision | None:
         member.name in situation.ledger.quiesced and not member.surplus
         for member in restart_queue(situation, needs)
     )
-    unlocking = situation.running == situation.members and restarts_precede_roster(situation)
-    removal = None if handing_over or unlocking else remove(situation)
+    if situation.running == situation.members and restarts_precede_roster(situation):
+        removal = retired_in_the_way(situation)
+    else:
+        removal = None if handing_over else remove(situation)
     later = put_off(situation, removal)
     if removal and not later and not _is_held(removal):
         return removal
@@ -242,7 +244,7 @@ def _tracked(situation: Situation) -> Ledger:
         factors=track_factors(situation),
         jam=track_jam(situation),
         quiesced=(quiesced := still_quiesced(situation)),
-        quiesced_to_return=ledger.quiesced_to_return and bool(quiesced),
+        quiesced_to_return=bool(quiesced) and (ledger.quiesced_to_return or not ledger.quiesced),
         tried={name: mark for name, mark in ledger.tried.items() if name in situation.targets},
         rack_overrides=track_overrides(situation),
         restarts={name: last for name, last in ledger.restarts.items() if name in present},

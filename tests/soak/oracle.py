@@ -156,7 +156,8 @@ class Oracle:
             served |= copies.in_server(pod.server)
         self._spent.update(volume for volume in idle if not copies.on_volume(volume) & ~served)
         staying = [pod for pod in serving if not copies.is_doomed(site, pod)]
-        if len(staying) == len(site.api.all(PODS)):
+        wanted = sum(each["spec"]["replicas"] for each in site.api.all(STATEFUL_SETS))
+        if len(staying) == len(site.api.all(PODS)) >= wanted:
             self._shaken = False
 
     def _complete(self):

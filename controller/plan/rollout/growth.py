@@ -6,7 +6,7 @@ from msgspec import structs
 
 from controller.database.config.tree import min_cluster_size_of
 from controller.observed.objects import Claim
-from controller.plan.safety.settlement import excused_pods, settled
+from controller.plan.safety.settlement import eviction_wait, excused_pods, settled
 from controller.plan.state.claim_notes import ADOPTED, USED_BY
 from controller.plan.state.members import Member, member_at, rack_id_of
 from controller.plan.state.situation import Situation, names
@@ -40,6 +40,9 @@ def grow(situation: Situation, outdated: Collection[str]) -> Decision | None:
     places = _open_places(situation)
     if not places:
         return None
+    # A new server would unsettle the rest before the evicted pod is seen off for its refill.
+    if wait := eviction_wait(situation):
+        return Decision(outcome=structs.replace(wait, changing=True))
     # A volume from an earlier run may hold the only copy of its partitions: never hold it back.
     if situation.cluster.ordered_start and not any(map(_has_kept_data, places)):
         if wait := _ordered_wait(situation, outdated):

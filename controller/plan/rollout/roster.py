@@ -53,6 +53,17 @@ def restarts_precede_roster(situation: Situation) -> bool:
     return consistent and _lacks_permission(situation) and bool(_switching(situation))
 
 
+def retired_in_the_way(situation: Situation) -> Decision | None:
+    """Hold for a pod that can neither be restarted nor, until it is, come off the roster."""
+    for member in (m for m in _switching(situation) if m.target is None):
+        return _held(
+            f"{member.name} has left the manifest, so it cannot follow the change of security, "
+            "and no roster can be set until it has. To go on, restore its rack, and remove that "
+            "once the change is complete."
+        )
+    return None
+
+
 def _dropped_pods(situation: Situation, facts: NamespaceFacts, kept: set[str]) -> tuple[str, ...]:
     """Name the pods whose nodes come off the roster. An unknown node is any pod that has left."""
     nodes = set(map(node_of_entry, facts.roster)) - set(map(node_of_entry, kept))
@@ -101,19 +112,17 @@ def _lacks_permission(situation: Situation) -> bool:
 
 
 def _await_permission(situation: Situation, namespace: str) -> Decision | None:
-    """Return None while there are restarts to wait for, which switch security on or off."""
-    message = f"The server's default account may not set the roster of namespace {namespace}."
     if restarts_precede_roster(situation):
-        if (retired := next((m for m in _switching(situation) if m.target is None), None)) is None:
-            return None
-        message = (
-            f"{retired.name} has left the manifest, and so cannot follow its change of security. "
-            f"{message} To go on, restore its rack, and remove that once the change is complete."
-        )
-    elif situation.cluster.access_control is None:
-        message += " Add users in spec.aerospikeAccessControl, or set the roster yourself."
-    else:
-        message += " The condition ACLSynced says why the users are not there yet."
+        return None
+    remedy = "The condition ACLSynced says why the users are not there yet."
+    if situation.cluster.access_control is None:
+        remedy = "Add users in spec.aerospikeAccessControl, or set the roster yourself."
+    return _held(
+        f"The server's default account may not set the roster of namespace {namespace}. {remedy}"
+    )
+
+
+def _held(message: str) -> Decision:
     return Decision(outcome=Wait(reason="RosterPending", message=message, poll=PATIENT, held=True))
 
 

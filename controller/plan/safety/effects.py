@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from controller.database.config.tree import namespaces_of
 from controller.plan import steps
-from controller.plan.ledger.stores import Store
+from controller.plan.ledger.stores import ANYWHERE, Store
 from controller.plan.state.locate import exists, next_store, on_disks, short_uid
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation
@@ -90,8 +90,8 @@ def lost_in_restart(
         if own and store.dies_with != "claims":
             # With `cold-start-empty` taken out, the next server reads what this one has written.
             store = on_disks(member, own) or store
-        elif own and own.cold_start_empty:
-            return bool(replaced)  # the pod's own next server would not read it either
+        elif own and own.cold_start_empty and store.places == (ANYWHERE,):
+            return bool(replaced)  # left by a server with that setting, for the next to ignore
         return later is None or not store.goes_on_in(later)
 
     return _select(situation, is_lost)

@@ -58,9 +58,10 @@ def left_on_claims(situation: Situation, name: str, current: Cohort) -> Iterator
     unread = {store.pod for store in current.stores if store.dies_with != "claims"}
     for pod in (unread | situation.picture.pods.keys()) - running:
         for claim in claims_of(situation.picture, pod):
-            filled = pod in unread or claim.metadata.annotations.get(USED_BY) not in ours
-            contents = recorded_contents(claim).values() if filled and not claim.state else ()
-            if any(content.namespace == name for content in contents):
+            earlier = claim.metadata.annotations.get(USED_BY) not in ours
+            filled = (earlier or pod in unread) and not claim.state
+            contents = recorded_contents(claim).values() if filled else ()
+            if any(each.namespace == name and (earlier or not each.dirty) for each in contents):
                 yield Store(pod, "claims", (short_uid(claim),), (ANYWHERE,))
 
 

@@ -41,13 +41,8 @@ def budget_wait(situation: Situation) -> Wait | None:
     budget = situation.picture.budget
     if situation.cluster.max_unavailable is None:
         return None
-    if budget and budget.disrupted_pods:
-        evicted = [member for member in situation.members if member.name in budget.disrupted_pods]
-        return Wait(
-            reason="EvictionInProgress",
-            message=f"Waiting for the eviction of {names(evicted) or 'a pod'} to run its course.",
-            poll=PATIENT,
-        )
+    if wait := eviction_wait(situation):
+        return wait
     if (
         budget is None
         or not situation.budget_shut
@@ -59,6 +54,19 @@ def budget_wait(situation: Situation) -> Wait | None:
             message="Waiting for Kubernetes to stop granting evictions before a pod is stopped.",
         )
     return None
+
+
+def eviction_wait(situation: Situation) -> Wait | None:
+    """Wait while an eviction is granted, and Kubernetes has yet to see its pod deleted."""
+    budget = situation.picture.budget
+    if not (budget and budget.disrupted_pods):
+        return None
+    evicted = [member for member in situation.members if member.name in budget.disrupted_pods]
+    return Wait(
+        reason="EvictionInProgress",
+        message=f"Waiting for the eviction of {names(evicted) or 'a pod'} to run its course.",
+        poll=PATIENT,
+    )
 
 
 def excused_pods(situation: Situation) -> set[str]:

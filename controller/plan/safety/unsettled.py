@@ -197,7 +197,7 @@ def _pending_message(situation: Situation, member: Member, condition: Condition)
         )
     remedy = "correct the spec" if member.target else _RESTORE
     if member.target and situation.cluster.blocked_nodes:
-        remedy += ", whose k8sNodeBlockList rules some out"
+        remedy += ", whose k8sNodeBlockList rules some out and keeps Karpenter from adding any"
     return f"{member.name} is left Pending until a node fits it: {cause}. Add a node, or {remedy}."
 
 

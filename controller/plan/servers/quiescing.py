@@ -76,11 +76,16 @@ def clients_wait(situation: Situation, members: Sequence[Member]) -> Wait | None
 
 
 def still_quiesced(situation: Situation) -> tuple[str, ...]:
-    """Of the pods that we quiesced. A node that the user quiesced is not ours to bring back."""
-    members = {member.name: member for member in situation.running}
+    """Name the pods that we quiesced, and that still are so. With the ledger lost, any may be.
+
+    A node that the user quiesced is not ours to bring back.
+    """
+    members, ours = {member.name: member for member in situation.running}, situation.ledger.quiesced
+    if not situation.ledger.factors and situation.cluster.edition.quiesce:
+        ours = tuple(member.name for member in situation.running if not member.inherited)
     return tuple(
         name
-        for name in situation.ledger.quiesced
+        for name in ours
         if (member := members.get(name))
         if member.facts is None
         or not situation.picture.replies_current

@@ -105,7 +105,8 @@ def exists(picture: Picture, store: Store) -> bool:
 
 def claims_of(picture: Picture, pod: str) -> list[Claim]:
     """Return the claims that are named after a pod, which need not exist."""
-    return [claim for name, claim in picture.claims.items() if name.endswith(f"-{pod}")]
+    alike = picture.claims_by_ordinal.get(pod.rpartition("-")[2], ())
+    return [claim for claim in alike if claim.metadata.name.endswith(f"-{pod}")]
 
 
 def _wanted_mounts(storage: Storage) -> list[_Mount]:

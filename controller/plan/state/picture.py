@@ -1,6 +1,7 @@
 """One immutable picture of a cluster: its manifest, its objects and its nodes' replies."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 from msgspec import Struct, field
 
@@ -39,7 +40,7 @@ class RunningBackup(Struct, frozen=True):
     until: float  # when restarts stop waiting for it
 
 
-class Picture(Struct, frozen=True, kw_only=True):
+class Picture(Struct, frozen=True, kw_only=True, dict=True):
     # The manifest; or, if `refusal` is set, the last one that was accepted.
     cluster: Cluster
     refusal: Wait | None = None
@@ -73,3 +74,11 @@ class Picture(Struct, frozen=True, kw_only=True):
     policy: Policy = Policy()
     # Whoever plans a cluster again and again passes the same one. It changes no plan.
     target_memo: TargetMemo = field(default_factory=TargetMemo)
+
+    @cached_property
+    def claims_by_ordinal(self) -> Mapping[str, Sequence[Claim]]:
+        """The claims by the end of their names, so that finding a pod's does not take them all."""
+        found: dict[str, list[Claim]] = {}
+        for name, claim in self.claims.items():
+            found.setdefault(name.rpartition("-")[2], []).append(claim)
+        return found

@@ -33,8 +33,11 @@ def track_deletes(situation: Situation, ledger: Ledger) -> Ledger:
     watch = DeleteWatch(
         none_in=tuple(_undeleted(situation, before, ledger.factors)),
         runs=tuple(member.run for member in watched),
+        # One that is outside any cluster takes no deletes, so its end would hide none either.
         leaving=tuple(
-            m.run for m in watched if m.departing and (m.facts or m.run in before.leaving)
+            m.run
+            for m in watched
+            if (m.departing or not m.joined) and (m.facts or m.run in before.leaving)
         ),
     )
     revivals = {name: last for name, last in ledger.revivals.items() if name in ledger.factors}
@@ -125,4 +128,7 @@ def _cause(
 
 
 def _on_disks(member: Member) -> Iterator[Namespace]:
-    return (n for n in namespaces_of(member.next_settings) if n.files or n.devices)
+    """Yield its namespaces on disks. With its config lost, it may have read any of them."""
+    for n in namespaces_of(member.next_settings):
+        if n.files or n.devices:
+            yield n if member.settings else structs.replace(n, cold_start_empty=False)

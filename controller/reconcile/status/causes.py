@@ -35,12 +35,12 @@ def _causes(situation: Situation, member: Member) -> Iterator[tuple[str, str]]:
         yield "NodeDown", f"{where}, which is down (NotReady). {fix}."
     elif node and node.draining and not member.departing:
         yield "NodeCordoned", f"{where}, which is cordoned."
-    elif local := _unmounted_local_claim(situation, member):
-        message = f"{name} has not got its volumes: `kubectl describe pod {name}` says why."
+    elif local := _unmounted_local_claims(situation, member):
+        message = f"The kubelet cannot set {name} up: `kubectl describe pod {name}` says why."
         if situation.agreement and not last_copies(situation, stores_on(situation, [name])):
             message += (
-                f" The others have all its records, so if its node has lost the disk, cordon that "
-                f"and delete the claim {local} and the pod."
+                " The others have all its records, so if that shows a disk to be lost, cordon the "
+                f"node, and delete the claim {' or '.join(local)} and the pod."
             )
         yield "VolumeNotMounted", message
     for claim in member.claims.values():
@@ -60,13 +60,13 @@ def _causes(situation: Situation, member: Member) -> Iterator[tuple[str, str]]:
             yield "ClaimBeingDeleted", message
 
 
-def _unmounted_local_claim(situation: Situation, member: Member) -> str:
-    """Name a claim on the node's own disk, if the kubelet has long failed to set the pod up."""
+def _unmounted_local_claims(situation: Situation, member: Member) -> list[str]:
+    """Name the claims on the node's own disks, if the kubelet has long failed to set the pod up."""
     set_up = member.pod.condition("PodReadyToStartContainers") if member.pod else None
     if not set_up or set_up.status != "False" or member.departing:
-        return ""
+        return []
     if situation.picture.now - set_up.since < _MOUNTED_WITHIN:
-        return ""
+        return []
     volumes = situation.picture.volumes
     found = ((c.metadata.name, volumes.get(c.spec.volume_name)) for c in member.claims.values())
-    return next((name for name, volume in found if volume and volume.is_local), "")
+    return [name for name, volume in found if volume and volume.is_local]
