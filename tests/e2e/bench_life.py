@@ -9,7 +9,6 @@ import pytest
 from controller.model.dialect import ACKO
 from controller.takeover.peers import PEERS
 from tests.e2e import servers
-from tests.e2e.kubectl import uids
 from tests.e2e.peer_operator import NAME, given_for, installed_peer
 from tests.e2e.records import Ledger
 from tests.e2e.waiting import wait_until_none
@@ -26,6 +25,13 @@ def cpu_seconds(kubectl, pod):
     return float(re.search(r"^process_cpu_seconds_total (\S+)", metrics, re.MULTILINE)[1])
 
 
+def containers(pods):
+    statuses = (
+        each for pod in pods.values() for each in pod["status"].get("containerStatuses", ())
+    )
+    return {status.get("containerID") for status in statuses}
+
+
 def live(cluster, create):
     """Take a cluster through its life, and return the seconds that each stage took."""
     kubectl, took = cluster.kubectl, {}
@@ -33,14 +39,14 @@ def live(cluster, create):
     def stage(name, size, act, replaced=frozenset()):
         def unfinished():
             pods = cluster.pods()
-            if len(pods) != size or len(cluster.addresses()) != size or uids(pods) & replaced:
+            if len(pods) != size or len(cluster.addresses()) != size or containers(pods) & replaced:
                 return f"the pods are {sorted(pods)}"
             phase = cluster.status().get("phase")
             return servers.why_unsettled(cluster.addresses()) if phase == "Completed" else phase
 
         began = time.monotonic()
         act()
-        wait_until_none(unfinished, 240)
+        wait_until_none(unfinished, 150)
         took[name] = round(time.monotonic() - began)
 
     def edit(**spec):
@@ -50,9 +56,9 @@ def live(cluster, create):
     stage("create", 3, lambda: create(cluster.manifest))
     ledger = Ledger(cluster).load()
     time.sleep(IDLE_SECONDS)
-    # ACKO restarts pods only for a change of config.
+    # ACKO restarts pods only for a change of config, and then only their containers.
     config = {"service": {"proto-fd-max": 14000}}
-    stage("restart", 3, edit(aerospikeConfig=config), uids(cluster.pods()))
+    stage("restart", 3, edit(aerospikeConfig=config), containers(cluster.pods()))
     stage("grow", 4, edit(size=4))
     stage("shrink", 3, edit(size=3))
     try:
