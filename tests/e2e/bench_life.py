@@ -3,7 +3,9 @@
 import json
 import re
 import time
+from contextlib import ExitStack, closing
 
+import aerospike
 import pytest
 
 from controller.model.dialect import ACKO
@@ -16,6 +18,12 @@ from tests.e2e.waiting import wait_until_none
 pytestmark = pytest.mark.timeout(1800)
 
 IDLE_SECONDS = 60
+RETRIES = {"max_retries": 20, "sleep_between_retries": 250, "total_timeout": 10_000}
+CLIENTS = {
+    "default": {},
+    "tends every 250 ms": {"tend_interval": 250},
+    "retries": {"policies": {"write": RETRIES}},
+}
 
 
 def cpu_seconds(kubectl, pod):
@@ -92,18 +100,35 @@ def test_a_life_beside_acko(settings, kubectl, example, chart, operator):
     print(f"Seconds: ours {our_times}, ACKO's {their_times}")
 
 
-@pytest.mark.parametrize(
-    "heartbeat",
-    [{}, {"interval": 50, "timeout": 5, "connect-timeout-ms": 80}],
-    ids=["default", "quick"],
-)
-def test_writes_that_fail_in_a_roll(example, heartbeat):
+class Writer(Ledger):
+    def __init__(self, cluster, config):
+        super().__init__(cluster)
+        self._config = config
+
+    def connect(self):
+        return closing(aerospike.client({"hosts": self._seeds(), **self._config}))
+
+
+def roll_by_operation(cluster):
+    cluster.spec["operations"] = [{"id": "once", "kind": "PodRestart"}]
+    cluster.roll_out()
+
+
+def roll_by_hand(cluster):
+    for pod in cluster.pods():
+        cluster.kubectl.run("delete", "pod", pod)
+        cluster.wait_for_recovery()
+
+
+def test_writes_that_fail_in_a_roll(example):
     cluster = example("plain")
     cluster.spec |= {"size": 3, "podSpec": {"podManagementPolicy": "Parallel"}}
-    cluster.spec["aerospikeConfig"]["network"] = {"heartbeat": heartbeat}
     cluster.roll_out()
-    ledger = Ledger(cluster).load()
-    with ledger.losing_nothing():
-        cluster.spec["operations"] = [{"id": "once", "kind": "PodRestart"}]
-        cluster.roll_out()
-    print(f"\nWith the heartbeat settings {heartbeat}, {len(ledger.failures)} attempts failed")
+    for roll in (roll_by_operation, roll_by_hand):
+        writers = {name: Writer(cluster, config).load() for name, config in CLIENTS.items()}
+        with ExitStack() as stack:
+            for writer in writers.values():
+                stack.enter_context(writer.losing_nothing())
+            roll(cluster)
+        failed = {name: len(writer.failures) for name, writer in writers.items()}
+        print(f"\nAttempts that failed in {roll.__name__}, by client: {failed}")
