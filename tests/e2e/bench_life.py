@@ -40,7 +40,7 @@ def containers(pods):
     return {status.get("containerID") for status in statuses}
 
 
-def live(cluster, create):
+def live(operator, cluster, create):
     """Take a cluster through its life, and return the seconds that each stage took."""
     kubectl, took = cluster.kubectl, {}
 
@@ -72,7 +72,7 @@ def live(cluster, create):
     try:
         ledger.audit()
     except AssertionError as error:
-        print(f"\n{error}")
+        print(f"\nUnder {operator}, {error}")
     kubectl.run("delete", cluster.kind, cluster.name, "--cascade=foreground")
     return took
 
@@ -88,12 +88,12 @@ def test_a_life_beside_acko(settings, kubectl, example, chart, operator):
     chart.uninstall()
     try:
         with installed_peer(peer, kubectl, given) as old:
-            their_times = live(three(), old.create)
+            their_times = live("ACKO", three(), old.create)
             theirs = cpu_seconds(kubectl, *kubectl.by_name("pods", f"app={NAME}"))
     finally:
         chart.install()
     started = max(cpu_seconds(operator.kubectl, pod) for pod in operator.pods())
-    our_times = live(three(), kubectl.apply)
+    our_times = live("ours", three(), kubectl.apply)
     ours = max(cpu_seconds(operator.kubectl, pod) for pod in operator.pods())
     print(f"\nCPU: ours {ours:.2f} s ({started:.2f} s to start), ACKO's {theirs:.2f} s")
     print(f"That is {ours / theirs:.1f}x, and the target is 3x")
