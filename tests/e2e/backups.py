@@ -58,9 +58,9 @@ class Runs:
         self._pod_on_claim("shell", "sleep 9999")
         return {"claim": "backups"}
 
-    def in_new_pod(self, name, script):
+    def in_new_pod(self, name, script, unwatched_seconds):
         """Run a script as a pod's first act, as a Job would, and return what it prints."""
-        self._pod_on_claim(name, f"{script}; echo over; sleep 9999")
+        self._pod_on_claim(name, f"{script}; echo over; sleep 9999", unwatched_seconds)
         wait_until_none(lambda: None if "over\n" in self.kubectl.run("logs", name) else name, 60)
         said = self.kubectl.run("logs", name)
         self.kubectl.run("delete", "pod", name)
@@ -83,19 +83,20 @@ class Runs:
         s3 = {"bucket": "backups", "endpoint": f"http://{address}:{S3_PORT}", "secretName": "s3"}
         return {"s3": s3, "path": "team/db"}
 
-    def _pod_on_claim(self, name, script):
+    def _pod_on_claim(self, name, script, unwatched_seconds=0):
         container = {"name": "shell", "image": self.image, "command": ["sh", "-c", script]}
         container["volumeMounts"] = [{"name": "backups", "mountPath": "/backups"}]
         volume = {"name": "backups", "persistentVolumeClaim": {"claimName": "backups"}}
         identity = {"runAsUser": 65532, "fsGroup": 65532}
-        self._pod(name, container, volumes=[volume], securityContext=identity)
+        self._pod(name, container, unwatched_seconds, volumes=[volume], securityContext=identity)
 
     def _create(self, kind, name, **fields):
         self.kubectl.apply({"apiVersion": "v1", "kind": kind, "metadata": {"name": name}, **fields})
 
-    def _pod(self, name, container, **spec):
+    def _pod(self, name, container, unwatched_seconds=0, **spec):
         spec |= {"containers": [container], "terminationGracePeriodSeconds": 0}
         self._create("Pod", name, spec=spec)
+        time.sleep(unwatched_seconds)
         wait_until_none(
             lambda: None if is_true(self.kubectl.get("pod", name), "Ready") else name, 120
         )

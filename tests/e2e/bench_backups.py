@@ -2,6 +2,7 @@
 
 import re
 import statistics
+import time
 
 import pytest
 
@@ -10,6 +11,7 @@ from tests.e2e.backups import Runs, fill
 pytestmark = pytest.mark.timeout(1800)
 
 RECORDS, ROUNDS = 100_000, 11
+UNWATCHED_SECONDS = 4  # polling with kubectl would take the cores from the run
 BY_HAND = (
     "time absctl backup --host=plain:3000 --namespace=test --output-file=/backups/by-hand.asb "
     "--remove-files 2>&1"
@@ -25,11 +27,13 @@ def test_a_backup_beside_absctl_by_hand(example, settings, storage_class, tmp_pa
     runs = Runs(cluster.kubectl, settings.absctl_image)
     claim, ours, by_hand = runs.claim(storage_class), [], []
     for number in range(ROUNDS):
-        status = runs.run("Backup", f"b{number}", cluster="plain", storage=claim)
+        runs.apply("Backup", f"b{number}", cluster="plain", storage=claim)
+        time.sleep(UNWATCHED_SECONDS)
+        status = runs.ended("Backup", f"b{number}")
         assert status["lastSuccess"]["records"] == RECORDS
         log = runs.kubectl.run("logs", f"job/{status['lastRun']['job']}", "-c", "run")
         ours.append(float(re.search(r"It took ([\d.]+) s", log)[1]))
-        said = runs.in_new_pod(f"by-hand-{number}", BY_HAND)
+        said = runs.in_new_pod(f"by-hand-{number}", BY_HAND, UNWATCHED_SECONDS)
         minutes, seconds = re.search(r"real\s+(\d+)m ?([\d.]+)s", said).groups()
         by_hand.append(60 * int(minutes) + float(seconds))
     ratio = statistics.median(ours) / statistics.median(by_hand)
