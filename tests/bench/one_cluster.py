@@ -41,8 +41,10 @@ def cpu_while_migrating(clusters: Clusters, subject: Subject) -> Figure:
     cluster.wait_completed(timeout=600)
     cluster.data.write("test", 100_000)
     cluster.data.migration_seconds = 100_000
-    cluster.scale(LARGE + 1)
-    cluster.wait_reason("Migrating", timeout=120)
+    # The simulator has fewer partitions than this has pods, so a new pod might get none.
+    names = cluster.pod_names()
+    cluster.delete_pod(next(n for n in names if any(cluster.pod(n).server.stores["test"].records)))
+    cluster.wait_reason("Migrating", timeout=60)
     time.sleep(10)  # for every pod's hint to autoscalers
     before = cpu_seconds(subject.pid)
     time.sleep(WATCHED_SECONDS)
