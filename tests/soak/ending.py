@@ -325,8 +325,10 @@ def _revive(site):
 def _restore_racks(site):
     """Only where status asks for it, and names a pod that really is of a rack that has gone."""
     message = site.status["phaseReason"]
-    set_name = message.split()[0].rpartition("-")[0]
-    if "restore its rack" not in message or set_name in site.intent.set_names:
+    if "restore its rack" not in message:
+        return False
+    set_name = re.search(rf"({NAME}-\S+)-\d+", message)[1]
+    if set_name in site.intent.set_names:
         return False
     earlier = [each for each in site.earlier_intents if set_name in each.set_names]
     sized_as = earlier[0] if site.intent.storage_class == FIXED else site.intent
@@ -373,5 +375,5 @@ _WAYS_OUT = {
     "RosterPending": [_restore_racks],
     "NodeLoading": [_restore_racks],
     "WaitingForCapacity": [_free_stranded_pods, _restore_racks],
-    "PartitionsUnavailable": [_revive],
+    "PartitionsUnavailable": [_revive, _restore_racks],
 }

@@ -53,7 +53,8 @@ class Volumes:
         self._by_claim[uid_of(claim)] = Volume(claim, node)
         status = {"phase": "Bound", "capacity": claim["spec"]["resources"]["requests"]}
         spec = {"volumeName": f"pv-{uid_of(claim)}"}
-        self._api.patch(CLAIMS, name_of(claim), {"spec": spec, "status": status})
+        notes = {"annotations": {"volume.kubernetes.io/selected-node": node}} if node else {}
+        self._api.patch(CLAIMS, name_of(claim), {"metadata": notes, "spec": spec, "status": status})
 
     def mount(self, claim):
         if claim["status"].get("conditions"):

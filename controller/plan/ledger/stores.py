@@ -13,7 +13,7 @@ ANYWHERE = ""  # as a place: somewhere on that claim
 class Store(Struct, frozen=True, order=True, cache_hash=True):
     """Where one pod keeps one namespace.
 
-    Community's memory dies with the process, and so does any storage with `cold-start-empty`.
+    Community's memory dies with the process, and so do claims with `cold-start-empty`.
     Enterprise's shared memory and an emptyDir die with the pod. A store with no carriers is gone.
     """
 

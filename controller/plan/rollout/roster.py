@@ -55,13 +55,13 @@ def restarts_precede_roster(situation: Situation) -> bool:
 
 def retired_in_the_way(situation: Situation) -> Decision | None:
     """Hold for a pod that can neither be restarted nor, until it is, come off the roster."""
-    for member in (m for m in _switching(situation) if m.target is None):
-        return _held(
-            f"{member.name} has left the manifest, so it cannot follow the change of security, "
-            "and no roster can be set until it has. To go on, restore its rack, and remove that "
-            "once the change is complete."
-        )
-    return None
+    if (retired := next((m for m in _switching(situation) if m.target is None), None)) is None:
+        return None
+    return _held(
+        f"{retired.name} has left the manifest, so it cannot follow the change of security, and no "
+        "roster can be set until it has. To go on, restore its rack, and remove that once the "
+        "change is complete."
+    )
 
 
 def _dropped_pods(situation: Situation, facts: NamespaceFacts, kept: set[str]) -> tuple[str, ...]:

@@ -8,6 +8,7 @@ from collections.abc import Set
 
 from msgspec import structs
 
+from controller.database.config.tree import namespaces_of
 from controller.plan.ledger.entries import Ledger
 from controller.plan.ledger.stores import Cohort, Custody, Store
 from controller.plan.safety import evidence
@@ -93,11 +94,18 @@ def _is_news_of_loss(situation: Situation, name: str, ended: Cohort) -> bool:
     reads its predecessor's disks, and other racks have a copy of all that one rack had.
     """
     on_claims = {store.pod for store in situation.serving(name) if store.dies_with == "claims"}
+    reading = {
+        member.name
+        for member in situation.members
+        if not any(
+            n.cold_start_empty for n in namespaces_of(member.next_settings) if n.name == name
+        )
+    }
     harmless = {
         store
         for store in ended.stores
         if store == store.given_up()
-        or (store.dies_with == "pod" and exists(situation.picture, store))
+        or (store.dies_with == "pod" and store.pod in reading and exists(situation.picture, store))
         or (store.dies_with == "process" and store.pod in on_claims)
     }
     racks = {split_pod_name(store.pod)[0] for store in ended.stores - harmless}

@@ -55,18 +55,21 @@ def check_without(situation: Situation, stopped: Sequence[Member]) -> SafeCheck 
 
 
 def cut_off_by_edit(situation: Situation) -> Sequence[Member]:
-    """Find the servers that stay apart from settled, older ones, on a spec that is not wanted.
+    """Find the servers that stay apart from older ones, on a spec that is not wanted.
 
-    The cluster can never settle with them, so they must not wait for that.
+    The cluster can never settle with them, so they must not wait for that. The older ones must
+    have settled among themselves, if they can.
     """
     voters, now = situation.voters, situation.picture.now
     if situation.formed or all(member.current for member in voters):
         return ()
-    for key in sorted({m.facts.stable_key for m in voters if m.facts and m.facts.stable_key}):
-        rest = [m for m in voters if m.facts and m.facts.stable_key == key]
-        apart = [m for m in voters if not (m.facts and m.facts.stable_key == key)]
+    for key in sorted({m.facts.cluster_key for m in voters if m.facts and m.joined}):
+        rest = [m for m in voters if m.facts and m.facts.cluster_key == key]
+        apart = [m for m in voters if not (m.facts and m.facts.cluster_key == key)]
         older, newer = ([m.pod for m in group if m.pod] for group in (rest, apart))
-        if not apart or agreement_among(rest) is None or any(m.current for m in apart):
+        if not apart or any(m.current for m in apart):
+            continue
+        if agreement_among(rest) is None and not _needs_the_others(situation, rest):
             continue
         specs = {pod.metadata.annotations.fingerprint for pod in older}
         if _is_newer(newer, older) and all(
@@ -76,6 +79,18 @@ def cut_off_by_edit(situation: Situation) -> Sequence[Member]:
         ):
             return apart
     return ()
+
+
+def _needs_the_others(situation: Situation, rest: Sequence[Member]) -> bool:
+    """Whether strong consistency keeps these from settling, and no pod is on its way back.
+
+    So the servers that are cut off go one at a time.
+    """
+    at_rest = all(m.stuck or (m.joined and not m.departing) for m in situation.members)
+    together = all(m.facts and m.facts.cluster_size == len(rest) for m in rest)
+    return (
+        at_rest and together and any(n.unavailable_partitions for m in rest for n in m.namespaces)
+    )
 
 
 def _is_newer(pods: Sequence[Pod], others: Sequence[Pod]) -> bool:

@@ -135,6 +135,8 @@ def partitions_wait(situation: Situation) -> Wait | None:
                     if facts.dead_partitions
                     else "Bring the missing nodes back, or take them off the roster."
                 )
+                if not facts.dead_partitions and (missed := _missed_wait(situation)):
+                    remedy += f" {missed.message}"
                 state = "dead" if facts.dead_partitions else "unavailable"
                 return Wait(
                     reason="PartitionsUnavailable",

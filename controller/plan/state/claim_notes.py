@@ -18,6 +18,7 @@ CONTENTS = "acko.io/contents"
 UNLISTED = "acko.io/contents-unlisted"  # it may have data, but its rack was retired too soon to say
 HANDOVER = "acko.io/handover"
 VERSION = "acko.io/server-version"  # of the last server that was seen to run on it
+_SELECTED_NODE = "volume.kubernetes.io/selected-node"  # the scheduler's own note
 
 DEVICE = ""  # the key for a whole device, whose path in the container may change
 
@@ -35,6 +36,12 @@ class Handover(Struct, frozen=True):
 
     namespaces: tuple[str, ...]
     witnesses: tuple[str, ...]  # each names one run of a server
+
+
+def node_name_of(claim: Claim) -> str:
+    """Name the node on which its pod ran, or, if we never saw that, the one it was made for."""
+    notes = claim.metadata.annotations
+    return notes.get(NODE) or (notes.get(_SELECTED_NODE, "") if claim.bound else "")
 
 
 def recorded_handover(claim: Claim) -> Handover | None:

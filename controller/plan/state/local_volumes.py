@@ -1,7 +1,7 @@
 """The Kubernetes node that a local claim ties its pod to, and whether the pod can stay on it."""
 
 from controller.observed.objects import Claim, Node
-from controller.plan.state.claim_notes import DRAINED, NODE
+from controller.plan.state.claim_notes import DRAINED, node_name_of
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation
 from controller.resources.claims import volume_holding
@@ -24,7 +24,7 @@ def is_tied_to_node(situation: Situation, member: Member) -> bool:
 
 
 def node_of(situation: Situation, claim: Claim) -> Node | None:
-    return (situation.picture.nodes or {}).get(claim.metadata.annotations.get(NODE, ""))
+    return (situation.picture.nodes or {}).get(node_name_of(claim))
 
 
 def is_driven_off(member: Member, node: Node) -> bool:
@@ -47,7 +47,7 @@ def stranded_volumes(situation: Situation, member: Member) -> tuple[str, ...]:
         notes, node = claim.metadata.annotations, node_of(situation, claim)
         # An autoscaler deletes a drained node long before the other pods have settled.
         drained = is_driven_off(member, node) if node else DRAINED in notes
-        if is_blocked(situation, notes.get(NODE, ""), node) or (rotates and drained):
+        if is_blocked(situation, node_name_of(claim), node) or (rotates and drained):
             stranded.append(volume)
     return tuple(stranded)
 
@@ -66,9 +66,7 @@ def vanished_volumes(situation: Situation, member: Member) -> tuple[str, ...]:
     return tuple(
         volume
         for volume, claim in local_claims(member).items()
-        if nodes is not None
-        and (node := claim.metadata.annotations.get(NODE))
-        and node not in nodes
+        if nodes is not None and (node := node_name_of(claim)) and node not in nodes
     )
 
 

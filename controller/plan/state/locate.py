@@ -42,11 +42,12 @@ def _present_store(picture: Picture, member: Member, namespace: Namespace) -> St
     """Return the store that the member's pod has now, by that pod's own mounts."""
     pod = member.pod
     assert pod is not None
-    if not namespace.cold_start_empty and (found := on_disks(member, namespace)):
-        return found
-    on_files = bool(namespace.files or namespace.devices) and not namespace.cold_start_empty
-    shared = picture.cluster.edition.warm_restart
-    dies_with: DiesWith = "pod" if on_files or shared else "process"
+    on_claims = on_disks(member, namespace)
+    if on_claims and not namespace.cold_start_empty:
+        return on_claims
+    # Files in the pod outlive their server even with `cold-start-empty`, until the next one starts.
+    in_pod = bool(namespace.files or namespace.devices) and not on_claims
+    dies_with: DiesWith = "pod" if in_pod or picture.cluster.edition.warm_restart else "process"
     return Store(member.name, dies_with, (short_uid(pod),), (str(pod.restarts),))
 
 

@@ -72,6 +72,9 @@ def _undeleted(situation: Situation, before: DeleteWatch, names: Collection[str]
         return
     for name in sorted(names):
         has_deleted = any(facts.has_deleted for facts in situation.served.get(name, ()))
+        has_deleted |= any(
+            _has_reloaded(m, name) for m in situation.running if m.run not in before.runs
+        )
         if not has_deleted and (name in before.none_in or _is_new(situation, name)):
             yield name
 
@@ -106,6 +109,8 @@ def _has_read_old_disks(situation: Situation, member: Member, name: str) -> bool
     orders = emptying_orders(member, name)
     if pod.restarted_warm or (orders and not pod.restarts and set(orders) <= set(pod.emptied_by)):
         return False
+    if _has_reloaded(member, name):
+        return True
     present = situation.stores_of(member)[name]
     held = starting_custody(situation).get(name, Custody())
     earlier = [store for store in held.stores if store.pod == member.name]
@@ -115,6 +120,13 @@ def _has_read_old_disks(situation: Situation, member: Member, name: str) -> bool
     contents = (c for claim in member.claims.values() for c in recorded_contents(claim).values())
     filled = any(content.namespace == name for content in contents)
     return any(s.goes_on_in(present) or (filled and s.dies_with != "claims") for s in earlier)
+
+
+def _has_reloaded(member: Member, name: str) -> bool:
+    """Whether its records may be those of an earlier server in its pod, seen by us or not."""
+    restarted = member.pod is not None and member.pod.restarts > 0 and not member.pod.restarted_warm
+    on_disks = any(n.name == name and n.revives for n in _on_disks(member))
+    return restarted and on_disks and any(n.name == name and n.objects for n in member.namespaces)
 
 
 def _cause(
