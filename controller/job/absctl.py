@@ -6,6 +6,7 @@ import contextlib
 import fcntl
 import hashlib
 import json
+import math
 import os
 import sys
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
@@ -24,6 +25,10 @@ from metrics.text import printable
 
 _PASSWORD = "ABSCTL_PASSWORD"
 _CHUNK = 2**20
+# With small records absctl's heap is small too, so Go collects it very often. About 25 MB more
+# save a tenth of the time. With large ones, the same setting could cost gigabytes.
+_SMALL_RECORD = 4096
+_SELDOM_COLLECTED = {"GOGC": "400"}
 
 
 class Absctl:
@@ -83,9 +88,16 @@ class Absctl:
 
 @contextlib.asynccontextmanager
 async def running(
-    command: Sequence[str], connection: Connection, told: Callable[[float], None] = lambda _: None
+    command: Sequence[str],
+    connection: Connection,
+    told: Callable[[float], None] = lambda _: None,
+    record_bytes: float = math.inf,
 ) -> AsyncIterator[Absctl]:
-    """Start absctl, and kill it if the block leaves it running. `told` hears the share done."""
+    """Start absctl, and kill it if the block leaves it running. `told` hears the share done.
+
+    `record_bytes` is the mean size of a record, if that is known.
+    """
+    tuning = _SELDOM_COLLECTED if record_bytes <= _SMALL_RECORD else {}
     password = base64.b64encode(password_of(connection).encode()).decode()
     pipe = asyncio.subprocess.PIPE
     our_end, its_end = os.pipe()
@@ -101,7 +113,7 @@ async def running(
                 stdout=its_end,
                 stderr=pipe,
                 limit=_CHUNK,
-                env={**os.environ, "TZ": "UTC", _PASSWORD: password},
+                env={**tuning, **os.environ, "TZ": "UTC", _PASSWORD: password},
             )
         except OSError as error:
             cause = f"Cannot run the image's absctl ({error.strerror}). It must be a static binary."

@@ -191,7 +191,8 @@ class _Backup:
                 yield chunk
 
         file = File(name=f"{number:04}.asb", bytes=0)
-        async with absctl.running(command, self.order.connection, told) as process:
+        record_bytes = self.database.total(namespace, "data_used_bytes") / self._weight(namespace)
+        async with absctl.running(command, self.order.connection, told, record_bytes) as process:
             await self.storage.write(draft.path_of(namespace, file), measured(process.output()))
             await process.finished()
         told(1)

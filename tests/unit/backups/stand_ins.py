@@ -20,11 +20,12 @@ from controller.model.orders import (
 
 # A record is a line. `script.json` says what the cluster has, and how absctl misbehaves.
 ABSCTL = """
-import json, pathlib, sys, time
+import json, os, pathlib, sys, time
 here = pathlib.Path(__file__).parent
 script, report = json.loads((here / "script.json").read_text()), {"s-index-read": 0, "udf-read": 0}
 with open(here / "calls", "a") as calls:
     print(json.dumps(sys.argv[1:]), file=calls)
+(here / "gogc").write_text(os.environ.get("GOGC", ""))
 if sys.argv[1] == "backup":
     print("Version 3.1", *script["records"], sep="\\n", flush=True)
     report["records-read"] = len(script["records"])

@@ -89,6 +89,16 @@ async def test_a_backup_does_not_start_on_part_of_a_cluster(rig):
     assert (rig.calls, rig.files) == ([], {})
 
 
+@pytest.mark.parametrize(("record_bytes", "gogc"), [(200, "400"), (10**6, "")])
+async def test_absctl_gets_a_larger_heap_only_for_small_records(
+    rig, monkeypatch, record_bytes, gogc
+):
+    monkeypatch.delenv("GOGC", raising=False)
+    rig.namespace |= {"objects": 1000, "data_used_bytes": 1000 * record_bytes}
+    await rig.back_up()
+    assert (rig.directory / "gogc").read_text() == gogc
+
+
 CHANGES = {
     "a node leaves and returns": ([{"cluster_size": 1}, {"cluster_size": 2}], "CopiesLost"),
     "a node restarts": ([{"uptime": 0}], "CopiesLost"),
