@@ -197,10 +197,12 @@ def _decide(situation: Situation, needs: Mapping[str, Need]) -> Decision | None:
         member.name in situation.ledger.quiesced and not member.surplus
         for member in restart_queue(situation, needs)
     )
-    if situation.running == situation.members and restarts_precede_roster(situation):
-        removal = retired_in_the_way(situation)
-    else:
-        removal = None if handing_over else remove(situation)
+    removal = None if handing_over else remove(situation)
+    if restarts_precede_roster(situation):
+        if situation.running == situation.members:
+            removal = retired_in_the_way(situation)
+        elif removal and _is_held(removal):
+            removal = retired_in_the_way(situation) or removal
     later = put_off(situation, removal)
     if removal and not later and not _is_held(removal):
         return removal

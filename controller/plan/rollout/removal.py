@@ -10,7 +10,7 @@ from controller.plan.pods.sidecars import broken_by_rollout
 from controller.plan.rollout.growth import add_pods, next_place, retired_revisions, room_for_nodes
 from controller.plan.safety.batches import next_batch
 from controller.plan.safety.guard import guard, objection_to
-from controller.plan.safety.membership import is_member
+from controller.plan.safety.membership import is_cut_off
 from controller.plan.safety.settlement import settled
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation
@@ -61,7 +61,7 @@ def _drop_cut_off_pod(situation: Situation) -> Decision | None:
     """Remove a rack's last pod if an edit has cut it off, as the cluster never settles with it."""
     for name in sorted(situation.picture.sets):
         for last in _surplus(situation, name)[:1]:
-            if last.joined and not is_member(situation, last):
+            if is_cut_off(situation, last):
                 return Decision(outcome=guard(situation, _removal([last])))
     return None
 

@@ -18,7 +18,7 @@ def is_member(situation: Situation, member: Member) -> bool:
     A silent server is a member, since it may hold the only copy. So is one outside any cluster
     that has records which its pod would take along.
     """
-    if not member.running or any(other is member for other in cut_off_by_edit(situation)):
+    if not member.running or is_cut_off(situation, member):
         return False
     if member.facts is None or member.joined:
         return True
@@ -35,8 +35,8 @@ def is_about_to_join(situation: Situation, member: Member, *, for_good: bool) ->
     pod = member.pod
     if pod is None or not pod.spec.node_name or member.stuck:
         return False
-    if member.joined:
-        return False  # it has, apart from the rest
+    if member.joined or is_cut_off(situation, member):
+        return False  # it stays apart from the rest
     if for_good:
         return pod.running or situation.agreement is None
     since = pod.server_started if pod.running else pod.created
@@ -52,6 +52,10 @@ def check_without(situation: Situation, stopped: Sequence[Member]) -> SafeCheck 
     if cut_off.isdisjoint(member.name for member in stopped):
         return None
     return agreement_among([member for member in situation.voters if member.name not in cut_off])
+
+
+def is_cut_off(situation: Situation, member: Member) -> bool:
+    return any(other is member for other in cut_off_by_edit(situation))
 
 
 def cut_off_by_edit(situation: Situation) -> Sequence[Member]:

@@ -101,11 +101,11 @@ def disagreement_wait(situation: Situation) -> Wait:
                 message=f"Two servers have the node id {member.facts.duplicate_nodes[0]}. "
                 "Stop the one that this cluster does not own.",
             )
-    if outside := [member for member in running if not member.joined]:
-        return Wait(reason="NodeJoining", message=f"Waiting for {names(outside)} to join.")
     if retired := [member for member in cut_off_by_edit(situation) if member.target is None]:
         message = f"{retired[0].name} is cut off from the others by an earlier edit; {_RESTORE}."
         return Wait(reason="NodeJoining", message=message, poll=PATIENT)
+    if outside := [member for member in running if not member.joined]:
+        return Wait(reason="NodeJoining", message=f"Waiting for {names(outside)} to join.")
     views = {(m.facts.cluster_key, m.facts.cluster_size) for m in running if m.facts}
     if len(views) > 1 or views.pop()[1] != len(running):
         return Wait(

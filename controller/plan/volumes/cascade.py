@@ -23,7 +23,7 @@ def cascade_chores(situation: Situation, *, applies_edit: bool) -> Iterator[Patc
             continue
         # A StatefulSet makes claims with no owner, and their pod may go before we have seen it.
         ours = pod in situation.picture.pods or _is_unused(claim)
-        if not asked or (ours and (applies_edit or _follows_siblings(situation, claim))):
+        if not asked or (ours and (applies_edit or _follows_siblings(situation, claim, pod))):
             yield PatchClaim(claim=ref_of(claim), annotations={}, owned=asked)
 
 
@@ -42,10 +42,17 @@ def _asked(situation: Situation, claim: Claim, pod: str) -> bool | None:
     return said.pop() if len(said) == 1 else None
 
 
-def _follows_siblings(situation: Situation, claim: Claim) -> bool:
-    """Whether it is new, and its rack's other claims show that `cascadeDelete` is in force."""
-    prefix = claim.metadata.name.rpartition("-")[0]
-    siblings = (c for n, c in situation.picture.claims.items() if n.rpartition("-")[0] == prefix)
+def _follows_siblings(situation: Situation, claim: Claim, pod: str) -> bool:
+    """Whether it is new, and its rack's other claims show that `cascadeDelete` is in force.
+
+    For a rack that has left, those of any rack do.
+    """
+    name, claims = claim.metadata.name, situation.picture.claims
+    if split_pod_name(pod)[0] in situation.targets:
+        siblings = [c for n, c in claims.items() if n.rpartition("-")[0] == name.rpartition("-")[0]]
+    else:
+        volume = name.removesuffix(pod)
+        siblings = [c for n, c in claims.items() if n == volume + pod_name_of(situation.cluster, c)]
     return _is_unused(claim) and any(is_owned(situation, sibling) for sibling in siblings)
 
 

@@ -19,7 +19,7 @@ from controller.plan.volumes.refill import emptying_orders
 def track_deletes(situation: Situation, ledger: Ledger) -> Ledger:
     """Return the ledger, which has today's factors, with its watch and its revivals up to date."""
     before = ledger.deletes or DeleteWatch()
-    on_disks = [member for member in situation.running if any(_on_disks(member))]
+    on_disks = [member for member in situation.running if any(_on_disks(situation, member))]
     wanted = (n for target in situation.targets.values() for n in target.namespaces)
     if not (on_disks or any(namespace.files or namespace.devices for namespace in wanted)):
         return structs.replace(ledger, deletes=None, revivals={})
@@ -73,7 +73,7 @@ def _undeleted(situation: Situation, before: DeleteWatch, names: Collection[str]
     for name in sorted(names):
         has_deleted = any(facts.has_deleted for facts in situation.served.get(name, ()))
         has_deleted |= any(
-            _has_reloaded(m, name) for m in situation.running if m.run not in before.runs
+            _has_reloaded(situation, m, name) for m in situation.running if m.run not in before.runs
         )
         if not has_deleted and (name in before.none_in or _is_new(situation, name)):
             yield name
@@ -98,7 +98,7 @@ def _revivals(
         n.name: Revival(
             pod=member.name, at=int(situation.picture.now), cause=_cause(situation, member, n)
         )
-        for n in _on_disks(member)
+        for n in _on_disks(situation, member)
         if n.revives and n.name not in spared and _has_read_old_disks(situation, member, n.name)
     }
 
@@ -109,7 +109,7 @@ def _has_read_old_disks(situation: Situation, member: Member, name: str) -> bool
     orders = emptying_orders(member, name)
     if pod.restarted_warm or (orders and not pod.restarts and set(orders) <= set(pod.emptied_by)):
         return False
-    if _has_reloaded(member, name):
+    if _has_reloaded(situation, member, name):
         return True
     present = situation.stores_of(member)[name]
     held = starting_custody(situation).get(name, Custody())
@@ -122,10 +122,10 @@ def _has_read_old_disks(situation: Situation, member: Member, name: str) -> bool
     return any(s.goes_on_in(present) or (filled and s.dies_with != "claims") for s in earlier)
 
 
-def _has_reloaded(member: Member, name: str) -> bool:
+def _has_reloaded(situation: Situation, member: Member, name: str) -> bool:
     """Whether its records may be those of an earlier server in its pod, seen by us or not."""
     restarted = member.pod is not None and member.pod.restarts > 0 and not member.pod.restarted_warm
-    on_disks = any(n.name == name and n.revives for n in _on_disks(member))
+    on_disks = any(n.name == name and n.revives for n in _on_disks(situation, member))
     return restarted and on_disks and any(n.name == name and n.objects for n in member.namespaces)
 
 
@@ -139,8 +139,8 @@ def _cause(
     return "no proof" if situation.cluster.refills else "speed"
 
 
-def _on_disks(member: Member) -> Iterator[Namespace]:
-    """Yield its namespaces on disks. With its config lost, it may have read any of them."""
-    for n in namespaces_of(member.next_settings):
+def _on_disks(situation: Situation, member: Member) -> Iterator[Namespace]:
+    """Yield its namespaces on disks. With its config lost, it may have read any that is wanted."""
+    for n in namespaces_of(member.next_settings or situation.cluster.racks[0].config):
         if n.files or n.devices:
             yield n if member.settings else structs.replace(n, cold_start_empty=False)
