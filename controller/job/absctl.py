@@ -25,6 +25,8 @@ from metrics.text import printable
 
 _PASSWORD = "ABSCTL_PASSWORD"
 _CHUNK = 2**20
+# With a larger one, the scan stands still while we take each buffer's worth.
+BUFFER_THAT_FITS_THE_PIPE = "--std-buffer=1"
 # With small records absctl's heap is small too, so Go collects it very often. About 25 MB more
 # save a tenth of the time. With large ones, the same setting could cost gigabytes.
 _SMALL_RECORD = 4096

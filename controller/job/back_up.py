@@ -206,6 +206,7 @@ class _Backup:
 
     def _flags(self, number: int, count: int) -> Iterator[str]:
         options = self.options
+        yield absctl.BUFFER_THAT_FITS_THE_PIPE
         yield from absctl.shared_flags(
             options, absctl.workers_for(options), with_metadata=not number
         )

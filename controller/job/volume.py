@@ -4,7 +4,6 @@ import asyncio
 import os
 from collections.abc import AsyncIterator
 from pathlib import Path
-from typing import BinaryIO
 
 
 async def write_durably(root: Path, path: str, content: bytes | AsyncIterator[bytes]) -> None:
@@ -13,12 +12,10 @@ async def write_durably(root: Path, path: str, content: bytes | AsyncIterator[by
     partial = target.with_name(f"{target.name}#1")  # obstore lists no such name
     target.parent.mkdir(parents=True, exist_ok=True)
     try:
-        with partial.open("wb") as file:
-            if isinstance(content, bytes):
-                file.write(content)
-            else:
-                async for chunk in content:
-                    await asyncio.to_thread(_append, file, chunk)
+        if isinstance(content, bytes):
+            partial.write_bytes(content)
+        else:
+            await _stream(partial, content)
         await asyncio.to_thread(_flush, partial)
         partial.replace(target)
     finally:
@@ -26,11 +23,18 @@ async def write_durably(root: Path, path: str, content: bytes | AsyncIterator[by
     await asyncio.to_thread(_flush, *(root / folder for folder in Path(path).parents))
 
 
-def _append(file: BinaryIO, chunk: bytes) -> None:
-    """Have the kernel write the chunk out now, or the last flush would wait for the whole file."""
-    start = file.tell()
-    file.write(chunk)
-    os.posix_fadvise(file.fileno(), start, len(chunk), os.POSIX_FADV_DONTNEED)
+async def _stream(path: Path, chunks: AsyncIterator[bytes]) -> None:
+    """Flush beside the writes, or the last flush would wait for the whole file."""
+    with path.open("wb") as file:
+        flush = asyncio.create_task(asyncio.to_thread(_flush, path))
+        try:
+            async for chunk in chunks:
+                await asyncio.to_thread(file.write, chunk)
+                if flush.done():
+                    flush.result()
+                    flush = asyncio.create_task(asyncio.to_thread(_flush, path))
+        finally:
+            await flush
 
 
 def _flush(*paths: Path) -> None:

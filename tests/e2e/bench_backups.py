@@ -10,12 +10,9 @@ from tests.e2e.backups import Runs, fill
 
 pytestmark = pytest.mark.timeout(1800)
 
-RECORDS, ROUNDS = 100_000, 11
+RECORDS, ROUNDS = 100_000, 21
 UNWATCHED_SECONDS = 4  # polling with kubectl would take the cores from the run
-BY_HAND = (
-    "time absctl backup --host=plain:3000 --namespace=test --output-file=/backups/by-hand.asb "
-    "--remove-files 2>&1"
-)
+BY_HAND = "time absctl backup --host=plain:3000 --namespace=test --output-file=/backups/{}.asb 2>&1"
 
 
 def test_a_backup_beside_absctl_by_hand(example, settings, storage_class, tmp_path):
@@ -33,7 +30,7 @@ def test_a_backup_beside_absctl_by_hand(example, settings, storage_class, tmp_pa
         assert status["lastSuccess"]["records"] == RECORDS
         log = runs.kubectl.run("logs", f"job/{status['lastRun']['job']}", "-c", "run")
         ours.append(float(re.search(r"It took ([\d.]+) s", log)[1]))
-        said = runs.in_new_pod(f"by-hand-{number}", BY_HAND, UNWATCHED_SECONDS)
+        said = runs.in_new_pod(f"by-hand-{number}", BY_HAND.format(number), UNWATCHED_SECONDS)
         minutes, seconds = re.search(r"real\s+(\d+)m ?([\d.]+)s", said).groups()
         by_hand.append(60 * int(minutes) + float(seconds))
     ratio = statistics.median(ours) / statistics.median(by_hand)
