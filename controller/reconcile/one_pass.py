@@ -22,6 +22,8 @@ from controller.plan.steps import (
     Done,
     Grow,
     Plan,
+    ResetHeartbeat,
+    SetFactors,
     Step,
     Undecided,
     Wait,
@@ -169,9 +171,9 @@ class Pass:
             has_work = bool(convergence.writes or chores or optional)
             refused = await self._tidy(context, convergence, chores)
             outcome = plan.outcome
-            if isinstance(outcome, Step | Cleared) and (
-                quiet or (isinstance(outcome, Grow) and not refused)
-            ):
+            # These stop nothing, and a jam may be the very reason why a chore keeps coming back.
+            harmless = isinstance(outcome, Grow | SetFactors | ResetHeartbeat) and not refused
+            if isinstance(outcome, Step | Cleared) and (quiet or harmless):
                 self.activity = "Restart"
                 has_work = await take_step(context, picture, outcome) or has_work
             for write in optional:

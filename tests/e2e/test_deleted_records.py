@@ -125,6 +125,17 @@ def test_every_way_to_delete_counts(example, how):
         restart(cluster)
 
 
+def test_a_pod_refills_from_a_server_that_min_cluster_size_has_left_outside_any_cluster(example):
+    cluster = example("persistent")
+    cluster.spec["size"] = 2
+    cluster.spec["aerospikeConfig"].setdefault("service", {})["min-cluster-size"] = 2
+    cluster.roll_out()
+    ledger = Ledger(cluster).load(2000).delete_some(300)
+    with exact(cluster, ledger):
+        restart(cluster)
+    assert emptied(cluster) == set(cluster.pods())
+
+
 def test_a_disk_is_kept_where_nothing_was_deleted_or_the_user_prefers_speed(example):
     cluster = example("persistent")
     cluster.spec["size"] = 2

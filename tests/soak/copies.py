@@ -114,6 +114,14 @@ def prospects(site, spent):
     return Prospects(running, placed, placed | anywhere)
 
 
+def awaiting_quorum(site):
+    """The records in the servers that stay, if those are too few for their min-cluster-size."""
+    servers = [p.server for p in site.kubelets.pods.values() if p.server and not is_doomed(site, p)]
+    if len(servers) >= site.intent.quorum:
+        return 0
+    return in_stores(store for server in servers for store in server.stores.values())
+
+
 def existing(site, spent):
     """The records that are there now, whatever is about to happen to them."""
     bits = 0

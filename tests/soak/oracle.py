@@ -228,7 +228,8 @@ class Oracle:
             disks = emptied.media[volume].disks
             hit = (d for path, d in disks.items() if path.endswith("".join(file)))
             doomed |= copies.on_disks(set(hit) - emptied.media[volume].hidden)
-        if lost := doomed & ~self.written_off & ~copies.prospects(site, self._spent).running:
+        kept = copies.prospects(site, self._spent).running | copies.awaiting_quorum(site)
+        if lost := doomed & ~self.written_off & ~kept:
             site.trace.fail("lost", f"emptying {name} takes the last copy of {lost.bit_count()}")
 
     def _judge_claim(self, claim, name):

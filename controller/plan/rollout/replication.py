@@ -38,7 +38,7 @@ def track_factors(situation: Situation) -> dict[str, int]:
         for member in sorted(situation.members, key=lambda member: member.joined)
         for name, factor in factors_of(member.settings or {}).items()
     }
-    recorded = situation.ledger.factors
+    recorded = {**situation.ledger.factors, **_fixed_by_retired_racks(situation)}
     # A pod whose config is lost may have any namespace that its server does not deny.
     for member in situation.members:
         if member.pod and member.settings is None:
@@ -47,6 +47,17 @@ def track_factors(situation: Situation) -> dict[str, int]:
     return {
         name: recorded.get(name, running.get(name, wanted))
         for name, wanted in {**running, **wanted_factors(situation.cluster)}.items()
+    }
+
+
+def _fixed_by_retired_racks(situation: Situation) -> dict[str, int]:
+    """Return the factors in files that no longer change, if no node has been told another yet."""
+    retired = (member.settings or {} for member in situation.members if member.target is None)
+    return {
+        name: factor
+        for settings in retired
+        for name, factor in factors_of(settings).items()
+        if {facts.replication_factor for facts in situation.served.get(name, ())} == {factor}
     }
 
 

@@ -83,6 +83,12 @@ def below_quorum(situation: Situation) -> bool:
     return len(situation.running) < quorum_without(situation, ())
 
 
+def all_await_quorum(situation: Situation) -> bool:
+    """Whether the running servers are too few, and all say so. Their records then stand still."""
+    outside = all(m.facts and not (m.joined or m.departing) for m in situation.running)
+    return outside and below_quorum(situation)
+
+
 def _is_consistent(members: Sequence[Member]) -> bool:
     return any(facts.strong_consistency for member in members for facts in member.namespaces)
 

@@ -6,11 +6,12 @@ from collections.abc import Iterator, Mapping
 from controller.database.config.tree import min_cluster_size_of
 from controller.plan.ledger.stores import ANYWHERE, Cohort, Custody, Store
 from controller.plan.safety.handover import handed_over
-from controller.plan.state.claim_notes import USED_BY, recorded_contents
+from controller.plan.state.claim_notes import UNLISTED, USED_BY, Content, recorded_contents
 from controller.plan.state.format_1 import custody_from_format_1
 from controller.plan.state.locate import claims_of, exists, next_store, short_uid
 from controller.plan.state.members import Member, node_id_of, pod_name_of
 from controller.plan.state.situation import Situation
+from controller.plan.state.targets import wanted_factors
 from controller.resources.contract import STALE
 
 
@@ -116,7 +117,10 @@ def _traces(situation: Situation) -> dict[str, Custody]:
         used = claim.metadata.annotations.get(USED_BY) == situation.cluster.uid
         if used or pod in situation.wanted_pods or pod in picture.pods:
             store = Store(pod, "claims", (short_uid(claim),), (ANYWHERE,))
-            for content in recorded_contents(claim).values():
+            contents = list(recorded_contents(claim).values())
+            if UNLISTED in claim.metadata.annotations:  # it may have any namespace
+                contents += map(Content, wanted_factors(situation.cluster))
+            for content in contents:
                 present = situation.stores(content.namespace).get(pod, store)
                 if not content.dirty and present.dies_with == "claims" and exists(picture, store):
                     found[content.namespace].add(store)

@@ -21,11 +21,16 @@ from controller.observed.pods import MENDED_AT
 from controller.plan import steps
 from controller.plan.pods.readiness import endpoint_wait
 from controller.plan.safety import losses
-from controller.plan.safety.batches import below_quorum, cannot_serve_without, safe_batch
+from controller.plan.safety.batches import (
+    all_await_quorum,
+    below_quorum,
+    cannot_serve_without,
+    safe_batch,
+)
 from controller.plan.safety.capacity import Overflow, overflow_without
 from controller.plan.safety.consent import Objection, as_one, consent_to
 from controller.plan.safety.effects import Effect, Stores, effect_of
-from controller.plan.safety.handover import handed_over, handover_notes, to_refill
+from controller.plan.safety.handover import can_refill_from, handed_over, handover_notes, to_refill
 from controller.plan.safety.membership import check_without, is_about_to_join, is_member
 from controller.plan.safety.settlement import budget_wait, settled
 from controller.plan.safety.succession import takeover_check
@@ -96,7 +101,8 @@ def objection_to(situation: Situation, act: Risky) -> Objection | None:
     if effect.for_good and members and (obstacle := cannot_serve_without(situation, members)):
         cause, remedy = obstacle
         return Objection(f"without {names(members)}, {cause}", remedy, "NoRoomHeld")
-    at_risk = losses.last_copies(situation, effect.destroyed)
+    unjoined = isinstance(act, steps.Refill) and all_await_quorum(situation)
+    at_risk = losses.last_copies(situation, effect.destroyed, unjoined=unjoined)
     rest_settled = members or situation.agreement or check_without(situation, effect.stopped)
     if _is_final(act, effect) and not rest_settled and not at_risk:
         at_risk = effect.destroyed
@@ -156,7 +162,7 @@ def _check(situation: Situation, act: Risky, effect: Effect) -> SafeCheck | Wait
         return stable_together(situation.voters) or _UNPROVEN
     if isinstance(act, steps.Refill):
         vouched = set(act.namespaces).issubset(handed_over(situation, act.pod.name))
-        return None if vouched and situation.formed else _UNPROVEN
+        return None if vouched and can_refill_from(situation) else _UNPROVEN
     if any(is_about_to_join(situation, m, for_good=effect.for_good) for m in effect.stopped):
         return settled(situation, whole=True)
     if rest_agree := check_without(situation, effect.stopped):

@@ -12,6 +12,7 @@ import msgspec
 
 from controller.database.config.tree import namespaces_of
 from controller.plan.ledger.stores import Custody
+from controller.plan.safety.batches import all_await_quorum
 from controller.plan.state.claim_notes import HANDOVER, Handover, recorded_handover
 from controller.plan.state.locate import claims_of, on_disks
 from controller.plan.state.members import Member
@@ -48,6 +49,11 @@ def handed_over(situation: Situation, pod: str) -> Sequence[str]:
     staying = {member.name: member.run for member in situation.running if not member.departing}
     holds = pod not in staying and set(staying.values()).issuperset(handover.witnesses)
     return handover.namespaces if holds else ()
+
+
+def can_refill_from(situation: Situation) -> bool:
+    """Whether the running servers form one cluster, or lack only the pods to be allowed to."""
+    return situation.formed or all_await_quorum(situation)
 
 
 def to_refill(situation: Situation, member: Member) -> list[str]:

@@ -11,16 +11,17 @@ from controller.plan.state.situation import Situation
 SECOND_COPY = "the namespace a second copy (size and replication-factor of 2)"
 
 
-def last_copies(situation: Situation, destroyed: Stores) -> Stores:
+def last_copies(situation: Situation, destroyed: Stores, *, unjoined: bool = False) -> Stores:
     """Return those of the stores that may have records which no serving store would have after.
 
     Every cohort must survive on the stores that serve and stay. A store that serves has passed its
     records on, so only its own cohorts count. One that is away counts for all, since even its old
-    records may be all that is left of another's.
+    records may be all that is left of another's. With `unjoined`, each running server serves.
     """
     found = {}
     for name, stores in destroyed.items():
-        serving, held = situation.serving(name), situation.ledger.custody.get(name, Custody())
+        serving = situation.in_use(name) if unjoined else situation.serving(name)
+        held = situation.ledger.custody.get(name, Custody())
         filled = stores - empty(situation, name)
         left = serving - filled
         cohorts = held.apart if spared_by_racks(situation, name, filled) else held.cohorts

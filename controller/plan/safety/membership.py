@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from operator import attrgetter
 
+from controller.database.config.tree import min_cluster_size_of
 from controller.observed.pods import Pod
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation, agreement_among
@@ -39,11 +40,28 @@ def is_about_to_join(situation: Situation, member: Member, *, for_good: bool) ->
         return False  # it stays apart from the rest
     if for_good:
         return pod.running or situation.agreement is None
+    if member.facts and _awaits_quorum(situation, member):
+        return True
     since = pod.server_started if pod.running else pod.created
     if pod.awaits_orders or situation.picture.now - since > JOIN_GRACE_SECONDS:
         return False
     stores = situation.stores_of(member).items()
     return any(store.dies_with != "claims" and situation.serving(name) for name, store in stores)
+
+
+def _awaits_quorum(situation: Situation, member: Member) -> bool:
+    """Whether `min-cluster-size` may be all that keeps it out, and another pod is on its way."""
+    now, absent = situation.picture.now, situation.ledger.absent
+
+    def is_on_its_way(other: Member) -> bool:
+        if other.pod is None:
+            return now - absent.get(other.name, now) <= JOIN_GRACE_SECONDS
+        if other.facts is None or other.departing:
+            return other.departing or not other.stuck
+        return not other.joined and now - other.pod.server_started <= JOIN_GRACE_SECONDS
+
+    others = (m for m in situation.members if m is not member and not m.surplus)
+    return min_cluster_size_of(member.next_settings) > 1 and any(map(is_on_its_way, others))
 
 
 def check_without(situation: Situation, stopped: Sequence[Member]) -> SafeCheck | None:
@@ -62,10 +80,13 @@ def cut_off_by_edit(situation: Situation) -> Sequence[Member]:
     """Find the servers that stay apart from older ones, on a spec that is not wanted.
 
     The cluster can never settle with them, so they must not wait for that. The older ones must
-    have settled among themselves, if they can.
+    have settled among themselves, if they can. None is named while a pod is on its way back, so
+    they go one at a time.
     """
     voters, now = situation.voters, situation.picture.now
     if situation.formed or all(member.current for member in voters):
+        return ()
+    if not all(m.stuck or (m.running and not m.departing) for m in situation.members):
         return ()
     for key in sorted({m.facts.cluster_key for m in voters if m.facts and m.joined}):
         rest = [m for m in voters if m.facts and m.facts.cluster_key == key]
@@ -73,7 +94,7 @@ def cut_off_by_edit(situation: Situation) -> Sequence[Member]:
         older, newer = ([m.pod for m in group if m.pod] for group in (rest, apart))
         if not apart or any(m.current for m in apart):
             continue
-        if agreement_among(rest) is None and not _needs_the_others(situation, rest):
+        if agreement_among(rest) is None and not _needs_the_others(rest):
             continue
         specs = {pod.metadata.annotations.fingerprint for pod in older}
         if _is_newer(newer, older) and all(
@@ -85,16 +106,10 @@ def cut_off_by_edit(situation: Situation) -> Sequence[Member]:
     return ()
 
 
-def _needs_the_others(situation: Situation, rest: Sequence[Member]) -> bool:
-    """Whether strong consistency keeps these from settling, and no pod is on its way back.
-
-    So the servers that are cut off go one at a time.
-    """
-    at_rest = all(m.stuck or (m.joined and not m.departing) for m in situation.members)
+def _needs_the_others(rest: Sequence[Member]) -> bool:
+    """Whether these form a cluster that strong consistency keeps from settling."""
     together = all(m.facts and m.facts.cluster_size == len(rest) for m in rest)
-    return (
-        at_rest and together and any(n.unavailable_partitions for m in rest for n in m.namespaces)
-    )
+    return together and any(n.unavailable_partitions for m in rest for n in m.namespaces)
 
 
 def _is_newer(pods: Sequence[Pod], others: Sequence[Pod]) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from controller.database.config.tree import namespaces_of
 from controller.plan.safety.guard import guard, objection_to
-from controller.plan.safety.handover import handed_over, handover_notes, to_refill
+from controller.plan.safety.handover import can_refill_from, handed_over, handover_notes, to_refill
 from controller.plan.state.claim_notes import DEVICE, HANDOVER, recorded_contents
 from controller.plan.state.locate import volume_of
 from controller.plan.state.members import Member
@@ -91,7 +91,7 @@ def _verdict(situation: Situation, member: Member) -> PatchPod | Cleared | None:
     if not (member.pod.init_state.running and situation.picture.replies_current):
         return None
     due = [n for n in to_refill(situation, member) if n in vouched and emptying_orders(member, n)]
-    if due and not situation.formed:
+    if due and not can_refill_from(situation):
         return None
     if not (
         spare := [name for name in due if not objection_to(situation, _refill(member, [name]))]
