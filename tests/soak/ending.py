@@ -135,6 +135,8 @@ def _shortfall(site):
     for running in pods.values():
         if not running.server or not is_ready(running.pod):
             return f"{running.name} is not ready"
+        if copies.is_doomed(site, running):
+            return f"{running.name} is about to stop"
         if differing := _differences(site, running):
             return f"{running.name} has the wrong {', '.join(differing)}"
     return "" if site.data.settled else "the servers have not settled"

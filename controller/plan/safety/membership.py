@@ -96,14 +96,19 @@ def cut_off_by_edit(situation: Situation) -> Sequence[Member]:
             continue
         if agreement_among(rest) is None and not _needs_the_others(rest):
             continue
-        specs = {pod.metadata.annotations.fingerprint for pod in older}
+        specs = set(map(_spec_of, older))
         if _is_newer(newer, older) and all(
-            pod.metadata.annotations.fingerprint not in specs
-            and now - pod.server_started > JOIN_GRACE_SECONDS
+            _spec_of(pod) not in specs and now - pod.server_started > JOIN_GRACE_SECONDS
             for pod in newer
         ):
             return apart
     return ()
+
+
+def _spec_of(pod: Pod) -> tuple[str, str]:
+    """Name its spec and config, but for its CPU and memory, whose resize voids the pod's hash."""
+    notes = pod.metadata.annotations
+    return notes.shape_hash or notes.pod_hash, notes.config_hash
 
 
 def _needs_the_others(rest: Sequence[Member]) -> bool:

@@ -1,6 +1,6 @@
 """Follows whether a namespace's disks may hold deleted records, and when a server has read them."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Literal
 
 from msgspec import structs
@@ -8,6 +8,7 @@ from msgspec import structs
 from controller.database.config.tree import Namespace, namespaces_of
 from controller.plan.ledger.entries import DeleteWatch, Ledger, Revival
 from controller.plan.ledger.stores import Custody
+from controller.plan.safety.batches import copies_are_on_other_racks
 from controller.plan.safety.evidence import starting_custody
 from controller.plan.state.claim_notes import ADOPTED, UNLISTED, recorded_contents
 from controller.plan.state.local_volumes import has_records_on_host
@@ -51,9 +52,21 @@ def about_to_stop(situation: Situation, ledger: Ledger, pods: Collection[str]) -
     """Note that these servers do not end unseen, since we ask them just before we stop them."""
     if ledger.deletes is None:
         return ledger
-    runs = {member.run for member in situation.named(pods) if member.running}
+    stopping = [m for m in situation.running if m.name in pods or m.departing]
+    runs = {member.run for member in stopping if member.name in pods}
     leaving = tuple(run for run in ledger.deletes.runs if run in {*runs, *ledger.deletes.leaving})
-    return structs.replace(ledger, deletes=structs.replace(ledger.deletes, leaving=leaving))
+    none_in = tuple(n for n in ledger.deletes.none_in if _stays_watched(situation, stopping, n))
+    watch = structs.replace(ledger.deletes, none_in=none_in, leaving=leaving)
+    return structs.replace(ledger, deletes=watch)
+
+
+def _stays_watched(situation: Situation, stopping: Sequence[Member], name: str) -> bool:
+    """Whether a server that stays counts any delete that these take in their last moments."""
+    found = (facts for member in stopping if member.joined for facts in member.namespaces)
+    filled = sum(facts.name == name and facts.objects > 0 for facts in found)
+    return filled < max(1, situation.copies(name)) or copies_are_on_other_racks(
+        situation, stopping, {name}
+    )
 
 
 def _is_no_news(ledger: Ledger, member: Member) -> bool:
@@ -70,12 +83,14 @@ def _undeleted(situation: Situation, before: DeleteWatch, names: Collection[str]
     unseen = set(before.runs) - set(before.leaving) - {member.run for member in situation.running}
     if unseen or any(ADOPTED in claim.metadata.annotations for claim in claims):
         return
+    departing = [member for member in situation.running if member.departing]
     for name in sorted(names):
-        has_deleted = any(facts.has_deleted for facts in situation.served.get(name, ()))
-        has_deleted |= any(
+        doubtful = any(facts.has_deleted for facts in situation.served.get(name, ()))
+        doubtful |= any(
             _has_reloaded(situation, m, name) for m in situation.running if m.run not in before.runs
         )
-        if not has_deleted and (name in before.none_in or _is_new(situation, name)):
+        doubtful |= not _stays_watched(situation, departing, name)
+        if not doubtful and (name in before.none_in or _is_new(situation, name)):
             yield name
 
 
