@@ -11,6 +11,7 @@ from msgspec import structs
 from controller.database.config.live import LiveChange, compare, with_replication_factors
 from controller.database.config.tree import Config, factors_of
 from controller.plan.ledger.entries import Jam, Ledger
+from controller.plan.rollout.templates import template_wait
 from controller.plan.safety.guard import guard
 from controller.plan.safety.membership import is_member
 from controller.plan.safety.settlement import budget_wait, settled
@@ -104,6 +105,13 @@ def enforce_factors(situation: Situation) -> Decision | None:
         for member in situation.running
         if not member.departing and (found := _factor_changes(situation, member))
     }
+    # A server that has yet to get the users takes no order. It can only start anew, or get them.
+    for member in situation.named(list(changes)):
+        if member.facts and member.facts.lacks_users:
+            del changes[member.name]
+            would_follow = member.target and not template_wait(situation, [member])
+            if would_follow and (restart := _restart_outsider(situation, member)):
+                return Decision(outcome=restart)
     if changes:
         if situation.agreement is None and ledger.jam is None:
             ledger = structs.replace(ledger, jam=Jam(pod=min(changes), since=now))
@@ -159,13 +167,22 @@ def _free(situation: Situation, ledger: Ledger, jam: Jam) -> Decision | None:
         return None
     ledger = structs.replace(ledger, jam=Jam(pod=jam.pod, since=int(now), resets=jam.resets + 1))
     odd = next((member for member in answering if member.name == jam.pod), None)
-    if jam.resets == RESETS_BEFORE_RESTART and odd and not is_member(situation, odd):
-        verdict = guard(situation, Restart(pods=(odd.ref,), reason="ConfigChanged"))
-        if isinstance(verdict, Cleared):
-            return Decision(outcome=verdict, ledger=ledger)
+    if (
+        jam.resets == RESETS_BEFORE_RESTART
+        and odd
+        and (restart := _restart_outsider(situation, odd))
+    ):
+        return Decision(outcome=restart, ledger=ledger)
     # This stops no process, so it is safe for in-memory data. On the principal, which has the
     # highest id, it does nothing.
     lowest = min(
         answering, key=lambda member: member.facts.node_id.zfill(16) if member.facts else ""
     )
     return Decision(outcome=ResetHeartbeat(pod=lowest.name), ledger=ledger)
+
+
+def _restart_outsider(situation: Situation, member: Member) -> Cleared | None:
+    if is_member(situation, member):
+        return None
+    verdict = guard(situation, Restart(pods=(member.ref,), reason="ConfigChanged"))
+    return verdict if isinstance(verdict, Cleared) else None

@@ -54,7 +54,11 @@ def _widened(situation: Situation, name: str, held: Custody, factor: int) -> Cus
     # A lower factor drops copies at once, whether or not we see the nodes settle on it.
     current = Cohort(held.current.stores | joined, min(held.current.copies, factor))
     apart = held.apart.union(evidence.served_apart(situation, name, current))
-    idle = held.former.union(set(evidence.left_on_claims(situation, name, current)) - held.stores)
+    unlisted = {
+        *evidence.left_on_claims(situation, name, current),
+        *evidence.may_join(situation, name),
+    }
+    idle = held.former | (unlisted - held.stores)
     former = frozenset(s for s in idle - joined if exists(situation.picture, s))
     return Custody(current, apart, former)
 

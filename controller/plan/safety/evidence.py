@@ -66,6 +66,14 @@ def left_on_claims(situation: Situation, name: str, current: Cohort) -> Iterator
                 yield Store(pod, "claims", (short_uid(claim),), (ANYWHERE,))
 
 
+def may_join(situation: Situation, name: str) -> Iterator[Store]:
+    """Yield the claims of servers that answer from outside, and may join before we look again."""
+    for member in situation.running:
+        store = situation.stores(name).get(member.name)
+        if member.facts and not member.joined and store and store.dies_with == "claims":
+            yield store
+
+
 def served_apart(situation: Situation, name: str, current: Cohort) -> Iterator[Cohort]:
     """Yield a cohort for the writes that got fewer copies, as too few servers were together."""
     if current.copies < 2:

@@ -31,7 +31,12 @@ from controller.plan.safety.capacity import Overflow, overflow_without
 from controller.plan.safety.consent import Objection, as_one, consent_to
 from controller.plan.safety.effects import Effect, Stores, effect_of
 from controller.plan.safety.handover import can_refill_from, handed_over, handover_notes, to_refill
-from controller.plan.safety.membership import check_without, is_about_to_join, is_member
+from controller.plan.safety.membership import (
+    check_without,
+    is_about_to_join,
+    is_member,
+    none_will_join,
+)
 from controller.plan.safety.settlement import budget_wait, settled
 from controller.plan.safety.succession import takeover_check
 from controller.plan.safety.unsettled import partitions_wait
@@ -169,7 +174,8 @@ def _check(situation: Situation, act: Risky, effect: Effect) -> SafeCheck | Wait
         return rest_agree  # an edit has cut the pod off, so only the others can settle
     if not _is_final(act, effect):
         return None  # a repair, which rule 3 judges as things stand
-    returning = [member for member in effect.stopped if member.pod and not member.stuck]
+    hopeless = situation.running if none_will_join(situation) else ()
+    returning = [m for m in effect.stopped if m.pod and not m.stuck and m not in hopeless]
     if returning and losses.last_copies(situation, effect.destroyed):
         return settled(situation, whole=True)  # it may yet bring its records back by itself
     if situation.agreement is None and not _cannot_settle(situation):
@@ -204,9 +210,9 @@ def _is_final(act: Risky, effect: Effect) -> bool:
 
 
 def _cannot_settle(situation: Situation) -> bool:
-    """Whether too few servers are left, or strong consistency waits for one that is away."""
+    """Whether the servers are too few or form nothing, or strong consistency waits for one."""
     stalled = situation.formed and partitions_wait(situation) is not None
-    return stalled or not situation.running or below_quorum(situation)
+    return stalled or none_will_join(situation) or below_quorum(situation)
 
 
 def _loss(situation: Situation, act: Risky, effect: Effect, at_risk: Stores) -> Objection:

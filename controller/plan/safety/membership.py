@@ -64,6 +64,15 @@ def _awaits_quorum(situation: Situation, member: Member) -> bool:
     return min_cluster_size_of(member.next_settings) > 1 and any(map(is_on_its_way, others))
 
 
+def none_will_join(situation: Situation) -> bool:
+    """Whether no server runs, but for those that have long been outside any cluster."""
+    overdue = situation.picture.now - JOIN_GRACE_SECONDS
+    return all(
+        m.pod and m.facts and not m.joined and m.pod.server_started < overdue
+        for m in situation.running
+    )
+
+
 def check_without(situation: Situation, stopped: Sequence[Member]) -> SafeCheck | None:
     """Return the check that shows the rest to have settled without pods that an edit cut off."""
     cut_off = {member.name for member in cut_off_by_edit(situation)}

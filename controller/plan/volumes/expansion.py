@@ -57,13 +57,12 @@ def resize_needs_restart(situation: Situation, member: Member) -> bool:
     pod, picture = member.pod, situation.picture
     if pod is None:
         return False
-    for claim in member.claims.values():
-        if pod.running and _predates(pod, claim):
-            return True
-        pending = _awaits_kubelet(claim)
-        if pending and pod.created <= pending.since < picture.now - picture.policy.resize_grace:
-            return True
-    return False
+    if pod.running and any(_predates(pod, claim) for claim in member.claims.values()):
+        return True
+    # Growth that was reverted can wait for some other restart.
+    pending = (_awaits_kubelet(c) for c, wanted in _wanted_claims(member) if _too_small(c, wanted))
+    overdue = picture.now - picture.policy.resize_grace
+    return any(each and pod.created <= each.since < overdue for each in pending)
 
 
 def expansion_wait(situation: Situation, *, storage_only: bool = False) -> Wait | None:
