@@ -186,6 +186,12 @@ def _decide(situation: Situation, needs: Mapping[str, Need]) -> Decision | None:
     # A held repair lets the cluster grow, but no other pod is changed or stopped beside it.
     if urgent:
         return growth if growth and growth.chores else urgent
+    if (
+        growth
+        and isinstance(growth.outcome, Wait)
+        and growth.outcome.reason == "PartitionsUnavailable"
+    ):
+        growth = set_roster(situation) or growth  # the roster may be what they are missing
     early = (
         reconfigure(situation, needs) or growth or set_roster(situation) or adopt_factors(situation)
     )

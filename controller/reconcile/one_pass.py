@@ -171,8 +171,9 @@ class Pass:
             has_work = bool(convergence.writes or chores or optional)
             refused = await self._tidy(context, convergence, chores)
             outcome = plan.outcome
-            # These stop nothing, and a jam may be the very reason why a chore keeps coming back.
-            harmless = isinstance(outcome, Grow | SetFactors | ResetHeartbeat) and not refused
+            # A jam may be the very reason why a chore keeps coming back, so its cure goes ahead.
+            unjams = plan.ledger.jam and isinstance(outcome, SetFactors | ResetHeartbeat)
+            harmless = (unjams or isinstance(outcome, Grow)) and not refused
             if isinstance(outcome, Step | Cleared) and (quiet or harmless):
                 self.activity = "Restart"
                 has_work = await take_step(context, picture, outcome) or has_work

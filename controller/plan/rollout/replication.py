@@ -53,6 +53,8 @@ def track_factors(situation: Situation) -> dict[str, int]:
 
 def _fixed_by_retired_racks(situation: Situation) -> dict[str, int]:
     """Return the factors in files that no longer change, if no node has been told another yet."""
+    if not (situation.picture.replies_current and all(m.facts for m in situation.running)):
+        return {}
     retired = (member.settings or {} for member in situation.members if member.target is None)
     return {
         name: factor

@@ -11,6 +11,7 @@ from controller.plan.steps import SafeCheck
 
 # Every server is outside its cluster for a moment when it starts.
 JOIN_GRACE_SECONDS = 30
+RETURN_SECONDS = 120  # time enough to attach a volume and pull an image
 
 
 def is_member(situation: Situation, member: Member) -> bool:
@@ -50,18 +51,29 @@ def is_about_to_join(situation: Situation, member: Member, *, for_good: bool) ->
 
 
 def _awaits_quorum(situation: Situation, member: Member) -> bool:
-    """Whether `min-cluster-size` may be all that keeps it out, and another pod is on its way."""
-    now, absent = situation.picture.now, situation.ledger.absent
+    """Whether `min-cluster-size` keeps it out, only until pods that are on their way are there."""
+    lately = situation.picture.now - JOIN_GRACE_SECONDS
 
-    def is_on_its_way(other: Member) -> bool:
-        if other.pod is None:
-            return now - absent.get(other.name, now) <= JOIN_GRACE_SECONDS
-        if other.facts is None or other.departing:
-            return other.departing or not other.stuck
-        return not other.joined and now - other.pod.server_started <= JOIN_GRACE_SECONDS
+    def is_starting(m: Member) -> bool:
+        is_new = m.pod is not None and not m.joined and m.pod.server_started >= lately
+        return m.running and (m.facts is None or is_new)
 
-    others = (m for m in situation.members if m is not member and not m.surplus)
-    return min_cluster_size_of(member.next_settings) > 1 and any(map(is_on_its_way, others))
+    others = [m for m in situation.members if m is not member]
+    coming = {
+        m.name for m in others if not m.surplus if _is_returning(situation, m) or is_starting(m)
+    }
+    there = [m for m in situation.running if m.name not in coming]
+    return bool(coming) and len(there) < min_cluster_size_of(member.next_settings)
+
+
+def _is_returning(situation: Situation, member: Member) -> bool:
+    """Whether its pod is being replaced, and that has not taken so long that it may never end."""
+    now, pod = situation.picture.now, member.pod
+    if pod is None:
+        return now - situation.ledger.absent.get(member.name, now) <= RETURN_SECONDS
+    if member.departing:
+        return not (member.node and member.node.unreachable)
+    return not (member.running or member.stuck) and now - pod.created <= RETURN_SECONDS
 
 
 def none_will_join(situation: Situation) -> bool:
@@ -95,7 +107,7 @@ def cut_off_by_edit(situation: Situation) -> Sequence[Member]:
     voters, now = situation.voters, situation.picture.now
     if situation.formed or all(member.current for member in voters):
         return ()
-    if not all(m.stuck or (m.running and not m.departing) for m in situation.members):
+    if any(_is_returning(situation, member) for member in situation.members):
         return ()
     for key in sorted({m.facts.cluster_key for m in voters if m.facts and m.joined}):
         rest = [m for m in voters if m.facts and m.facts.cluster_key == key]
@@ -103,7 +115,9 @@ def cut_off_by_edit(situation: Situation) -> Sequence[Member]:
         older, newer = ([m.pod for m in group if m.pod] for group in (rest, apart))
         if not apart or any(m.current for m in apart):
             continue
-        if agreement_among(rest) is None and not _needs_the_others(rest):
+        if agreement_among(rest) is None and not (
+            len(rest) >= len(apart) and _needs_the_others(rest)
+        ):
             continue
         specs = set(map(_spec_of, older))
         if _is_newer(newer, older) and all(

@@ -126,7 +126,8 @@ def _has_read_old_disks(situation: Situation, member: Member, name: str) -> bool
         return False
     if _has_reloaded(situation, member, name):
         return True
-    present = situation.stores_of(member)[name]
+    if (present := situation.stores_of(member).get(name)) is None:
+        return False
     held = starting_custody(situation).get(name, Custody())
     earlier = [store for store in held.stores if store.pod == member.name]
     if present.dies_with != "claims":
@@ -155,7 +156,10 @@ def _cause(
 
 
 def _on_disks(situation: Situation, member: Member) -> Iterator[Namespace]:
-    """Yield its namespaces on disks. With its config lost, it may have read any that is wanted."""
+    """Yield its namespaces on disks. With its config lost, those of the manifest stand in."""
+    served = {facts.name for facts in member.namespaces}
     for n in namespaces_of(member.next_settings or situation.cluster.racks[0].config):
-        if n.files or n.devices:
+        if (n.files or n.devices) and (
+            member.next_settings or not member.facts or n.name in served
+        ):
             yield n if member.settings else structs.replace(n, cold_start_empty=False)
