@@ -351,6 +351,10 @@ def _reunite(site):
     return True
 
 
+def _reunite_if_told(site):
+    return "do not form one cluster" in site.status["phaseReason"] and _reunite(site)
+
+
 def _remove_ledger(site):
     site.spawn(LoseStatus("progress").happen(site))
     return True
@@ -376,6 +380,6 @@ _WAYS_OUT = {
     "PodFailing": [_restore_racks],
     "RosterPending": [_restore_racks],
     "NodeLoading": [_restore_racks],
-    "WaitingForCapacity": [_free_stranded_pods, _restore_racks],
+    "WaitingForCapacity": [_reunite_if_told, _free_stranded_pods, _restore_racks],
     "PartitionsUnavailable": [_revive, _restore_racks],
 }

@@ -115,9 +115,9 @@ def cut_off_by_edit(situation: Situation) -> Sequence[Member]:
         older, newer = ([m.pod for m in group if m.pod] for group in (rest, apart))
         if not apart or any(m.current for m in apart):
             continue
-        if agreement_among(rest) is None and not (
-            len(rest) >= len(apart) and _needs_the_others(rest)
-        ):
+        # A few outdated pods that a failing network has split off must not count as the rest.
+        leads = len(rest) >= len(apart) or all(m.current for m in rest)
+        if agreement_among(rest) is None and not (leads and _needs_the_others(rest)):
             continue
         specs = set(map(_spec_of, older))
         if _is_newer(newer, older) and all(

@@ -204,9 +204,13 @@ def _pending_message(situation: Situation, member: Member, condition: Condition)
 
 
 def _outage(situation: Situation) -> str:
-    if not below_quorum(situation):
-        return ""
-    return " Meanwhile the other pods are fewer than their min-cluster-size, and serve nothing."
+    if below_quorum(situation):
+        return " Meanwhile the other pods are fewer than their min-cluster-size, and serve nothing."
+    if len({m.facts.cluster_key for m in situation.voters if m.facts and m.joined}) > 1:
+        return (
+            " Meanwhile the other pods do not form one cluster: check that they reach each other."
+        )
+    return ""
 
 
 def _silence(situation: Situation, members: list[Member]) -> Wait:
