@@ -20,10 +20,14 @@ from controller.resources.contract import BUDGETED
 def allowance(situation: Situation, *, changing: bool) -> Allowance | None:
     """None while a cluster that looks whole has not been asked yet, as after our own restart."""
     members, cluster = situation.members, situation.cluster
+    sole = _sole_volatile_copy(situation)
 
     def none(reason: str, message: str, *, lacks_copies: bool = False) -> Allowance:
         # High enough to cover a pod that is created in the meantime.
         minimum = max(len(members), cluster.size)
+        # An unready pod may be evicted while the budget's status, which lags, counts enough healthy
+        # ones. So an only copy that restarts in its pod needs a count that is never reached.
+        minimum += bool(sole)
         return Allowance(
             pods=0, min_available=minimum, reason=reason, message=message, lacks_copies=lacks_copies
         )
@@ -37,7 +41,7 @@ def allowance(situation: Situation, *, changing: bool) -> Allowance | None:
     if isinstance(settled(situation, whole=True), Wait):
         message = "No pod may be evicted until every partition has all its copies."
         return none("NotSettled", message, lacks_copies=True)
-    if sole := _sole_volatile_copy(situation):
+    if sole:
         return none(
             "OnlyCopy",
             f"No pod may be evicted: namespace {sole} has one copy, which would not follow "

@@ -2471,6 +2471,32 @@ HISTORIES = {
         ),
         Outcome(way_out="WaitingForCapacity"),
     ),
+    "an only copy is not evicted as its warm restart turns it unready": (
+        Script(
+            Intent(
+                enterprise=True,
+                rack_aware=True,
+                size=5,
+                factor=1,
+                racks=((1, ""), (2, "")),
+                cache=True,
+                cache_factor=3,
+                storage="scratch",
+                directory="/data",
+                shrink_batch=4,
+                max_unavailable=3,
+                parallel=False,
+            ),
+            [(2.18, EvictAll(seconds=5.77)), (0.75, Edit({"fd_max": 15002}))],
+            migration_seconds=2.5,
+            last_pause=2,
+            deletes_after=0,
+            final_roll=True,
+            resizes="refused",
+            seed=821005,
+        ),
+        Outcome(),
+    ),
     "pods are added beside a surplus one that is stuck, to reach min-cluster-size": (
         Script(
             Intent(size=2, quorum=2, storage="file", storage_class="local", parallel=False),
