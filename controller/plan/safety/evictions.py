@@ -21,13 +21,14 @@ def allowance(situation: Situation, *, changing: bool) -> Allowance | None:
     """None while a cluster that looks whole has not been asked yet, as after our own restart."""
     members, cluster = situation.members, situation.cluster
     sole = _sole_volatile_copy(situation)
+    stays_sole = bool(sole) and min(situation.ledger.factors.get(sole, 1), cluster.size) < 2
 
     def none(reason: str, message: str, *, lacks_copies: bool = False) -> Allowance:
         # High enough to cover a pod that is created in the meantime.
         minimum = max(len(members), cluster.size)
         # An unready pod may be evicted while the budget's status, which lags, counts enough healthy
         # ones. So an only copy that restarts in its pod needs a count that is never reached.
-        minimum += bool(sole)
+        minimum += stays_sole
         return Allowance(
             pods=0, min_available=minimum, reason=reason, message=message, lacks_copies=lacks_copies
         )
