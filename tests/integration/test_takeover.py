@@ -112,12 +112,10 @@ def wait_back(cluster, pod, restarts):
     """Wait until a pod's server has started so often, and the operator has found all settled."""
 
     def is_back():
-        found = next(each for each in cluster.pods() if name_of(each) == pod)
-        return found["status"]["containerStatuses"][0]["restartCount"] == restarts and is_ready(
-            found
-        )
+        ready = (each for each in cluster.pods() if name_of(each) == pod and is_ready(each))
+        return any(p["status"]["containerStatuses"][0]["restartCount"] == restarts for p in ready)
 
-    cluster.wait_until(lambda: [p for p in cluster.pods() if name_of(p) == pod] and is_back())
+    cluster.wait_until(is_back)
     cluster.wait_until(lambda: cluster.data.settled and cluster.status()["reason"] == "Settled")
 
 
