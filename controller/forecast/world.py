@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from controller.database.config.tree import is_secured
 from controller.forecast.kubernetes import Kubernetes
 from controller.forecast.servers import Servers, settings_of
+from controller.model.annotations import ALLOW_DATA_LOSS
 from controller.model.cluster import Cluster
 from controller.model.dialect import KIND
 from controller.observed.objects import Claim
@@ -30,6 +31,7 @@ class World:
         self.servers = Servers()
         self.ledger = Ledger()
         self.accepted_size = 0
+        self._loss_named = False
         self._target_memo = TargetMemo()
 
     def picture(self, cluster: Cluster) -> Picture:
@@ -40,6 +42,7 @@ class World:
             target_memo=self._target_memo,
             ledger=self.ledger,
             accepted_size=self.accepted_size,
+            loss_named=self._loss_named,
             sets=dict(kubernetes.sets),
             pods=dict(kubernetes.pods),
             claims=dict(kubernetes.claims),
@@ -53,6 +56,7 @@ class World:
         """Returns what was done. A step rests on the picture, so it waits out any other write."""
         cluster, outcome = picture.cluster, plan.outcome
         self.ledger, self.accepted_size = plan.ledger, plan.size
+        self._loss_named = isinstance(outcome, steps.Wait) and ALLOW_DATA_LOSS in outcome.message
         self._converge(cluster, plan)
         acts = [self._take(picture, chore) for chore in plan.chores]
         quiet = not acts and not any(self._rewritten(picture))

@@ -66,7 +66,12 @@ from controller.plan.steps import (
     stopped_by,
 )
 from controller.plan.volumes.cascade import cascade_chores
-from controller.plan.volumes.claims import note_claims, pruning_chores, release_claims
+from controller.plan.volumes.claims import (
+    note_claims,
+    one_patch_per_claim,
+    pruning_chores,
+    release_claims,
+)
 from controller.plan.volumes.cleaning import cleaning_chores
 from controller.plan.volumes.deletes import about_to_stop, track_deletes
 from controller.plan.volumes.expansion import expansion_chores
@@ -143,7 +148,7 @@ def plan_for(situation: Situation, delayed: Wait | None) -> Plan:
     if picture.replies_current:
         chores += _node_chores(situation, decision)
 
-    chores = list(_one_change_of_custody(outcome, chores))
+    chores = one_patch_per_claim(_one_change_of_custody(outcome, chores))
 
     raised = outcome.replicas if isinstance(outcome, Grow) else {}
     return Plan(

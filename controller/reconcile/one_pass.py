@@ -125,7 +125,7 @@ class Pass:
             cluster,
             refusal=acceptance.refusal,
             ledger=ledger,
-            accepted_size=before.get("acceptedSize", 0),
+            status=before,
             policy=operator.policy,
             now=self.now,
             backup=operator.backups.holding(self.name, self.now) if operator.backups else None,
@@ -165,6 +165,7 @@ class Pass:
         try:
             # Status goes first: it holds the ledger, and must not wait for anything.
             await report.plan(before, acceptance, situation, plan, convergence, has_work=has_work)
+            memory.has_recorded = True
             # The step must rest on the picture, which a write may change and a live read refute.
             quiet = not chores and not any(write.concerns_pods for write in convergence.writes)
             chores = await confirmed_chores(context, picture, chores)

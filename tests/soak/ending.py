@@ -20,7 +20,8 @@ from tests.soak.intent import DEFAULT_FD_MAX, GIB, NAME, UNSTARTABLE_FD_MAX
 from tests.soak.process import RESYNC
 from tests.soak.volumes import FIXED, LOCAL
 
-PATIENCE = 150
+PATIENCE = 150  # for each task: a way out that the user takes sets another
+MOST_WAYS_OUT = 12
 # A hold that has stood for this long is more than a moment between two steps.
 HELD_FOR = 8
 QUIET_FOR = 35
@@ -50,7 +51,7 @@ def reunited(site):
 
 async def converge(site):
     deadline, since, last = now() + PATIENCE, now(), None
-    check_restlessness = _restlessness(site)
+    check_restlessness, taken = _restlessness(site), 0
     while site.status.get("phase") != "Completed" or _shortfall(site):
         status = site.status
         check_restlessness()
@@ -61,6 +62,8 @@ async def converge(site):
             if any(way_out(site) for way_out in ways_out):
                 site.trace.note("user", f"takes the way out of {status['reason']}")
                 site.trace.counts[f"held {status['reason']}"] += 1
+                if (taken := taken + 1) <= MOST_WAYS_OUT:
+                    deadline = now() + PATIENCE
         if now() > deadline:
             said = f"{status.get('reason')} ({status.get('phaseReason')})"
             site.trace.fail("stuck", f"status says {said}, and {_shortfall(site) or 'all is well'}")

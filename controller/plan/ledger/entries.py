@@ -46,7 +46,8 @@ class Restarted(Record, frozen=True, kw_only=True):
 class Consent(Record, frozen=True, kw_only=True):
     """What has become of the annotation that accepts a loss."""
 
-    state: Literal["unused", "used", "removed"] = "unused"
+    # An `early` one was set before status had named a loss.
+    state: Literal["early", "unused", "used", "removed"] = "unused"
     generation: int | None = None  # the only one in which it counts
     stakes: tuple[str, ...] = ()  # what it has accepted
     cause: str = ""  # the latest of that, in words
@@ -63,9 +64,9 @@ class DeleteWatch(Record, frozen=True, kw_only=True):
 class Revival(Record, frozen=True, kw_only=True):
     """A server has started from a disk that may have had deleted records."""
 
-    pod: str
+    pod: str = ""  # not known if it was `unwatched`
     at: int
-    cause: Literal["one copy", "speed", "no claim", "no proof"]
+    cause: Literal["one copy", "speed", "no claim", "no proof", "unwatched"]
 
     @property
     def why(self) -> str:
@@ -74,11 +75,13 @@ class Revival(Record, frozen=True, kw_only=True):
             "speed": "spec.refillOnColdStart is false",
             "no claim": "only claims are emptied for a refill, and its files are not on one",
             "no proof": "nothing proved that the others had all its records",
+            "unwatched": "it stopped while no operator ran",
         }[self.cause]
 
     def in_words(self, namespace: str) -> str:
+        started = f"{self.pod} started" if self.pod else "a server may have started"
         return (
-            f"{self.pod} started from its own disk, as {self.why}. Records that were "
+            f"{started} from its own disk, as {self.why}. Records that were "
             f"deleted from namespace {namespace} may be back: delete them again."
         )
 

@@ -5,9 +5,16 @@ from typing import Literal
 
 from msgspec import Struct, structs
 
+from controller.observed.objects import Claim
+from controller.observed.pods import Pod
+
 DiesWith = Literal["process", "pod", "claims"]
 
 ANYWHERE = ""  # as a place: somewhere on that claim
+
+
+def short_uid(carrier: Pod | Claim) -> str:
+    return carrier.metadata.uid[:8]
 
 
 class Store(Struct, frozen=True, order=True, cache_hash=True):
@@ -75,6 +82,9 @@ class Custody(Struct, frozen=True):
     @property
     def stores(self) -> frozenset[Store]:
         return self.former.union(*(cohort.stores for cohort in self.cohorts))
+
+    def cohorts_of(self, pods: Set[str]) -> tuple[Cohort, ...]:
+        return tuple(c for c in self.cohorts if any(store.pod in pods for store in c.stores))
 
     def with_replaced(self, changes: dict[Store, Store | None]) -> "Custody":
         """Put other stores in the place of these, or with None leave them out."""

@@ -7,6 +7,7 @@ Each StatefulSet notes its replicas in the write that takes them away.
 
 from controller.database.config.tree import namespaces_of
 from controller.plan.safety.guard import guard
+from controller.plan.state.members import config_map_of
 from controller.plan.state.situation import Situation, names
 from controller.plan.steps import Hibernate, Outcome, Wait, Wake, ref_of
 
@@ -39,7 +40,9 @@ def _waking(situation: Situation) -> Outcome | None:
         return None
     starting = [member for member in situation.members if not member.joined]
     overdue = picture.now - max(woken.values()) > _LONGEST_WAKING
-    if overdue or not starting or any(member.stuck for member in starting):
+    # One whose config is lost gets a new one only once the manifest applies again.
+    hopeless = any(m.stuck or (m.pod and not config_map_of(picture, m.set_name)) for m in starting)
+    if overdue or not starting or hopeless:
         return Wake(sets=dict.fromkeys(woken, 0))
     message = f"Waiting for {names(starting)} to start."
     return Wait(reason="Waking", message=message, phase="ScalingUp", poll=1, changing=True)

@@ -1,7 +1,8 @@
 """The annotation with which a user accepts a loss. It answers one, and is then spent.
 
-It is used for the first loss that is met in the generation in which it appears: the one that status
-names, or that of the edit that it came with. The next edit or a completed rollout spends it.
+Set once status has named a loss, it answers the first that is met. Set before that, it answers only
+what the edit itself must cost, and never a loss that a failure or the order of the steps brings
+about. The next edit or a completed rollout spends it.
 """
 
 from collections.abc import Sequence
@@ -48,14 +49,14 @@ def as_one(objections: Sequence[Objection]) -> Objection | None:
     )
 
 
-def consent_to(situation: Situation, objection: Objection) -> Consent | None:
-    """Return the consent that overrules this objection, if the user has given it."""
+def consent_to(situation: Situation, objection: Objection, *, of_edit: bool) -> Consent | None:
+    """Return the consent that overrules an objection to a whole edit or to one act, if any."""
     consent = _in_force(situation)
     if consent is None or not objection.stakes:
         return None
     if objection.stakes.issubset(consent.stakes):
         return consent
-    if consent.state != "unused":
+    if consent.state != "unused" and not (of_edit and consent.state == "early"):
         return None
     stakes = tuple(sorted(objection.stakes.union(consent.stakes)))
     return structs.replace(consent, state="used", stakes=stakes, cause=objection.cause)
@@ -77,7 +78,8 @@ def track_consent(situation: Situation) -> Consent | None:
         return before
     if situation.picture.sets and (ledger.format_1 or not ledger.factors):
         return _SPENT  # nothing says what it has answered already
-    return structs.replace(earlier or Consent(generation=cluster.generation), state="unused")
+    fresh = earlier or Consent(generation=cluster.generation)
+    return structs.replace(fresh, state="unused" if situation.picture.loss_named else "early")
 
 
 def after_rollout(situation: Situation) -> Consent | None:
@@ -90,8 +92,9 @@ def how_to_accept(situation: Situation) -> str:
     consent = _in_force(situation)
     if not situation.cluster.allow_data_loss or (consent and consent.state == "unused"):
         return f'go ahead with the annotation {ALLOW_DATA_LOSS}: "true"'
+    flaw = "came before this loss" if consent and consent.state == "early" else "is spent"
     return (
-        f"go ahead by removing the annotation {ALLOW_DATA_LOSS}, which is spent, and setting it "
+        f"go ahead by removing the annotation {ALLOW_DATA_LOSS}, which {flaw}, and setting it "
         "again once this message has changed"
     )
 

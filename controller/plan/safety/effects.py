@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from controller.database.config.tree import namespaces_of
 from controller.plan import steps
-from controller.plan.ledger.stores import ANYWHERE, Store
-from controller.plan.state.locate import exists, next_store, on_disks, short_uid
+from controller.plan.ledger.stores import ANYWHERE, Store, short_uid
+from controller.plan.state.locate import exists, next_store, on_disks
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation
 

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from controller.database.config.tree import min_cluster_size_of
-from controller.plan.ledger.stores import ANYWHERE, Cohort, Custody, Store
+from controller.plan.ledger.stores import ANYWHERE, Cohort, Custody, Store, short_uid
 from controller.plan.safety.handover import handed_over
 from controller.plan.state.claim_notes import UNLISTED, USED_BY, Content, recorded_contents
 from controller.plan.state.format_1 import custody_from_format_1
-from controller.plan.state.locate import claims_of, exists, next_store, short_uid
+from controller.plan.state.locate import claims_of, exists, next_store
 from controller.plan.state.members import Member, node_id_of, pod_name_of
 from controller.plan.state.situation import Situation
 from controller.plan.state.targets import wanted_factors
@@ -130,7 +130,9 @@ def _traces(situation: Situation) -> dict[str, Custody]:
                 contents += map(Content, wanted_factors(situation.cluster))
             for content in contents:
                 present = situation.stores(content.namespace).get(pod, store)
-                if not content.dirty and present.dies_with == "claims" and exists(picture, store):
+                # With `cold-start-empty` the disks count only between two servers.
+                counts = present.dies_with == "claims" or not picture.pods[pod].running
+                if counts and not content.dirty and exists(picture, store):
                     found[content.namespace].add(store)
     custody = {}
     for name, stores in found.items():

@@ -22,7 +22,6 @@ from controller.plan import steps
 from controller.plan.pods.readiness import endpoint_wait
 from controller.plan.safety import losses
 from controller.plan.safety.batches import (
-    all_await_quorum,
     below_quorum,
     cannot_serve_without,
     safe_batch,
@@ -60,7 +59,9 @@ def guard(situation: Situation, act: Risky) -> Cleared | Quiesce | Wait:
 
     consent = None
     if objection := objection_to(situation, act):
-        consent = consent_to(situation, objection)
+        # `whole_edit` foresees neither of these, though they follow from the edit alone.
+        of_edit = isinstance(act, steps.Hibernate) or objection.reason == "StopWritesHeld"
+        consent = consent_to(situation, objection, of_edit=of_edit)
         if consent is None:
             return objection.hold(situation)
 
@@ -106,8 +107,9 @@ def objection_to(situation: Situation, act: Risky) -> Objection | None:
     if effect.for_good and members and (obstacle := cannot_serve_without(situation, members)):
         cause, remedy = obstacle
         return Objection(f"without {names(members)}, {cause}", remedy, "NoRoomHeld")
-    unjoined = isinstance(act, steps.Refill) and all_await_quorum(situation)
-    at_risk = losses.last_copies(situation, effect.destroyed, unjoined=unjoined)
+    at_risk = losses.last_copies(
+        situation, effect.destroyed, handed_over=isinstance(act, steps.Refill)
+    )
     rest_settled = members or situation.agreement or check_without(situation, effect.stopped)
     if _is_final(act, effect) and not rest_settled and not at_risk:
         at_risk = effect.destroyed

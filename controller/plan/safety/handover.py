@@ -68,8 +68,8 @@ def to_refill(situation: Situation, member: Member) -> list[str]:
 
 
 def _survives(situation: Situation, name: str, leaving: set[str]) -> bool:
-    """Whether the rest have every record, and get those that are written until these pods stop."""
+    """Whether the rest have all that these pods have, and get what is written until they stop."""
     left = {store for store in situation.serving(name) if store.pod not in leaving}
-    cohorts = situation.ledger.custody.get(name, Custody()).cohorts
+    cohorts = situation.ledger.custody.get(name, Custody()).cohorts_of(leaving)
     writing = [m for m in situation.named(leaving) if not all(n.quiesced for n in m.namespaces)]
     return len(writing) < situation.copies(name) and all(c.survives_on(left) for c in cohorts)

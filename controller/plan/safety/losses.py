@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from controller.plan.ledger.stores import Cohort, Custody, Store
-from controller.plan.safety.batches import copies_are_on_other_racks
+from controller.plan.safety.batches import all_await_quorum, copies_are_on_other_racks
 from controller.plan.safety.effects import Stores, lost_with_pods, stores_on
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation
@@ -11,20 +11,23 @@ from controller.plan.state.situation import Situation
 SECOND_COPY = "the namespace a second copy (size and replication-factor of 2)"
 
 
-def last_copies(situation: Situation, destroyed: Stores, *, unjoined: bool = False) -> Stores:
+def last_copies(situation: Situation, destroyed: Stores, *, handed_over: bool = False) -> Stores:
     """Return those of the stores that may have records which no serving store would have after.
 
     Every cohort must survive on the stores that serve and stay. A store that serves has passed its
     records on, so only its own cohorts count. One that is away counts for all, since even its old
-    records may be all that is left of another's. With `unjoined`, each running server serves.
+    records may be all that is left of another's. One that was `handed_over` has passed them on too,
+    to servers which count even while they await their quorum.
     """
-    found = {}
+    found, unjoined = {}, handed_over and all_await_quorum(situation)
     for name, stores in destroyed.items():
         serving = situation.in_use(name) if unjoined else situation.serving(name)
         held = situation.ledger.custody.get(name, Custody())
         filled = stores - empty(situation, name)
         left = serving - filled
         cohorts = held.apart if spared_by_racks(situation, name, filled) else held.cohorts
+        if handed_over:
+            cohorts = held.cohorts_of({store.pod for store in stores})
         short = [cohort for cohort in cohorts if not cohort.survives_on(left)]
         needed = {
             store

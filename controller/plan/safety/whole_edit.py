@@ -15,7 +15,9 @@ from controller.plan.state.claim_notes import (
     USED_BY,
     configured_contents,
     recorded_contents,
+    recorded_store,
 )
+from controller.plan.state.locate import next_store
 from controller.plan.state.members import Member, member_at, volumes_of
 from controller.plan.state.situation import Situation
 from controller.plan.state.targets import Target, wanted_factors
@@ -139,7 +141,9 @@ def _losses_on_idle_claims(situation: Situation) -> Iterator[Objection]:
     for target in situation.targets.values():
         for pod in target.rack.pod_names:
             if pod not in current:
-                yield from _overwritten(member_at(situation.picture, pod, target), target)
+                place = member_at(situation.picture, pod, target)
+                yield from _overwritten(place, target)
+                yield from () if place.set else _unread(situation, place)
 
 
 def _overwritten(place: Member, target: Target) -> Iterator[Objection]:
@@ -155,6 +159,24 @@ def _overwritten(place: Member, target: Target) -> Iterator[Objection]:
                     f"{content.namespace}, and would be wiped for {wanted[key].namespace}",
                     "Correct the namespace's name, use another file or claim",
                     stakes=frozenset([f"{content.namespace}/{place.name}"]),
+                )
+
+
+def _unread(situation: Situation, place: Member) -> Iterator[Objection]:
+    """Object where a new cluster would mount an earlier one's claim, and not find its records."""
+    for claim in place.claims.values():
+        ours = claim.metadata.annotations.get(USED_BY) == situation.cluster.uid
+        contents = (
+            () if ours or claim.state or claim.terminating else recorded_contents(claim).values()
+        )
+        for name in sorted({content.namespace for content in contents if not content.dirty}):
+            kept, later = recorded_store(claim, place.name, name), next_store(place, name)
+            if kept and not (later and kept.goes_on_in(later)):
+                yield Objection(
+                    f"an earlier cluster of this name left records of namespace {name} on the "
+                    f"claim {claim.metadata.name}, and {place.name} would not read them",
+                    "Give the namespace its old files and mounts, without cold-start-empty",
+                    stakes=frozenset([f"{name}/{place.name}"]),
                 )
 
 

@@ -7,6 +7,7 @@ copies. Where the user has set none, the operator sets its own for the length of
 from collections.abc import Iterator, Sequence
 
 from controller.database.config.tree import fill_delay_of, section_of
+from controller.observed.pods import Pod
 from controller.plan.servers.quiescing import may_quiesce
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation
@@ -66,8 +67,15 @@ def _is_on_its_way(situation: Situation, member: Member) -> bool:
         last = situation.ledger.restarts.get(member.name)
         return last is not None and now - last.at < _GRACE_SECONDS
     # A new server may be a cluster of its own before it joins the real one.
-    apart = not situation.formed and now - pod.server_started < _GRACE_SECONDS
+    apart = not situation.formed and all(
+        now - mate.server_started < _GRACE_SECONDS for mate in _cluster_of(situation, member)
+    )
     return member.departing or not member.joined or apart
+
+
+def _cluster_of(situation: Situation, member: Member) -> Iterator[Pod]:
+    key = member.facts and member.facts.cluster_key
+    return (m.pod for m in situation.running if m.pod and m.facts and m.facts.cluster_key == key)
 
 
 def _only_fills_remain(situation: Situation) -> bool:

@@ -8,6 +8,7 @@ from msgspec import Struct
 from controller.database.config.tree import Config, namespaces_of
 from controller.model.cluster import Storage
 from controller.observed.objects import Claim
+from controller.plan.ledger.stores import ANYWHERE, Store, short_uid
 from controller.resources.claims import volume_holding
 
 USED_BY = "acko.io/used-by"  # the UID of the cluster whose pod last had it
@@ -16,6 +17,7 @@ DRAINED = "acko.io/node-drained"  # that node was being drained when it was last
 ADOPTED = "acko.io/adopted"  # someone else made the claim
 CONTENTS = "acko.io/contents"
 UNLISTED = "acko.io/contents-unlisted"  # it may have data, but its rack was retired too soon to say
+PLACES = "acko.io/places"  # where on it each namespace is, if a cold start reads that
 HANDOVER = "acko.io/handover"
 VERSION = "acko.io/server-version"  # of the last server that was seen to run on it
 _SELECTED_NODE = "volume.kubernetes.io/selected-node"  # the scheduler's own note
@@ -60,6 +62,26 @@ def recorded_contents(claim: Claim) -> Contents:
         return {}  # nothing known means nothing wiped
 
 
+def recorded_store(claim: Claim, pod: str, name: str) -> Store | None:
+    """Return what a namespace has on a claim, or None if its last server would not have read it."""
+    try:
+        places = _decode_places(claim.metadata.annotations.get(PLACES, "")).get(name, ())
+    except (msgspec.DecodeError, RecursionError):
+        places = (ANYWHERE,)
+    return Store(pod, "claims", (short_uid(claim),) * len(places), places) if places else None
+
+
+def encode_places(claim: Claim, stores: Mapping[str, Store]) -> str:
+    """Write down the parts of a pod's stores that are on this claim, by namespace."""
+    found: dict[str, list[str]] = {}
+    for name, store in stores.items():
+        for carrier, place in zip(store.carriers, store.places, strict=True):
+            if store.dies_with == "claims" and carrier == short_uid(claim):
+                found.setdefault(name, []).append(place)
+    return msgspec.json.encode(found, order="sorted").decode()
+
+
+_decode_places = msgspec.json.Decoder(dict[str, tuple[str, ...]]).decode
 _decode_contents = msgspec.json.Decoder(dict[str, Content]).decode
 
 

@@ -9,8 +9,7 @@ from typing import NamedTuple
 from controller.database.config.tree import Namespace, namespaces_of
 from controller.model.cluster import Storage
 from controller.observed.objects import Claim
-from controller.observed.pods import Pod
-from controller.plan.ledger.stores import DiesWith, Store
+from controller.plan.ledger.stores import DiesWith, Store, short_uid
 from controller.plan.state.members import Member
 from controller.plan.state.picture import Picture
 
@@ -19,10 +18,6 @@ class _Mount(NamedTuple):
     path: str
     volume: str
     sub_path: str = ""
-
-
-def short_uid(owner: Pod | Claim) -> str:
-    return owner.metadata.uid[:8]
 
 
 def stores_of(picture: Picture, member: Member) -> dict[str, Store]:

@@ -46,6 +46,10 @@ class Picture(Struct, frozen=True, kw_only=True, dict=True):
     refusal: Wait | None = None
     ledger: Ledger = Ledger()
     accepted_size: int = 0
+    loss_named: bool = False  # the stored status offers the annotation that accepts a loss
+    resumed: bool = (
+        False  # the ledger is an earlier operator's, so anything may have happened since
+    )
     hpa_aimed: bool = False  # an HPA writes the size, whether or not it was handed over
     backup: RunningBackup | None = None
 

@@ -1,6 +1,6 @@
 """The life of a claim: notes while its pod has it, and its release once the pod has left."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from controller.database.config.tree import namespaces_of
 from controller.model.cluster import ClaimSpec
@@ -14,18 +14,20 @@ from controller.plan.state.claim_notes import (
     DRAINED,
     HANDOVER,
     NODE,
+    PLACES,
     UNLISTED,
     USED_BY,
     VERSION,
     Content,
     configured_contents,
     encode_contents,
+    encode_places,
     recorded_contents,
 )
 from controller.plan.state.local_volumes import is_driven_off, local_claims, node_of
 from controller.plan.state.members import Member, pod_name_of
 from controller.plan.state.situation import Situation
-from controller.plan.steps import Decision, PatchClaim, Ref, ReleaseClaims, ref_of
+from controller.plan.steps import Chore, Cleared, Decision, PatchClaim, Ref, ReleaseClaims, ref_of
 from controller.plan.volumes.cascade import is_owned
 from controller.resources import contract
 from controller.resources.claims import ARGO_SYNC_OPTIONS, kept_from_argo
@@ -64,6 +66,7 @@ def note_claims(
                 for key, content in recorded_contents(claim).items()
             }
             notes[CONTENTS] = encode_contents({**before, **in_use.get(name, {})})
+            notes[PLACES] = encode_places(claim, situation.stores_of(member))
             notes[UNLISTED] = None
             notes[VERSION] = version_text(member.version) or None
         elif _stores_unlisted(member):
@@ -71,6 +74,31 @@ def note_claims(
         changed = {k: v for k, v in notes.items() if claim.metadata.annotations.get(k) != v}
         if changed:
             yield PatchClaim(claim=ref_of(claim), annotations=changed)
+
+
+def one_patch_per_claim(chores: Iterable[Chore | Cleared]) -> list[Chore | Cleared]:
+    """Join our notes on each claim into one write, so that none is stored without the others.
+
+    A new claim that lost its mark as new, but got no owner, would never be deleted. The user's
+    metadata stays apart, as the API server may refuse it.
+    """
+    joined: list[Chore | Cleared] = []
+    firsts: dict[Ref, tuple[int, PatchClaim]] = {}
+    for chore in chores:
+        if not isinstance(chore, PatchClaim) or chore.labels is not None:
+            joined.append(chore)
+        elif chore.claim not in firsts:
+            firsts[chore.claim] = len(joined), chore
+            joined.append(chore)
+        else:
+            index, before = firsts[chore.claim]
+            joined[index] = both = PatchClaim(
+                claim=chore.claim,
+                annotations={**before.annotations, **chore.annotations},
+                owned=before.owned if chore.owned is None else chore.owned,
+            )
+            firsts[chore.claim] = index, both
+    return joined
 
 
 def pruning_chores(situation: Situation) -> Iterator[PatchClaim]:

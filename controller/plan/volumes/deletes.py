@@ -15,6 +15,7 @@ from controller.plan.state.local_volumes import has_records_on_host
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation
 from controller.plan.volumes.refill import emptying_orders
+from controller.resources.contract import ASK
 
 
 def track_deletes(situation: Situation, ledger: Ledger) -> Ledger:
@@ -42,8 +43,12 @@ def track_deletes(situation: Situation, ledger: Ledger) -> Ledger:
         ),
     )
     revivals = {name: last for name, last in ledger.revivals.items() if name in ledger.factors}
-    for member in watched if ledger.deletes else ():
-        if member.run not in before.runs:
+    if situation.picture.resumed and _ended_unseen(situation, before):
+        unwatched = Revival(at=int(situation.picture.now), cause="unwatched")
+        wanted = (n for target in situation.targets.values() for n in target.namespaces)
+        revivals |= {n.name: unwatched for n in wanted if n.revives and n.name in ledger.custody}
+    for member in watched:
+        if member.run not in known:
             revivals |= _revivals(situation, member, watch.none_in)
     return structs.replace(ledger, deletes=watch, revivals=revivals)
 
@@ -77,11 +82,16 @@ def _is_no_news(ledger: Ledger, member: Member) -> bool:
     return pod.ready and (was_tended or pod.inherited or bool(ledger.format_1))
 
 
+def _ended_unseen(situation: Situation, before: DeleteWatch) -> bool:
+    """Whether a server has ended that we did not ask as it was about to."""
+    accounted_for = {*before.leaving, *(member.run for member in situation.running)}
+    return not accounted_for.issuperset(before.runs)
+
+
 def _undeleted(situation: Situation, before: DeleteWatch, names: Collection[str]) -> Iterator[str]:
     """Name the namespaces that we have watched since they were made, and seen no delete in."""
     claims = situation.picture.claims.values()
-    unseen = set(before.runs) - set(before.leaving) - {member.run for member in situation.running}
-    if unseen or any(ADOPTED in claim.metadata.annotations for claim in claims):
+    if _ended_unseen(situation, before) or any(ADOPTED in c.metadata.annotations for c in claims):
         return
     departing = [member for member in situation.running if member.departing]
     for name in sorted(names):
@@ -135,6 +145,8 @@ def _has_read_old_disks(situation: Situation, member: Member, name: str) -> bool
     # A server with `cold-start-empty` fills its claims too, though its store dies with it.
     contents = (c for claim in member.claims.values() for c in recorded_contents(claim).values())
     filled = any(content.namespace == name for content in contents)
+    if filled and pod.metadata.annotations.refill == ASK:
+        return True  # no operator saw it start, so it is not the pod for which they were prepared
     return any(s.goes_on_in(present) or (filled and s.dies_with != "claims") for s in earlier)
 
 

@@ -36,6 +36,7 @@ class Memory:
     uid: str
     probe: Probe
     seen_version: str = ""
+    has_recorded: bool = False  # this process has brought the stored ledger up to date
     idle: bool = True  # nothing is awaited, so its passes may give way to others
 
     acceptance: Acceptance | None = None

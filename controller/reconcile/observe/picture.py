@@ -16,6 +16,7 @@ from controller.database.config.tree import (
     shipments_of,
 )
 from controller.database.users.accounts import CERTIFICATE_USERS_SINCE
+from controller.model.annotations import ALLOW_DATA_LOSS
 from controller.model.cluster import Cluster
 from controller.model.dialect import KIND
 from controller.model.image import version_of
@@ -62,7 +63,7 @@ def observe(
     *,
     refusal: Wait | None,
     ledger: Ledger,
-    accepted_size: int,
+    status: Mapping[str, Any],
     policy: Policy,
     now: float,
     backup: RunningBackup | None = None,
@@ -80,7 +81,9 @@ def observe(
         cluster=cluster,
         refusal=refusal or (None if cluster.on_public_password else memory.credentials.hold),
         ledger=ledger,
-        accepted_size=accepted_size,
+        accepted_size=status.get("acceptedSize", 0),
+        loss_named=_names_a_loss(status),
+        resumed=not memory.has_recorded,
         sets=owned.objects[kinds.STATEFUL_SETS],
         pods=owned.objects[kinds.PODS],
         claims=claims,
@@ -106,6 +109,11 @@ def observe(
             and not doubtful_images(picture) <= memory.checked_images,
         )
     return with_replies(picture, memory)
+
+
+def _names_a_loss(status: Mapping[str, Any]) -> bool:
+    messages = (condition.get("message", "") for condition in status.get("conditions", ()))
+    return any(ALLOW_DATA_LOSS in said for said in (status.get("phaseReason", ""), *messages))
 
 
 def wanted_access(picture: Picture, credentials: NodeCredentials) -> str:
