@@ -40,7 +40,7 @@ from controller.plan.safety.custody import track_custody
 from controller.plan.safety.evictions import allowance, protection_chores
 from controller.plan.safety.guard import guard
 from controller.plan.safety.settlement import settled
-from controller.plan.safety.unsettled import track_absent
+from controller.plan.safety.unsettled import patience, track_absent
 from controller.plan.servers.access import replace_known_passwords, sync_access, track_access
 from controller.plan.servers.fill_delay import fill_delays
 from controller.plan.servers.mesh import departures, forget_alumni, tips
@@ -127,6 +127,8 @@ def plan_for(situation: Situation, delayed: Wait | None) -> Plan:
     outcome = decision.outcome
     if cleaning_hold and isinstance(outcome, Wait) and not (outcome.held or obstacle):
         outcome = cleaning_hold
+    if isinstance(outcome, Wait):
+        outcome = structs.replace(outcome, poll=min(outcome.poll, patience(situation)))
 
     changing = outcome.changing if isinstance(outcome, Wait) else not isinstance(outcome, Done)
     if isinstance(outcome, Undecided):
@@ -191,17 +193,18 @@ def _decide(situation: Situation, needs: Mapping[str, Need]) -> Decision | None:
     # A held repair lets the cluster grow, but no other pod is changed or stopped beside it.
     if urgent:
         return growth if growth and growth.chores else urgent
-    if (
-        growth
-        and isinstance(growth.outcome, Wait)
-        and growth.outcome.reason == "PartitionsUnavailable"
-    ):
-        growth = set_roster(situation) or growth  # the roster may be what they are missing
-    early = (
-        reconfigure(situation, needs) or growth or set_roster(situation) or adopt_factors(situation)
+    return (
+        reconfigure(situation, needs)
+        or (growth if growth and growth.chores else None)
+        or set_roster(situation)  # it may be what the wait to grow is for
+        or growth
+        or adopt_factors(situation)
+        or _remove_or_restart(situation, needs)
     )
-    if early:
-        return early
+
+
+def _remove_or_restart(situation: Situation, needs: Mapping[str, Need]) -> Decision | None:
+    """Remove pods before restarting any, unless the removal is held or put off."""
     # A removal is known to be held only while the nodes are settled. Asked during the migrations
     # of a restart's quiesce, it would take its turn back and undo that, over and over.
     handing_over = any(

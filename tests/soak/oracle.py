@@ -214,7 +214,16 @@ class Oracle:
             stores = [server.stores[name] for server in servers if name in server.stores]
             if min(len(stores), *(s.config.number("replication-factor") for s in stores)) > 1:
                 bits |= copies.of_namespace(name)
-        return bits
+        return bits & ~self._only_in_cut_off(servers)
+
+    def _only_in_cut_off(self, servers):
+        """Return the records that no client reaches until a restart undoes an unwanted segment."""
+        wanted = [s for s in servers if s.host.segment == self._site.intent.segment]
+        reached = anywhere = 0
+        for server in servers if 2 * len(wanted) >= len(servers) else ():
+            anywhere |= copies.in_server(server)
+            reached |= copies.in_server(server) if server in wanted else 0
+        return anywhere & ~reached
 
     def _judge_refill(self, name):
         """Fail unless every live record that the order would wipe is in a server that stays."""

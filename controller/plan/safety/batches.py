@@ -1,8 +1,8 @@
 """How many pods may be down together, so that a copy always stays up."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from controller.database.client.facts import node_of_entry
+from controller.database.client.facts import NamespaceFacts, node_of_entry
 from controller.database.config.tree import min_cluster_size_of
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation, names
@@ -42,8 +42,9 @@ def most_down(situation: Situation, among: Sequence[Member], *, quorum: int) -> 
     served = {facts.name for member in among for facts in member.namespaces}
     copies = min((situation.copies(name) for name in served), default=1)
     running, spare = len(situation.running), max(1, copies - 1)
-    if _is_consistent(among) and 2 * len(among) >= running:
-        limit = min(spare, max(1, (running - 1) // 2))
+    voters = min([running, *(len(n.roster) for m in among for n in m.namespaces if n.roster)])
+    if _is_consistent(among) and 2 * len(among) >= voters:
+        limit = min(spare, max(1, (voters - 1) // 2))
         cause = "strong consistency needs most nodes up"
     elif served and copies_are_on_other_racks(situation, among, served):
         limit, cause = len(among), ""
@@ -101,7 +102,16 @@ def copies_are_on_other_racks(
         return False
     for name in namespaces:
         theirs = {n.rack_id for m in members for n in m.namespaces if n.name == name}
-        every = {facts.rack_id for facts in situation.served.get(name, ())}
-        if len(theirs) != 1 or len(every) < 2 or situation.copies(name) < 2:
+        others = {facts.rack_id for facts in _holders(situation, name)} - theirs
+        if len(theirs) != 1 or not others or situation.copies(name) < 2:
             return False
     return True
+
+
+def _holders(situation: Situation, name: str) -> Iterator[NamespaceFacts]:
+    """Yield the facts of the servers that are given partitions: on the roster, and not quiesced."""
+    for member in situation.running:
+        for facts in (n for n in member.namespaces if n.name == name and not n.quiesced):
+            listed = member.facts and member.facts.node_id in map(node_of_entry, facts.roster)
+            if listed or not facts.strong_consistency:
+                yield facts

@@ -8,7 +8,7 @@ from controller.plan.safety.capacity import overflow_without
 from controller.plan.safety.effects import lost_in_restart
 from controller.plan.safety.guard import guard
 from controller.plan.safety.losses import left_in_pod
-from controller.plan.safety.membership import JOIN_GRACE_SECONDS
+from controller.plan.safety.membership import JOIN_GRACE_SECONDS, stays_out
 from controller.plan.safety.settlement import settled
 from controller.plan.state.local_volumes import has_records_on_host, is_tied_to_node, local_claims
 from controller.plan.state.members import Member
@@ -70,8 +70,7 @@ def protection_chores(situation: Situation, allowed: Allowance) -> Iterator[Patc
         if pod is None or member.departing:
             continue
         waited = situation.picture.now - pod.server_started > JOIN_GRACE_SECONDS
-        outside = member.facts is not None and not member.joined and waited
-        free = _free_to_go(situation, member) or (outside and not _has_records(member))
+        free = _free_to_go(situation, member)
         # As soon as it runs again: it may be the only copy before we hear that it has joined.
         back = member.joined or pod.ready or (member.running and not waited) or member.stuck
         budgeted = pod.metadata.labels.budgeted is not None
@@ -104,16 +103,22 @@ def _sole_volatile_copy(situation: Situation) -> str:
     )
 
 
-def _has_records(member: Member) -> bool:
-    return any(facts.objects for facts in member.namespaces)
-
-
 def _may_rotate(member: Member) -> bool:
     return member.target is not None and member.target.rack.storage.delete_local_on_restart
 
 
 def _free_to_go(situation: Situation, member: Member) -> bool:
-    return member.stuck and not left_in_pod(situation, member)
+    """Whether it may be evicted whatever the budget says, as it neither serves nor has a last copy.
+
+    Its server may yet start and take writes while no operator runs. So if those would go with the
+    pod, it is let go only once a drain is waiting for it.
+    """
+    stores = situation.stores_of(member).values()
+    if member.node and not member.node.draining and any(s.dies_with != "claims" for s in stores):
+        return False
+    if member.stuck:
+        return not left_in_pod(situation, member)
+    return stays_out(situation, member) and not any(n.objects for n in member.namespaces)
 
 
 def _hints(

@@ -42,7 +42,9 @@ def came_and_went(situation: Situation, name: str) -> set[Store]:
         for member in situation.members
         if member.name in situation.ledger.newcomers and member.set is not None
         if member.target is None or any(n.name == name for n in member.target.namespaces)
-        if node_id_of(situation.cluster, member.set, member.ordinal) in alumni
+        # One that joins as it stops is noted now, or its successor would pass for the alumnus.
+        if (member.joined and member.departing)
+        or node_id_of(situation.cluster, member.set, member.ordinal) in alumni
         # On a claim that awaits its refill or its wipe, the alumnus is an earlier pod.
         if name not in handed_over(situation, member.name)
         if not any(claim.state == STALE for claim in member.claims.values())

@@ -47,20 +47,19 @@ def is_about_to_join(situation: Situation, member: Member, *, for_good: bool) ->
     if pod.awaits_orders or situation.picture.now - since > JOIN_GRACE_SECONDS:
         return False
     stores = situation.stores_of(member).items()
-    return any(store.dies_with != "claims" and situation.serving(name) for name, store in stores)
+    return any(
+        s.dies_with != "claims" and (member.facts or situation.serving(n)) for n, s in stores
+    )
 
 
 def _awaits_quorum(situation: Situation, member: Member) -> bool:
     """Whether `min-cluster-size` keeps it out, only until pods that are on their way are there."""
-    lately = situation.picture.now - JOIN_GRACE_SECONDS
-
-    def is_starting(m: Member) -> bool:
-        is_new = m.pod is not None and not m.joined and m.pod.server_started >= lately
-        return m.running and (m.facts is None or is_new)
-
-    others = [m for m in situation.members if m is not member]
     coming = {
-        m.name for m in others if not m.surplus if _is_returning(situation, m) or is_starting(m)
+        m.name
+        for m in situation.members
+        if m is not member and not m.surplus
+        if _is_returning(situation, m)
+        or (m.running and not m.joined and not stays_out(situation, m))
     }
     there = [m for m in situation.running if m.name not in coming]
     return bool(coming) and len(there) < min_cluster_size_of(member.next_settings)
@@ -78,11 +77,14 @@ def _is_returning(situation: Situation, member: Member) -> bool:
 
 def none_will_join(situation: Situation) -> bool:
     """Whether no server runs, but for those that have long been outside any cluster."""
-    overdue = situation.picture.now - JOIN_GRACE_SECONDS
-    return all(
-        m.pod and m.facts and not m.joined and m.pod.server_started < overdue
-        for m in situation.running
-    )
+    return all(stays_out(situation, member) for member in situation.running)
+
+
+def stays_out(situation: Situation, member: Member) -> bool:
+    """Whether its server says that it is outside any cluster, and has had its time to join."""
+    if member.pod is None or member.facts is None or member.joined:
+        return False
+    return situation.picture.now - member.pod.server_started > JOIN_GRACE_SECONDS
 
 
 def check_without(situation: Situation, stopped: Sequence[Member]) -> SafeCheck | None:

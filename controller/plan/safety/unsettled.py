@@ -1,6 +1,7 @@
 """Why a cluster is not settled, in words that say what the user can do."""
 
 import errno
+import math
 import os
 
 from controller.database.client.facts import Silence
@@ -8,11 +9,11 @@ from controller.observed.pods import Condition
 from controller.plan.safety.batches import below_quorum
 from controller.plan.safety.consent import how_to_accept
 from controller.plan.safety.losses import left_in_pod
-from controller.plan.safety.membership import cut_off_by_edit
+from controller.plan.safety.membership import cut_off_by_edit, none_will_join
 from controller.plan.state.local_volumes import stranded_volumes, vanished_volumes
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation, names
-from controller.plan.steps import PATIENT, Wait
+from controller.plan.steps import EAGER, PATIENT, Wait
 
 _REFUSED = os.strerror(errno.ECONNREFUSED)
 _STARTING_SECONDS = 30
@@ -24,6 +25,13 @@ def track_absent(situation: Situation) -> dict[str, int]:
     """The ledger's `absent`."""
     since, now = situation.ledger.absent, int(situation.picture.now)
     return {m.name: since.get(m.name, now) for m in situation.members if m.pod is None}
+
+
+def patience(situation: Situation) -> float:
+    """Say how long any wait may go without asking, since a silent server may be about to serve."""
+    silent = [m.pod for m in situation.running if m.pod and isinstance(m.reply, Silence)]
+    ages = (situation.picture.now - pod.server_started for pod in silent)
+    return min((EAGER if age <= _STARTING_SECONDS else 1 for age in ages), default=math.inf)
 
 
 def terminating_wait(members: list[Member]) -> Wait:
@@ -88,7 +96,8 @@ def down_wait(situation: Situation, members: list[Member]) -> Wait:
 
 def disagreement_wait(situation: Situation) -> Wait:
     running = situation.voters
-    if (not running or below_quorum(situation)) and (missed := _missed_wait(situation)):
+    too_few = not running or below_quorum(situation) or none_will_join(situation)
+    if too_few and (missed := _missed_wait(situation)):
         return missed
     if not running:
         return Wait(reason="PodStarting", message="Waiting for the first pod.", poll=PATIENT)

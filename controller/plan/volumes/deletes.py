@@ -152,9 +152,10 @@ def _has_read_old_disks(situation: Situation, member: Member, name: str) -> bool
 
 def _has_reloaded(situation: Situation, member: Member, name: str) -> bool:
     """Whether its records may be those of an earlier server in its pod, seen by us or not."""
-    restarted = member.pod is not None and member.pod.restarts > 0 and not member.pod.restarted_warm
+    if member.pod is None or not member.pod.restarts or member.pod.restarted_warm:
+        return False
     on_disks = any(n.name == name and n.revives for n in _on_disks(situation, member))
-    return restarted and on_disks and any(n.name == name and n.objects for n in member.namespaces)
+    return on_disks and any(n.name == name and n.objects for n in member.namespaces)
 
 
 def _cause(

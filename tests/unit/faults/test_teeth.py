@@ -196,7 +196,7 @@ RULES = {
     ),
     "the budget protects such a pod": Rule(
         {effects.lost_with_pods: always({})},
-        Script(Intent(enterprise=True, size=4), [*TWO_CRASH, (3, EvictAll(1))]),
+        Script(Intent(enterprise=True, size=4), [*TWO_CRASH, (3, Drain(2, 2)), (0, Drain(3, 2))]),
     ),
     "it stops protecting one only on a live read": Rule(
         {confirm.confirmed_chores: all_chores},
