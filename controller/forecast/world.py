@@ -31,7 +31,7 @@ class World:
         self.servers = Servers()
         self.ledger = Ledger()
         self.accepted_size = 0
-        self._loss_named = False
+        self._loss_named_in: int | None = None  # a generation
         self._target_memo = TargetMemo()
 
     def picture(self, cluster: Cluster) -> Picture:
@@ -42,7 +42,7 @@ class World:
             target_memo=self._target_memo,
             ledger=self.ledger,
             accepted_size=self.accepted_size,
-            loss_named=self._loss_named,
+            loss_named=self._loss_named_in == cluster.generation,
             sets=dict(kubernetes.sets),
             pods=dict(kubernetes.pods),
             claims=dict(kubernetes.claims),
@@ -56,7 +56,8 @@ class World:
         """Returns what was done. A step rests on the picture, so it waits out any other write."""
         cluster, outcome = picture.cluster, plan.outcome
         self.ledger, self.accepted_size = plan.ledger, plan.size
-        self._loss_named = isinstance(outcome, steps.Wait) and ALLOW_DATA_LOSS in outcome.message
+        offered = isinstance(outcome, steps.Wait) and ALLOW_DATA_LOSS in outcome.message
+        self._loss_named_in = cluster.generation if offered else None
         self._converge(cluster, plan)
         acts = [self._take(picture, chore) for chore in plan.chores]
         quiet = not acts and not any(self._rewritten(picture))

@@ -10,7 +10,7 @@ from controller.resources import contract
 from informers.resource import BUDGETS, CLAIMS, PODS, STATEFUL_SETS
 from tests.sandbox import scripts
 from tests.soak import copies
-from tests.soak.api import annotations_of
+from tests.soak.api import annotations_of, uid_of
 from tests.soak.blind_spots import BlindSpots
 from tests.soak.clock import EPOCH, now
 from tests.soak.consent import Consent
@@ -214,16 +214,22 @@ class Oracle:
             stores = [server.stores[name] for server in servers if name in server.stores]
             if min(len(stores), *(s.config.number("replication-factor") for s in stores)) > 1:
                 bits |= copies.of_namespace(name)
-        return bits & ~self._only_in_cut_off(servers)
+        return bits & ~self._only_in_cut_off()
 
-    def _only_in_cut_off(self, servers):
-        """Return the records that no client reaches until a restart undoes an unwanted segment."""
-        wanted = [s for s in servers if s.host.segment == self._site.intent.segment]
-        reached = anywhere = 0
-        for server in servers if 2 * len(wanted) >= len(servers) else ():
-            anywhere |= copies.in_server(server)
-            reached |= copies.in_server(server) if server in wanted else 0
-        return anywhere & ~reached
+    def _only_in_cut_off(self):
+        """Return the records that only newer pods have, which an unwanted segment keeps apart.
+
+        No client reaches them until a restart has brought those pods back.
+        """
+        site, reached, apart = self._site, 0, 0
+        pods = [pod for pod in site.kubelets.pods.values() if pod.server]
+        pods.sort(key=lambda pod: int(uid_of(pod.pod)[1:]))
+        for pod in pods if pods and pods[0].server.host.segment == site.intent.segment else ():
+            if pod.server.host.segment == site.intent.segment:
+                reached |= copies.in_server(pod.server)
+            else:
+                apart |= copies.in_server(pod.server)
+        return apart & ~reached
 
     def _judge_refill(self, name):
         """Fail unless every live record that the order would wipe is in a server that stays."""

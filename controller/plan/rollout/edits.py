@@ -29,7 +29,7 @@ def judge_edit(situation: Situation, needs: Mapping[str, Need]) -> Wait | Consen
     consent = None
     restarts = [restart_of(batch, edited) for batch in batches if batch]
     if objection := objection_to_edit(situation, restarts):
-        consent = consent_to(situation, objection, of_edit=True)
+        consent = consent_to(situation, objection)
         if consent is None:
             return objection.hold(situation)
     return _files_outgrow_claims(situation) or consent

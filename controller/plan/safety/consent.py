@@ -26,6 +26,7 @@ class Objection(Struct, frozen=True):
     reason: str = "DataLossHeld"
     # What the user would accept, such as `namespace/pod`. With none, it cannot be accepted.
     stakes: frozenset[str] = frozenset()
+    of_edit: bool = False  # the manifest must cost this, with no failure and in any order
 
     def hold(self, situation: Situation) -> Wait:
         way_out = f", or {how_to_accept(situation)}" if self.stakes else ""
@@ -46,17 +47,18 @@ def as_one(objections: Sequence[Objection]) -> Objection | None:
         objections[0],
         cause="; and ".join([*causes.values()][:_CAUSES_NAMED] + rest),
         stakes=frozenset(stake for objection in objections for stake in objection.stakes),
+        of_edit=all(objection.of_edit for objection in objections),
     )
 
 
-def consent_to(situation: Situation, objection: Objection, *, of_edit: bool) -> Consent | None:
-    """Return the consent that overrules an objection to a whole edit or to one act, if any."""
+def consent_to(situation: Situation, objection: Objection) -> Consent | None:
+    """Return the consent that overrules this objection, if the user has given it."""
     consent = _in_force(situation)
     if consent is None or not objection.stakes:
         return None
     if objection.stakes.issubset(consent.stakes):
         return consent
-    if consent.state != "unused" and not (of_edit and consent.state == "early"):
+    if consent.state != "unused" and not (objection.of_edit and consent.state == "early"):
         return None
     stakes = tuple(sorted(objection.stakes.union(consent.stakes)))
     return structs.replace(consent, state="used", stakes=stakes, cause=objection.cause)

@@ -22,7 +22,6 @@ from controller.plan import steps
 from controller.plan.pods.readiness import endpoint_wait
 from controller.plan.safety import losses
 from controller.plan.safety.batches import (
-    below_quorum,
     cannot_serve_without,
     safe_batch,
 )
@@ -36,9 +35,8 @@ from controller.plan.safety.membership import (
     is_member,
     none_will_join,
 )
-from controller.plan.safety.settlement import budget_wait, settled
+from controller.plan.safety.settlement import budget_wait, cannot_settle, settled
 from controller.plan.safety.succession import takeover_check
-from controller.plan.safety.unsettled import partitions_wait
 from controller.plan.servers.fill_delay import fill_delay_wait
 from controller.plan.servers.quiescing import clients_wait, quiesce
 from controller.plan.servers.shipping import shipping_wait
@@ -59,9 +57,7 @@ def guard(situation: Situation, act: Risky) -> Cleared | Quiesce | Wait:
 
     consent = None
     if objection := objection_to(situation, act):
-        # `whole_edit` foresees neither of these, though they follow from the edit alone.
-        of_edit = isinstance(act, steps.Hibernate) or objection.reason == "StopWritesHeld"
-        consent = consent_to(situation, objection, of_edit=of_edit)
+        consent = consent_to(situation, objection)
         if consent is None:
             return objection.hold(situation)
 
@@ -118,7 +114,8 @@ def objection_to(situation: Situation, act: Risky) -> Objection | None:
     found = [_loss(situation, act, effect, at_risk)] if at_risk else []
     if overflow := _overflow(situation, members, for_good=effect.for_good):
         cause, stakes = f"without {names(members)}, {overflow}", frozenset([overflow.stake])
-        found.append(Objection(cause, "Revert the edit, add room first", "StopWritesHeld", stakes))
+        remedy = "Revert the edit, add room first"
+        found.append(Objection(cause, remedy, "StopWritesHeld", stakes, of_edit=True))
     if isinstance(act, steps.LeaveBudget | steps.Refill):  # no consent is meant for these
         return structs.replace(found[0], stakes=frozenset()) if found else None
     return as_one(found)
@@ -180,7 +177,7 @@ def _check(situation: Situation, act: Risky, effect: Effect) -> SafeCheck | Wait
     returning = [m for m in effect.stopped if m.pod and not m.stuck and m not in hopeless]
     if returning and losses.last_copies(situation, effect.destroyed):
         return settled(situation, whole=True)  # it may yet bring its records back by itself
-    if situation.agreement is None and not _cannot_settle(situation):
+    if situation.agreement is None and not cannot_settle(situation):
         return settled(situation, whole=True)
     return situation.agreement  # None if the nodes cannot settle, and then only consent helps
 
@@ -209,12 +206,6 @@ def _is_final(act: Risky, effect: Effect) -> bool:
     final = any(effect.for_good or store.dies_with == "claims" for store in stores)
     # A node off the roster keeps its disks, and one that refills is about to have its records back.
     return final and not isinstance(act, steps.SetRoster | steps.Refill | steps.Hibernate)
-
-
-def _cannot_settle(situation: Situation) -> bool:
-    """Whether the servers are too few or form nothing, or strong consistency waits for one."""
-    stalled = situation.formed and partitions_wait(situation) is not None
-    return stalled or none_will_join(situation) or below_quorum(situation)
 
 
 def _loss(situation: Situation, act: Risky, effect: Effect, at_risk: Stores) -> Objection:
@@ -251,4 +242,8 @@ def _loss(situation: Situation, act: Risky, effect: Effect, at_risk: Stores) -> 
         cause = f"the server of {pod} has stopped, and its pod may hold the only copy of records "
         cause += f"in namespace {name}"
         remedy = "Wait for it to start again, revert the edit"
-    return Objection(cause, remedy, stakes=losses.stakes(situation, at_risk))
+    # `whole_edit` foresees what else an edit must cost.
+    of_edit = isinstance(act, steps.Hibernate) or (
+        isinstance(act, steps.SetRoster) and not act.urgent
+    )
+    return Objection(cause, remedy, stakes=losses.stakes(situation, at_risk), of_edit=of_edit)

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from controller.plan.safety.batches import below_quorum
+from controller.plan.safety.membership import none_will_join
 from controller.plan.safety.unsettled import (
     disagreement_wait,
     down_wait,
@@ -34,6 +36,12 @@ def settled(
     if situation.agreement is None:
         return check_before_fills(situation, returning) or disagreement_wait(situation)
     return situation.agreement
+
+
+def cannot_settle(situation: Situation) -> bool:
+    """Whether the servers are too few or form nothing, or strong consistency waits for one."""
+    stalled = situation.formed and partitions_wait(situation) is not None
+    return stalled or none_will_join(situation) or below_quorum(situation)
 
 
 def budget_wait(situation: Situation) -> Wait | None:

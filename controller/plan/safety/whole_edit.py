@@ -6,6 +6,8 @@ cluster will have by then, as pods are added and factors change before any pod i
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from msgspec import structs
+
 from controller.plan.safety import losses
 from controller.plan.safety.capacity import overflow_after_edit
 from controller.plan.safety.consent import Objection, as_one
@@ -35,13 +37,14 @@ def objection_to_edit(situation: Situation, restarts: Sequence[Restart]) -> Obje
         **wanted_factors(situation.cluster),
         **(situation.ledger.factors if retiring else {}),
     }
-    found = [
+    found = (
         *_losses_on_servers(situation, restarts, factors),
         *_lack_of_room(situation, factors),
         *_left_out(situation),
-        *_losses_on_idle_claims(situation),
-    ]
-    return as_one(found)
+        *_losses_on_kept_claims(situation),
+    )
+    certain = [structs.replace(objection, of_edit=True) for objection in found]
+    return as_one([*certain, *_losses_in_absence(situation, factors)])
 
 
 def _losses_on_servers(
@@ -119,12 +122,10 @@ def _left_out(situation: Situation) -> Iterator[Objection]:
         )
 
 
-def _losses_on_idle_claims(situation: Situation) -> Iterator[Objection]:
-    """Object where a pod that is away would return without its records, or would wipe them."""
-    if not situation.picture.claims:
-        return
+def _losses_in_absence(situation: Situation, factors: Mapping[str, int]) -> Iterator[Objection]:
+    """Object where a pod that is away would return without its records."""
     away = [m for m in situation.members if m.target and (m.departing or not m.running)]
-    if away and _is_new(situation):
+    if away and situation.picture.claims and _is_new(situation):
         hidden = {
             name: frozenset(store for store in stores if store.dies_with == "claims")
             for name, stores in lost_in_restart(situation, away).items()
@@ -136,7 +137,13 @@ def _losses_on_idle_claims(situation: Situation) -> Iterator[Objection]:
                 f"{min(at_risk[name]).pod} may have the only copy of some of its records",
                 "Revert the edit",
                 stakes=losses.stakes(situation, at_risk),
+                of_edit=all(factors.get(name, 0) < 2 for name in at_risk),
             )
+
+
+def _losses_on_kept_claims(situation: Situation) -> Iterator[Objection]:
+    if not situation.picture.claims:
+        return
     current = {m.name for m in situation.running if m.target and m.settings is m.target.settings}
     for target in situation.targets.values():
         for pod in target.rack.pod_names:
@@ -175,7 +182,7 @@ def _unread(situation: Situation, place: Member) -> Iterator[Objection]:
                 yield Objection(
                     f"an earlier cluster of this name left records of namespace {name} on the "
                     f"claim {claim.metadata.name}, and {place.name} would not read them",
-                    "Give the namespace its old files and mounts, without cold-start-empty",
+                    "Give the namespace the files, mounts and cold-start-empty that it had",
                     stakes=frozenset([f"{name}/{place.name}"]),
                 )
 

@@ -46,7 +46,7 @@ class Picture(Struct, frozen=True, kw_only=True, dict=True):
     refusal: Wait | None = None
     ledger: Ledger = Ledger()
     accepted_size: int = 0
-    loss_named: bool = False  # the stored status offers the annotation that accepts a loss
+    loss_named: bool = False  # this generation's status offers the annotation that accepts a loss
     resumed: bool = (
         False  # the ledger is an earlier operator's, so anything may have happened since
     )

@@ -46,7 +46,7 @@ def track_deletes(situation: Situation, ledger: Ledger) -> Ledger:
     if situation.picture.resumed and _ended_unseen(situation, before):
         unwatched = Revival(at=int(situation.picture.now), cause="unwatched")
         wanted = (n for target in situation.targets.values() for n in target.namespaces)
-        revivals |= {n.name: unwatched for n in wanted if n.revives and n.name in ledger.custody}
+        revivals |= {n.name: unwatched for n in wanted if n.revives and _has_claims(ledger, n.name)}
     for member in watched:
         if member.run not in known:
             revivals |= _revivals(situation, member, watch.none_in)
@@ -86,6 +86,10 @@ def _ended_unseen(situation: Situation, before: DeleteWatch) -> bool:
     """Whether a server has ended that we did not ask as it was about to."""
     accounted_for = {*before.leaving, *(member.run for member in situation.running)}
     return not accounted_for.issuperset(before.runs)
+
+
+def _has_claims(ledger: Ledger, name: str) -> bool:
+    return any(store.dies_with == "claims" for store in ledger.custody.get(name, Custody()).stores)
 
 
 def _undeleted(situation: Situation, before: DeleteWatch, names: Collection[str]) -> Iterator[str]:
@@ -151,8 +155,12 @@ def _has_read_old_disks(situation: Situation, member: Member, name: str) -> bool
 
 
 def _has_reloaded(situation: Situation, member: Member, name: str) -> bool:
-    """Whether its records may be those of an earlier server in its pod, seen by us or not."""
-    if member.pod is None or not member.pod.restarts or member.pod.restarted_warm:
+    """Whether its records may be those of an earlier server, seen by us or not.
+
+    One that has yet to join has them from nowhere else.
+    """
+    pod = member.pod
+    if pod is None or pod.restarted_warm or (member.joined and not pod.restarts):
         return False
     on_disks = any(n.name == name and n.revives for n in _on_disks(situation, member))
     return on_disks and any(n.name == name and n.objects for n in member.namespaces)

@@ -82,7 +82,7 @@ def observe(
         refusal=refusal or (None if cluster.on_public_password else memory.credentials.hold),
         ledger=ledger,
         accepted_size=status.get("acceptedSize", 0),
-        loss_named=_names_a_loss(status),
+        loss_named=status.get("observedGeneration") == cluster.generation and _names_a_loss(status),
         resumed=not memory.has_recorded,
         sets=owned.objects[kinds.STATEFUL_SETS],
         pods=owned.objects[kinds.PODS],

@@ -12,6 +12,7 @@ from controller.plan.rollout.needs import live_attempt_of
 from controller.plan.rollout.repair import unschedulable_too_long
 from controller.plan.safety.consent import how_to_accept
 from controller.plan.safety.losses import is_spare
+from controller.plan.safety.settlement import cannot_settle
 from controller.plan.servers.access import pods_on_public_password
 from controller.plan.state.local_volumes import vanished_volumes
 from controller.plan.state.members import Member
@@ -193,7 +194,8 @@ def _recovery_advice(situation: Situation, lost: Sequence[Member]) -> str:
         return (
             "No server is left to refill it. Bring the node back, or delete the claim and its pod."
         )
-    if situation.agreement and not all(is_spare(situation, member.name) for member in lost):
+    final = situation.agreement or cannot_settle(situation)
+    if final and not all(is_spare(situation, member.name) for member in lost):
         return (
             "It may have held the only copy of some records, so its claim is kept. Bring the node "
             f"back, or set storage.deleteLocalStorageOnPodRecovery and {how_to_accept(situation)}."

@@ -3145,6 +3145,63 @@ HISTORIES = {
         ),
         Outcome(),
     ),
+    "records on claims that have no notes are told as a revival": (
+        Script(
+            Intent(
+                group=ASDB.group,
+                racks=((1, ""),),
+                quorum=2,
+                cache=True,
+                cache_in_file=True,
+                dynamic=True,
+                storage="file",
+                storage_class="local",
+                directory="/data/db",
+                recovers_local=True,
+                restart_batch=4,
+                shrink_batch=4,
+                ignorable=1,
+                gates=True,
+            ),
+            [(1.74, LoseStatus(part="garbled")), (0.34, AroundRefill(DeleteCluster(seconds=4.0)))],
+            migration_seconds=0.3,
+            load_seconds=0.1,
+            reaction_seconds=0.3,
+            lingering_seconds=1.5,
+            created_first=False,
+            last_pause=2,
+            unhurried=True,
+            deletes_after=0,
+            resizes="quick",
+            seed=904645,
+        ),
+        Outcome(),
+    ),
+    "an annotation that comes with an edit does not answer what two crashes add to it": (
+        Script(
+            Intent(size=3, storage="file"),
+            [
+                (1, CrashLoop(1, 12)),
+                (0, CrashLoop(2, 12)),
+                (5, Edit({"sub_path": "x", "allow_loss": True})),
+            ],
+        ),
+        Outcome(shows="DataLossHeld"),
+    ),
+    "a hold on an earlier edit does not arm the annotation that comes with the next": (
+        Script(
+            Intent(size=3, enterprise=True),
+            [
+                (1, Edit({"size": 1, "factor": 1, "image": "8.1.1.2"})),
+                (3, Edit({"size": 3, "factor": 2, "allow_loss": True})),
+                (0.3, CrashLoop(0, 8)),
+                (0, CrashLoop(1, 8)),
+                (0, CrashLoop(2, 8)),
+            ],
+            reaction_seconds=0.1,
+        ),
+        Outcome(),
+    ),
     "pods are added beside a surplus one that is stuck, to reach min-cluster-size": (
         Script(
             Intent(size=2, quorum=2, storage="file", storage_class="local", parallel=False),
