@@ -205,13 +205,9 @@ def _decide(situation: Situation, needs: Mapping[str, Need]) -> Decision | None:
 
 def _remove_or_restart(situation: Situation, needs: Mapping[str, Need]) -> Decision | None:
     """Remove pods before restarting any, unless the removal is held or put off."""
-    # A removal is known to be held only while the nodes are settled. Asked during the migrations
-    # of a restart's quiesce, it would take its turn back and undo that, over and over.
-    handing_over = any(
-        member.name in situation.ledger.quiesced and not member.surplus
-        for member in restart_queue(situation, needs)
-    )
-    removal = None if handing_over else remove(situation)
+    removal = remove(situation)
+    if removal and _would_undo_quiesce(situation, needs, removal):
+        removal = None
     if restarts_precede_roster(situation):
         if situation.running == situation.members:
             removal = retired_in_the_way(situation)
@@ -234,6 +230,19 @@ def _remove_or_restart(situation: Situation, needs: Mapping[str, Need]) -> Decis
         # Its wait must not hide the hold, which says what to do. All else stays as it wants it.
         return structs.replace(rolling, outcome=removal.outcome)
     return rolling or removal
+
+
+def _would_undo_quiesce(situation: Situation, needs: Mapping[str, Need], removal: Decision) -> bool:
+    """Whether a removal would take its turn back from a pod that is quiesced for its restart.
+
+    It is known to be held only while the nodes are settled, so the two would alternate for ever.
+    """
+    waits = isinstance(removal.outcome, Wait)
+    return any(
+        not member.surplus or (waits and member.name not in removal.stopping)
+        for member in restart_queue(situation, needs)
+        if member.name in situation.ledger.quiesced
+    )
 
 
 def _is_stalled(situation: Situation, rolling: Decision) -> bool:

@@ -75,11 +75,6 @@ def _is_returning(situation: Situation, member: Member) -> bool:
     return not (member.running or member.stuck) and now - pod.created <= RETURN_SECONDS
 
 
-def none_will_join(situation: Situation) -> bool:
-    """Whether no server runs, but for those that have long been outside any cluster."""
-    return all(stays_out(situation, member) for member in situation.running)
-
-
 def stays_out(situation: Situation, member: Member) -> bool:
     """Whether its server says that it is outside any cluster, and has had its time to join."""
     if member.pod is None or member.facts is None or member.joined:
@@ -118,7 +113,8 @@ def cut_off_by_edit(situation: Situation) -> Sequence[Member]:
         if not apart or any(m.current for m in apart):
             continue
         # A few outdated pods that a failing network has split off must not count as the rest.
-        leads = len(rest) >= len(apart) or all(m.current for m in rest)
+        reverted = all(map(_has_wanted_spec, rest)) and not any(map(_has_wanted_spec, apart))
+        leads = len(rest) >= len(apart) or reverted or all(m.current for m in rest)
         if agreement_among(rest) is None and not (leads and _needs_the_others(rest)):
             continue
         specs = set(map(_spec_of, older))
@@ -128,6 +124,12 @@ def cut_off_by_edit(situation: Situation) -> Sequence[Member]:
         ):
             return apart
     return ()
+
+
+def _has_wanted_spec(member: Member) -> bool:
+    """Whether its pod is as the manifest asks, whatever its config."""
+    pod, target = member.pod, member.target
+    return bool(pod and target and pod.metadata.annotations.pod_hash == target.pod_hash)
 
 
 def _spec_of(pod: Pod) -> tuple[str, str]:

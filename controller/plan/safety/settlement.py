@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from controller.plan.safety.batches import below_quorum
-from controller.plan.safety.membership import none_will_join
+from controller.plan.safety.membership import stays_out
 from controller.plan.safety.unsettled import (
     disagreement_wait,
     down_wait,
@@ -39,9 +39,10 @@ def settled(
 
 
 def cannot_settle(situation: Situation) -> bool:
-    """Whether the servers are too few or form nothing, or strong consistency waits for one."""
+    """Whether the servers are too few, one stays outside, or strong consistency waits for one."""
     stalled = situation.formed and partitions_wait(situation) is not None
-    return stalled or none_will_join(situation) or below_quorum(situation)
+    outsider = any(stays_out(situation, member) for member in situation.voters)
+    return stalled or outsider or not situation.running or below_quorum(situation)
 
 
 def budget_wait(situation: Situation) -> Wait | None:

@@ -9,7 +9,7 @@ from controller.observed.pods import Condition
 from controller.plan.safety.batches import below_quorum
 from controller.plan.safety.consent import how_to_accept
 from controller.plan.safety.losses import left_in_pod
-from controller.plan.safety.membership import cut_off_by_edit, none_will_join
+from controller.plan.safety.membership import cut_off_by_edit, stays_out
 from controller.plan.state.local_volumes import stranded_volumes, vanished_volumes
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation, names
@@ -28,9 +28,9 @@ def track_absent(situation: Situation) -> dict[str, int]:
 
 
 def patience(situation: Situation) -> float:
-    """Say how long any wait may go without asking, since a silent server may be about to serve."""
-    silent = [m.pod for m in situation.running if m.pod and isinstance(m.reply, Silence)]
-    ages = (situation.picture.now - pod.server_started for pod in silent)
+    """Say how long any wait may go without asking, as a server may be about to join unseen."""
+    outside = (m.pod for m in situation.running if m.pod and m.reply and not m.joined)
+    ages = (situation.picture.now - pod.server_started for pod in outside)
     return min((EAGER if age <= _STARTING_SECONDS else 1 for age in ages), default=math.inf)
 
 
@@ -96,7 +96,7 @@ def down_wait(situation: Situation, members: list[Member]) -> Wait:
 
 def disagreement_wait(situation: Situation) -> Wait:
     running = situation.voters
-    too_few = not running or below_quorum(situation) or none_will_join(situation)
+    too_few = below_quorum(situation) or all(stays_out(situation, member) for member in running)
     if too_few and (missed := _missed_wait(situation)):
         return missed
     if not running:
