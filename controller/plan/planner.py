@@ -33,7 +33,12 @@ from controller.plan.rollout.replication import (
 )
 from controller.plan.rollout.resize import resize, shape_chores
 from controller.plan.rollout.restart import restart, restart_queue
-from controller.plan.rollout.roster import restarts_precede_roster, retired_in_the_way, set_roster
+from controller.plan.rollout.roster import (
+    restarts_precede_roster,
+    restore_roster,
+    retired_in_the_way,
+    set_roster,
+)
 from controller.plan.rollout.timing import backup_wait, put_off
 from controller.plan.safety.consent import after_rollout, track_consent
 from controller.plan.safety.custody import track_custody
@@ -187,7 +192,7 @@ def _decide(situation: Situation, needs: Mapping[str, Need]) -> Decision | None:
     # Before growing, or a pod could rejoin on a volume that has missed deletes.
     if release := release_claims(situation):
         return release
-    growth = grow(situation, needs.keys())
+    growth = restore_roster(situation) or grow(situation, needs.keys())
     if growth and not isinstance(growth.outcome, Wait):
         return growth
     # A held repair lets the cluster grow, but no other pod is changed or stopped beside it.

@@ -22,13 +22,11 @@ from controller.plan.steps import (
     Done,
     Grow,
     Plan,
-    ResetHeartbeat,
-    SetFactors,
     Step,
     Undecided,
     Wait,
 )
-from controller.reconcile.act.chores import do_chore, due_chores
+from controller.reconcile.act.chores import do_chore, due_chores, is_repeat
 from controller.reconcile.act.confirm import confirmed_chores
 from controller.reconcile.act.context import PassContext, Reporter
 from controller.reconcile.act.converge import Convergence, carry_out_write, pending_writes
@@ -167,14 +165,13 @@ class Pass:
             await report.plan(before, acceptance, situation, plan, convergence, has_work=has_work)
             memory.has_recorded = True
             # The step must rest on the picture, which a write may change and a live read refute.
-            quiet = not chores and not any(write.concerns_pods for write in convergence.writes)
+            quiet = all(is_repeat(memory, chore) for chore in chores)
+            quiet &= not any(write.concerns_pods for write in convergence.writes)
             chores = await confirmed_chores(context, picture, chores)
             has_work = bool(convergence.writes or chores or optional)
             refused = await self._tidy(context, convergence, chores)
             outcome = plan.outcome
-            # A jam may be the very reason why a chore keeps coming back, so its cure goes ahead.
-            unjams = plan.ledger.jam and isinstance(outcome, SetFactors | ResetHeartbeat)
-            harmless = (unjams or isinstance(outcome, Grow)) and not refused
+            harmless = isinstance(outcome, Grow) and not refused
             if isinstance(outcome, Step | Cleared) and (quiet or harmless):
                 self.activity = "Restart"
                 has_work = await take_step(context, picture, outcome) or has_work

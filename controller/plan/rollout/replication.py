@@ -84,7 +84,8 @@ def adopt_factors(situation: Situation) -> Decision | None:
     ):
         return None
     check = settled(situation)
-    if isinstance(check, Wait) and situation.running:
+    # A pod that is on its way would start on the old factor, and jam those that get the new.
+    if isinstance(check, Wait) and not all(member.stuck for member in situation.members):
         return Decision(outcome=structs.replace(check, changing=True))
     # A pod that is being evicted could be left with the only copy of its partitions.
     lower = any(wanted[name] < factor for name, factor in in_force.items())

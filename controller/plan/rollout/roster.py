@@ -8,7 +8,7 @@ from controller.plan.safety.settlement import excused_pods, settled
 from controller.plan.servers.access import any_secured, unfit_for_users
 from controller.plan.state.members import Member, node_id_of
 from controller.plan.state.situation import Situation
-from controller.plan.steps import PATIENT, Decision, SafeCheck, SetRoster, Wait
+from controller.plan.steps import PATIENT, Cleared, Decision, SafeCheck, SetRoster, Wait
 from controller.resources.contract import node_id
 
 
@@ -45,6 +45,15 @@ def set_roster(situation: Situation) -> Decision | None:
         return _await_permission(situation, min(rosters))
     act = SetRoster(rosters=rosters, dropped=dropped, urgent=isinstance(check, Wait))
     return Decision(outcome=guard(situation, act))
+
+
+def restore_roster(situation: Situation) -> Decision | None:
+    """Set a missing roster before secured pods join, as none may be set again until all are so."""
+    about_to_secure = is_secured(situation.cluster.racks[0].config) and not any_secured(situation)
+    facts = (n for member in situation.running for n in member.namespaces)
+    missing = about_to_secure and any(n.strong_consistency and not n.roster for n in facts)
+    decision = set_roster(situation) if missing else None
+    return decision if decision and isinstance(decision.outcome, Cleared) else None
 
 
 def restarts_precede_roster(situation: Situation) -> bool:

@@ -8,11 +8,10 @@ from controller.plan.safety.capacity import overflow_without
 from controller.plan.safety.effects import lost_in_restart
 from controller.plan.safety.guard import guard
 from controller.plan.safety.losses import left_in_pod
-from controller.plan.safety.membership import JOIN_GRACE_SECONDS, stays_out
 from controller.plan.safety.settlement import settled
 from controller.plan.state.local_volumes import has_records_on_host, is_tied_to_node, local_claims
 from controller.plan.state.members import Member
-from controller.plan.state.situation import Situation, names
+from controller.plan.state.situation import JOIN_GRACE_SECONDS, Situation, names
 from controller.plan.steps import Allowance, Cleared, LeaveBudget, PatchPod, Wait
 from controller.resources.contract import BUDGETED
 
@@ -118,7 +117,7 @@ def _free_to_go(situation: Situation, member: Member) -> bool:
         return False
     if member.stuck:
         return not left_in_pod(situation, member)
-    return stays_out(situation, member) and not any(n.objects for n in member.namespaces)
+    return situation.stays_out(member) and not any(n.objects for n in member.namespaces)
 
 
 def _hints(

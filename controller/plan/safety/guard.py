@@ -33,7 +33,6 @@ from controller.plan.safety.membership import (
     check_without,
     is_about_to_join,
     is_member,
-    stays_out,
 )
 from controller.plan.safety.settlement import budget_wait, cannot_settle, settled
 from controller.plan.safety.succession import takeover_check
@@ -173,7 +172,7 @@ def _check(situation: Situation, act: Risky, effect: Effect) -> SafeCheck | Wait
         return rest_agree  # an edit has cut the pod off, so only the others can settle
     if not _is_final(act, effect):
         return None  # a repair, which rule 3 judges as things stand
-    returning = [m for m in effect.stopped if m.pod and not (m.stuck or stays_out(situation, m))]
+    returning = [m for m in effect.stopped if m.pod and not (m.stuck or situation.stays_out(m))]
     if returning and losses.last_copies(situation, effect.destroyed):
         return settled(situation, whole=True)  # it may yet bring its records back by itself
     if situation.agreement is None and not cannot_settle(situation):

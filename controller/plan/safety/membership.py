@@ -6,11 +6,9 @@ from operator import attrgetter
 from controller.database.config.tree import min_cluster_size_of
 from controller.observed.pods import Pod
 from controller.plan.state.members import Member
-from controller.plan.state.situation import Situation, agreement_among
+from controller.plan.state.situation import JOIN_GRACE_SECONDS, Situation, agreement_among
 from controller.plan.steps import SafeCheck
 
-# Every server is outside its cluster for a moment when it starts.
-JOIN_GRACE_SECONDS = 30
 RETURN_SECONDS = 120  # time enough to attach a volume and pull an image
 
 
@@ -47,9 +45,8 @@ def is_about_to_join(situation: Situation, member: Member, *, for_good: bool) ->
     if pod.awaits_orders or situation.picture.now - since > JOIN_GRACE_SECONDS:
         return False
     stores = situation.stores_of(member).items()
-    return any(
-        s.dies_with != "claims" and (member.facts or situation.serving(n)) for n, s in stores
-    )
+    volatile = any(s.dies_with != "claims" and situation.serving(name) for name, s in stores)
+    return volatile or member.facts is not None
 
 
 def _awaits_quorum(situation: Situation, member: Member) -> bool:
@@ -59,7 +56,7 @@ def _awaits_quorum(situation: Situation, member: Member) -> bool:
         for m in situation.members
         if m is not member and not m.surplus
         if _is_returning(situation, m)
-        or (m.running and not m.joined and not stays_out(situation, m))
+        or (m.running and not m.joined and not situation.stays_out(m))
     }
     there = [m for m in situation.running if m.name not in coming]
     return bool(coming) and len(there) < min_cluster_size_of(member.next_settings)
@@ -73,13 +70,6 @@ def _is_returning(situation: Situation, member: Member) -> bool:
     if member.departing:
         return not (member.node and member.node.unreachable)
     return not (member.running or member.stuck) and now - pod.created <= RETURN_SECONDS
-
-
-def stays_out(situation: Situation, member: Member) -> bool:
-    """Whether its server says that it is outside any cluster, and has had its time to join."""
-    if member.pod is None or member.facts is None or member.joined:
-        return False
-    return situation.picture.now - member.pod.server_started > JOIN_GRACE_SECONDS
 
 
 def check_without(situation: Situation, stopped: Sequence[Member]) -> SafeCheck | None:
@@ -113,7 +103,8 @@ def cut_off_by_edit(situation: Situation) -> Sequence[Member]:
         if not apart or any(m.current for m in apart):
             continue
         # A few outdated pods that a failing network has split off must not count as the rest.
-        reverted = all(map(_has_wanted_spec, rest)) and not any(map(_has_wanted_spec, apart))
+        unedited = all(m.target is None or _has_wanted_spec(m) for m in rest)
+        reverted = unedited and not any(map(_has_wanted_spec, apart))
         leads = len(rest) >= len(apart) or reverted or all(m.current for m in rest)
         if agreement_among(rest) is None and not (leads and _needs_the_others(rest)):
             continue

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 
 from controller.plan.safety.batches import below_quorum
-from controller.plan.safety.membership import stays_out
 from controller.plan.safety.unsettled import (
     disagreement_wait,
     down_wait,
@@ -41,7 +40,7 @@ def settled(
 def cannot_settle(situation: Situation) -> bool:
     """Whether the servers are too few, one stays outside, or strong consistency waits for one."""
     stalled = situation.formed and partitions_wait(situation) is not None
-    outsider = any(stays_out(situation, member) for member in situation.voters)
+    outsider = any(situation.stays_out(member) for member in situation.voters)
     return stalled or outsider or not situation.running or below_quorum(situation)
 
 

@@ -9,7 +9,7 @@ from controller.observed.pods import Condition
 from controller.plan.safety.batches import below_quorum
 from controller.plan.safety.consent import how_to_accept
 from controller.plan.safety.losses import left_in_pod
-from controller.plan.safety.membership import cut_off_by_edit, stays_out
+from controller.plan.safety.membership import cut_off_by_edit
 from controller.plan.state.local_volumes import stranded_volumes, vanished_volumes
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation, names
@@ -96,7 +96,7 @@ def down_wait(situation: Situation, members: list[Member]) -> Wait:
 
 def disagreement_wait(situation: Situation) -> Wait:
     running = situation.voters
-    too_few = below_quorum(situation) or all(stays_out(situation, member) for member in running)
+    too_few = below_quorum(situation) or all(situation.stays_out(member) for member in running)
     if too_few and (missed := _missed_wait(situation)):
         return missed
     if not running:

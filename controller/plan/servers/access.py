@@ -14,12 +14,21 @@ def sync_access(situation: Situation) -> Decision | None:
     if (
         due
         and not situation.picture.certificate_users_unchecked
-        and situation.formed
+        and _is_as_whole_as_it_gets(situation)
         and not unfit_for_users(situation)
     ):
         pod = next(member.name for member in situation.running if member.joined)
         return Decision(outcome=SyncAccess(pod=pod))
     return replace_known_passwords(situation)
+
+
+def _is_as_whole_as_it_gets(situation: Situation) -> bool:
+    """Whether the servers form one cluster, but for any that only a user's order could let in."""
+    inside = [member for member in situation.voters if not situation.stays_out(member)]
+    keys = {member.facts.cluster_key if member.facts and member.joined else "" for member in inside}
+    return situation.formed or (
+        len(inside) < len(situation.voters) and len(keys) == 1 and "" not in keys
+    )
 
 
 def replace_known_passwords(situation: Situation) -> Decision | None:

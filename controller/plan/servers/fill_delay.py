@@ -33,8 +33,8 @@ def fill_delays(situation: Situation, returning: Sequence[Member] = ()) -> Itera
     under_way = any(m.facts and m.facts.migrate_fill_delay == OWN_DELAY for m in situation.running)
     restarting = (spared and may_quiesce(situation)) or (under_way and (absence or not settled))
     for member in situation.running:
-        if member.facts is None:
-            continue
+        if member.facts is None or member.facts.lacks_users:
+            continue  # it takes no order
         settings, present = member.next_settings, member.facts.migrate_fill_delay
         if "migrate-fill-delay" in section_of(settings, "service"):
             wanted = fill_delay_of(settings)

@@ -14,6 +14,9 @@ from controller.plan.state.picture import Picture
 from controller.plan.state.targets import Target
 from controller.plan.steps import SafeCheck
 
+# Every server is outside its cluster for a moment when it starts.
+JOIN_GRACE_SECONDS = 30
+
 
 @dataclass(frozen=True)
 class Situation:
@@ -81,6 +84,12 @@ class Situation:
         """The user has given up on its rack with `forceBlockFromRoster`, and it is gone."""
         blocked = member.target is not None and member.target.rack.blocked_from_roster
         return blocked and not member.joined
+
+    def stays_out(self, member: Member) -> bool:
+        """Whether its server says that it is outside any cluster, and has had its time to join."""
+        if member.pod is None or member.facts is None or member.joined:
+            return False
+        return self.picture.now - member.pod.server_started > JOIN_GRACE_SECONDS
 
     def named(self, pods: Iterable[str]) -> list[Member]:
         return [self._by_name[pod] for pod in pods]

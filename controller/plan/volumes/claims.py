@@ -48,7 +48,7 @@ def note_claims(
     if pod is None or member.departing or not member.claims:
         return
     local, in_use = local_claims(member), None
-    if target and member.settings and member.joined and not pod.awaits_orders:
+    if target and member.settings and member.facts and not pod.awaits_orders:
         in_use = configured_contents(member.settings, target.rack.storage)
     for name, claim in member.claims.items():
         if claim.terminating:
@@ -111,7 +111,7 @@ def pruning_chores(situation: Situation) -> Iterator[PatchClaim]:
 
 def _stores_unlisted(member: Member) -> bool:
     """Only the manifest says which claim has which file, and it no longer has this rack."""
-    if member.target or not member.joined or any(map(recorded_contents, member.claims.values())):
+    if member.target or not member.facts or any(map(recorded_contents, member.claims.values())):
         return False
     return any(n.files or n.devices for n in namespaces_of(member.settings or {}))
 

@@ -157,10 +157,10 @@ def _has_read_old_disks(situation: Situation, member: Member, name: str) -> bool
 def _has_reloaded(situation: Situation, member: Member, name: str) -> bool:
     """Whether its records may be those of an earlier server, seen by us or not.
 
-    One that has yet to join has them from nowhere else.
+    One that was never known to serve, and has yet to join, has them from nowhere else.
     """
-    pod = member.pod
-    if pod is None or pod.restarted_warm or (member.joined and not pod.restarts):
+    pod, stranger = member.pod, not (member.joined or member.name in situation.has_served)
+    if pod is None or pod.restarted_warm or not (pod.restarts or stranger):
         return False
     on_disks = any(n.name == name and n.revives for n in _on_disks(situation, member))
     return on_disks and any(n.name == name and n.objects for n in member.namespaces)

@@ -32,17 +32,22 @@ _REPEAT_AFTER: dict[type, float] = {
     steps.SetFillDelay: 1,
     steps.UndoQuiesce: 1,
 }
+_REMEMBERED = max(_REPEAT_AFTER.values())
 
 
 def due_chores(
     memory: Memory, chores: Iterable[Chore | Cleared], now: float
 ) -> list[Chore | Cleared]:
     memory.commands_sent_at = sent = {
-        chore: at
-        for chore, at in memory.commands_sent_at.items()
-        if now - at < _REPEAT_AFTER[type(chore)]
+        chore: at for chore, at in memory.commands_sent_at.items() if now - at < _REMEMBERED
     }
-    return [chore for chore in chores if not (isinstance(chore, NodeChore) and chore in sent)]
+    recent = {chore for chore, at in sent.items() if now - at < _REPEAT_AFTER[type(chore)]}
+    return [chore for chore in chores if not (isinstance(chore, NodeChore) and chore in recent)]
+
+
+def is_repeat(memory: Memory, chore: Chore | Cleared) -> bool:
+    """Whether it is a command that is due again, perhaps for want of the step that it holds up."""
+    return isinstance(chore, NodeChore) and chore in memory.commands_sent_at
 
 
 async def do_chore(context: PassContext, planned: Chore | Cleared) -> None:

@@ -21,7 +21,7 @@ from controller.plan.safety import (
 )
 from controller.plan.state import local_volumes
 from controller.plan.state.members import Member
-from controller.plan.state.situation import Situation
+from controller.plan.state.situation import JOIN_GRACE_SECONDS, Situation
 from controller.plan.steps import Allowance, Cleared, SafeCheck
 from controller.plan.volumes import claims, cleaning
 from controller.reconcile.act import confirm
@@ -155,7 +155,7 @@ RULES = {
         {membership.is_member: lambda _, member: member.joined, losses.last_copies: always({})},
         Script(
             Intent(),
-            [(membership.JOIN_GRACE_SECONDS, Freeze(0, 9)), (0, Freeze(1, 9)), (0.1, NEW_IMAGE)],
+            [(JOIN_GRACE_SECONDS, Freeze(0, 9)), (0, Freeze(1, 9)), (0.1, NEW_IMAGE)],
         ),
     ),
     "a step rests on a live read, not on the caches": Rule(
