@@ -132,6 +132,18 @@ def existing(site, spent):
     return bits
 
 
+def unread(site, spent):
+    """The records that are only on devices which a running server has started empty."""
+    pods = site.kubelets.pods.values()
+    in_use = {volume for pod in pods if pod.server for volume in pod.media.values()}
+    found = 0
+    for pod in pods:
+        found |= in_pod(pod)
+    for _, volume in volumes_of(site, spent):
+        found |= 0 if volume in in_use else on_volume(volume)
+    return existing(site, spent) & ~found
+
+
 def volumes_of(site, spent):
     found = ((claim, site.volumes.of(claim)) for claim in site.api.all(CLAIMS))
     return [(claim, volume) for claim, volume in found if volume and volume not in spent]

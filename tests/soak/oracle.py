@@ -101,9 +101,10 @@ class Oracle:
 
     @contextlib.contextmanager
     def fault(self):
-        before = self._existing()
+        before, unread = self._existing(), copies.unread(self._site, self._spent)
         yield
         self.written_off |= before & ~self._existing()
+        self.written_off |= before & ~unread & copies.unread(self._site, self._spent)
         self._shaken = True
         self.faults += 1
 

@@ -177,11 +177,11 @@ def _free(situation: Situation, ledger: Ledger, jam: Jam) -> Decision | None:
     ):
         return Decision(outcome=restart, ledger=ledger)
     # This stops no process, so it is safe for in-memory data. On the principal, which has the
-    # highest id, it does nothing.
-    lowest = min(
-        answering, key=lambda member: member.facts.node_id.zfill(16) if member.facts else ""
+    # highest id, it does nothing, and a server that lacks its users refuses it.
+    _, _, lowest = min(
+        (m.facts.lacks_users, m.facts.node_id.zfill(16), m.name) for m in answering if m.facts
     )
-    return Decision(outcome=ResetHeartbeat(pod=lowest.name), ledger=ledger)
+    return Decision(outcome=ResetHeartbeat(pod=lowest), ledger=ledger)
 
 
 def _restart_outsider(situation: Situation, member: Member) -> Cleared | None:

@@ -46,7 +46,13 @@ def track_deletes(situation: Situation, ledger: Ledger) -> Ledger:
     if situation.picture.resumed and _ended_unseen(situation, before):
         unwatched = Revival(at=int(situation.picture.now), cause="unwatched")
         wanted = (n for target in situation.targets.values() for n in target.namespaces)
-        revivals |= {n.name: unwatched for n in wanted if n.revives and _has_claims(ledger, n.name)}
+        # An emptyDir is read again only by a container that restarts.
+        looping = any(m.pod and m.pod.restarts and not m.running for m in situation.members)
+        revivals |= {
+            n.name: unwatched
+            for n in wanted
+            if n.revives and (looping or _has_claims(ledger, n.name))
+        }
     for member in watched:
         if member.run not in known:
             revivals |= _revivals(situation, member, watch.none_in)
@@ -149,18 +155,21 @@ def _has_read_old_disks(situation: Situation, member: Member, name: str) -> bool
     # A server with `cold-start-empty` fills its claims too, though its store dies with it.
     contents = (c for claim in member.claims.values() for c in recorded_contents(claim).values())
     filled = any(content.namespace == name for content in contents)
-    if filled and pod.metadata.annotations.refill == ASK:
-        return True  # no operator saw it start, so it is not the pod for which they were prepared
     return any(s.goes_on_in(present) or (filled and s.dies_with != "claims") for s in earlier)
 
 
 def _has_reloaded(situation: Situation, member: Member, name: str) -> bool:
     """Whether its records may be those of an earlier server, seen by us or not.
 
-    One that was never known to serve, and has yet to join, has them from nowhere else.
+    One that was never known to serve, and has yet to join, has them from nowhere else. One that no
+    operator saw start is not the pod for which its claims were prepared.
     """
-    pod, stranger = member.pod, not (member.joined or member.name in situation.has_served)
-    if pod is None or pod.restarted_warm or not (pod.restarts or stranger):
+    if (pod := member.pod) is None or pod.restarted_warm:
+        return False
+    stranger = not (member.joined or member.name in situation.has_served)
+    unanswered = pod.metadata.annotations.refill == ASK
+    successor = unanswered and not any(claim.state for claim in member.claims.values())
+    if not (pod.restarts or stranger or (successor and member.name not in situation.has_served)):
         return False
     on_disks = any(n.name == name and n.revives for n in _on_disks(situation, member))
     return on_disks and any(n.name == name and n.objects for n in member.namespaces)
