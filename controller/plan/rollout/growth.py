@@ -79,10 +79,13 @@ def add_pods(situation: Situation, places: Sequence[Member]) -> Decision:
         return Decision(outcome=wait, chores=chores)
     replicas = {place.set_name: place.ordinal + 1 for place in places}
     step = Grow(replicas=replicas, pods=tuple(place.name for place in places))
-    # Pods that take the place of ones that worked must prove themselves, like a restart.
-    replacing = places if any(member.surplus for member in situation.members) else ()
-    on_trial = {place.set_name: place.target.fingerprint for place in replacing if place.target}
-    tried: Mapping[str, str] = {**situation.ledger.tried, **on_trial}
+    # A new revision takes the place of pods that worked, so it must prove itself like a restart.
+    revised = {
+        place.set_name: place.target.fingerprint
+        for place in places
+        if place.target and retired_revisions(situation, place.target)
+    }
+    tried: Mapping[str, str] = {**situation.ledger.tried, **revised}
     return Decision(outcome=step, ledger=structs.replace(situation.ledger, tried=tried))
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from controller.plan.safety.batches import below_quorum
+from controller.plan.safety.membership import cut_off_by_edit
 from controller.plan.safety.unsettled import (
     disagreement_wait,
     down_wait,
@@ -38,10 +39,10 @@ def settled(
 
 
 def cannot_settle(situation: Situation) -> bool:
-    """Whether the servers are too few, one stays outside, or strong consistency waits for one."""
+    """Whether the servers are too few, one stays apart, or strong consistency waits for one."""
     stalled = situation.formed and partitions_wait(situation) is not None
-    outsider = any(situation.stays_out(member) for member in situation.voters)
-    return stalled or outsider or not situation.running or below_quorum(situation)
+    apart = any(map(situation.stays_out, situation.voters)) or bool(cut_off_by_edit(situation))
+    return stalled or apart or not situation.running or below_quorum(situation)
 
 
 def budget_wait(situation: Situation) -> Wait | None:
@@ -96,8 +97,10 @@ def excused_pods(situation: Situation) -> set[str]:
 
 
 def _broken_by_edit(situation: Situation, member: Member) -> bool:
-    """We stopped a member for this spec, and no pod has come up on it: the spec may be bad."""
+    """Whether a member has made way for this spec, or is to, and no pod has come up on it."""
     assert member.target is not None
-    if situation.ledger.tried.get(member.set_name) != member.target.fingerprint:
+    retiring = any(other.target is None for other in situation.running)
+    replaces = retiring and member.name in situation.ledger.newcomers
+    if not replaces and situation.ledger.tried.get(member.set_name) != member.target.fingerprint:
         return False
     return not any(other.joined and other.current for other in situation.of_set(member.set_name))
