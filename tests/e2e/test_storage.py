@@ -121,3 +121,21 @@ def test_block_volumes_grow_in_place_until_the_servers_see_the_room(example):
         cluster.roll_out()
     assert uids(cluster.claims()) == claims
     assert room(cluster) > GIB
+
+
+def test_a_cluster_that_is_made_again_is_held_until_it_would_read_its_claims(example):
+    cluster = example("persistent")
+    cluster.spec["storage"]["filesystemVolumePolicy"]["cascadeDelete"] = False
+    cluster.roll_out()
+    ledger = Ledger(cluster).load()
+    cluster.kubectl.run("delete", cluster.kind, cluster.name, "--cascade=foreground", seconds=300)
+
+    [volume] = cluster.spec["storage"]["volumes"]
+    volume["aerospike"]["subPath"] = "elsewhere"
+    cluster.kubectl.apply(cluster.manifest)
+    assert cluster.wait_until_said("would not read them")["reason"] == "DataLossHeld"
+    assert not cluster.pods()
+
+    del volume["aerospike"]["subPath"]
+    cluster.roll_out()
+    ledger.audit()

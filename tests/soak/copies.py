@@ -133,7 +133,7 @@ def existing(site, spent):
 
 
 def unread(site, spent):
-    """The records that are only on devices which a running server has started empty."""
+    """The records that are only on running servers' disks, as behind a header that was cleaned."""
     pods = site.kubelets.pods.values()
     in_use = {volume for pod in pods if pod.server for volume in pod.media.values()}
     found = 0

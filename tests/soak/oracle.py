@@ -104,7 +104,8 @@ class Oracle:
         before, unread = self._existing(), copies.unread(self._site, self._spent)
         yield
         self.written_off |= before & ~self._existing()
-        self.written_off |= before & ~unread & copies.unread(self._site, self._spent)
+        if self._site.trace.counts["refill"] and self._site.intent.storage == "block":
+            self.written_off |= before & ~unread & copies.unread(self._site, self._spent)
         self._shaken = True
         self.faults += 1
 

@@ -96,6 +96,7 @@ def cut_off_by_edit(situation: Situation) -> Sequence[Member]:
         return ()
     if any(_is_returning(situation, member) for member in situation.members):
         return ()
+    wanted = {target.pod_hash for target in situation.targets.values()}
     for key in sorted({m.facts.cluster_key for m in voters if m.facts and m.joined}):
         rest = [m for m in voters if m.facts and m.facts.cluster_key == key]
         apart = [m for m in voters if not (m.facts and m.facts.cluster_key == key)]
@@ -103,8 +104,7 @@ def cut_off_by_edit(situation: Situation) -> Sequence[Member]:
         if not apart or any(m.current for m in apart):
             continue
         # A few outdated pods that a failing network has split off must not count as the rest.
-        unedited = all(m.target is None or _has_wanted_spec(m) for m in rest)
-        reverted = unedited and not any(map(_has_wanted_spec, apart))
+        reverted = _pod_hashes(older) <= wanted and _pod_hashes(newer).isdisjoint(wanted)
         leads = len(rest) >= len(apart) or reverted or all(m.current for m in rest)
         if agreement_among(rest) is None and not (leads and _needs_the_others(rest)):
             continue
@@ -117,10 +117,8 @@ def cut_off_by_edit(situation: Situation) -> Sequence[Member]:
     return ()
 
 
-def _has_wanted_spec(member: Member) -> bool:
-    """Whether its pod is as the manifest asks, whatever its config."""
-    pod, target = member.pod, member.target
-    return bool(pod and target and pod.metadata.annotations.pod_hash == target.pod_hash)
+def _pod_hashes(pods: Sequence[Pod]) -> set[str]:
+    return {pod.metadata.annotations.pod_hash for pod in pods}
 
 
 def _spec_of(pod: Pod) -> tuple[str, str]:

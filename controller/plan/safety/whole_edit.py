@@ -137,7 +137,9 @@ def _losses_in_absence(situation: Situation, factors: Mapping[str, int]) -> Iter
                 f"{min(at_risk[name]).pod} may have the only copy of some of its records",
                 "Revert the edit",
                 stakes=losses.stakes(situation, at_risk),
-                of_edit=all(factors.get(name, 0) < 2 for name in at_risk),
+                of_edit=all(
+                    min(factors.get(name, 0), situation.cluster.size) < 2 for name in at_risk
+                ),
             )
 
 

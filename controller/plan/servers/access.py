@@ -23,12 +23,16 @@ def sync_access(situation: Situation) -> Decision | None:
 
 
 def _is_as_whole_as_it_gets(situation: Situation) -> bool:
-    """Whether the servers form one cluster, but for any that only a user's order could let in."""
-    inside = [member for member in situation.voters if not situation.stays_out(member)]
+    """Whether the servers form one cluster, but for any that have no users and cannot get in.
+
+    One that has users must not miss a new password, or we could no longer log in to it.
+    """
+    outside = [
+        m for m in situation.voters if situation.stays_out(m) and m.facts and m.facts.lacks_users
+    ]
+    inside = (member for member in situation.voters if member not in outside)
     keys = {member.facts.cluster_key if member.facts and member.joined else "" for member in inside}
-    return situation.formed or (
-        len(inside) < len(situation.voters) and len(keys) == 1 and "" not in keys
-    )
+    return situation.formed or (bool(outside) and len(keys) == 1 and "" not in keys)
 
 
 def replace_known_passwords(situation: Situation) -> Decision | None:

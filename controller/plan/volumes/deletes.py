@@ -161,15 +161,16 @@ def _has_read_old_disks(situation: Situation, member: Member, name: str) -> bool
 def _has_reloaded(situation: Situation, member: Member, name: str) -> bool:
     """Whether its records may be those of an earlier server, seen by us or not.
 
-    One that was never known to serve, and has yet to join, has them from nowhere else. One that no
-    operator saw start is not the pod for which its claims were prepared.
+    A pod of which the custody knows nothing has them from nowhere else if it has yet to join. If no
+    operator saw it start, it is not the pod for which its claims were prepared.
     """
     if (pod := member.pod) is None or pod.restarted_warm:
         return False
-    stranger = not (member.joined or member.name in situation.has_served)
+    held = situation.ledger.custody.get(name, Custody())
+    stranger = all(store.pod != member.name for store in held.stores)
     unanswered = pod.metadata.annotations.refill == ASK
     successor = unanswered and not any(claim.state for claim in member.claims.values())
-    if not (pod.restarts or stranger or (successor and member.name not in situation.has_served)):
+    if not (pod.restarts or (stranger and (successor or not member.joined))):
         return False
     on_disks = any(n.name == name and n.revives for n in _on_disks(situation, member))
     return on_disks and any(n.name == name and n.objects for n in member.namespaces)

@@ -13,6 +13,7 @@ from tests.soak.events import (
     LoseStatus,
     NoCapacity,
     Revert,
+    Split,
 )
 from tests.soak.history import report, site_after
 from tests.soak.intent import Intent
@@ -167,3 +168,20 @@ def test_a_possible_loss_is_told_once(intent, steps, events):
     site = site_after(script := Script(intent, steps))
     assert site.trace.violation is None, report(script, site.trace)
     assert site.trace.counts["event RecordsMayBeLost"] == events
+
+
+def test_a_retired_rack_that_a_split_leaves_alone_does_not_pass_for_the_whole_cluster():
+    script = Script(
+        Intent(enterprise=True, strong=True, size=2, racks=((1, ""),), storage="file"),
+        [
+            (0.1, Edit({"racks": ((2, ""),), "size": 3, "image": "8.1.1.2"})),
+            (36, Split((0, 1), 12)),
+            (0.1, Edit({"image": "8.1.1.3"})),
+        ],
+        migration_seconds=40,
+        reaction_seconds=0.5,
+        unhurried=True,
+    )
+    trace = "\n".join(site_after(script).trace.lines)
+    before, healed, _ = trace.partition("the split heals")
+    assert healed and "delete Pod" not in before

@@ -8,7 +8,7 @@ from controller.resources import contract
 from informers.resource import CLAIMS, PODS
 from tests.sandbox.asd.placement import PARTITIONS
 from tests.soak.api import annotations_of
-from tests.soak.events import LoseDisk, LoseStatus, StopOperator, begin
+from tests.soak.events import LoseDisk, LoseStatus, NoCapacity, StopOperator, begin
 from tests.soak.intent import NAME
 from tests.soak.process import POLLED
 from tests.unit.scenarios.virtual_cluster import RECORDS
@@ -142,6 +142,14 @@ async def test_where_nothing_was_ever_deleted_no_disk_is_given_up(loaded):
     cluster = await loaded(storage="file", size=3)
     await cluster.roll_out(**NEW_IMAGE)
     await cluster.roll_out(image="8.1.1.1")
+    assert refills(cluster) == []
+    assert not cluster.condition(BACK)
+
+
+async def test_nor_is_one_whose_pod_returns_only_after_the_rest_have_settled(loaded):
+    cluster = await loaded(storage="file", size=3)
+    cluster.site.spawn(begin(cluster.site, NoCapacity(10)))
+    await cluster.roll_out(**NEW_IMAGE)
     assert refills(cluster) == []
     assert not cluster.condition(BACK)
 
