@@ -218,7 +218,7 @@ def test_drains_stay_safe_while_the_operator_is_down(sandbox, clusters, start_op
     assert gated.data.records("test") == RECORDS
 
 
-def test_a_crashing_pod_can_be_drained_while_the_members_cannot(sandbox, clusters):
+def test_a_crashing_pod_can_be_drained_while_the_members_cannot(sandbox, clusters, nodes):
     cluster = fill(clusters.create(parallel_manifest()))
     crashed = {"db-0-2": cluster.pod_uids()["db-0-2"]}
     cluster.pod("db-0-2").set(crashing=True)
@@ -226,6 +226,10 @@ def test_a_crashing_pod_can_be_drained_while_the_members_cannot(sandbox, cluster
     cluster.wait_until(lambda: budget(sandbox, cluster)["spec"]["minAvailable"] == 3)
     wait_allowed(sandbox, cluster, 0)
     assert not sandbox.api.evict("db-0-0", cluster.namespace)
+    # Its records are in memory, so it stays protected until a drain is waiting for it.
+    cluster.wait_until(lambda: hints(cluster)["db-0-2"] == PROTECTED)
+    assert not sandbox.api.evict("db-0-2", cluster.namespace)
+    nodes.cordon(hosts(cluster)["db-0-2"])
     cluster.wait_until(lambda: hints(cluster)["db-0-2"] == FREE)
     cluster.wait_until(lambda: sandbox.api.evict("db-0-2", cluster.namespace))
 
