@@ -153,6 +153,9 @@ async def _session(
         reason = getattr(error, "verify_message", None) or error.reason or error
         raise InfoError(f"TLS with {endpoint} failed: {reason}") from None
     except OSError as error:
+        # asyncio reports a handshake that the server breaks off as a reset with no number.
+        if endpoint.tls and isinstance(error, ConnectionResetError) and not error.errno:
+            raise InfoError(f"TLS with {endpoint} failed: it closed the connection") from None
         reason = os.strerror(error.errno) if error.errno and error.errno > 0 else repr(error)
         raise InfoError(f"{endpoint} cannot be reached: {reason}") from None
     except ValueError as error:  # a WireError, or a name that TLS or the resolver cannot encode

@@ -29,9 +29,14 @@ def track_absent(situation: Situation) -> dict[str, int]:
 
 def patience(situation: Situation) -> float:
     """Say how long any wait may go without asking, as a server may be about to join unseen."""
-    outside = (m.pod for m in situation.running if m.pod and m.reply and not m.joined)
-    ages = (situation.picture.now - pod.server_started for pod in outside)
-    return min((EAGER if age <= _STARTING_SECONDS else 1 for age in ages), default=math.inf)
+    outside = (member for member in situation.running if member.reply and not member.joined)
+    return min((EAGER if _is_starting(situation, m) else 1 for m in outside), default=math.inf)
+
+
+def _is_starting(situation: Situation, member: Member) -> bool:
+    is_new = member.pod and situation.picture.now - member.pod.server_started <= _STARTING_SECONDS
+    troubled = isinstance(member.reply, Silence) and _REFUSED not in member.reply.cause
+    return bool(is_new) and not troubled
 
 
 def terminating_wait(members: list[Member]) -> Wait:
