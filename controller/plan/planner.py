@@ -16,6 +16,7 @@ from controller.plan.rollout.growth import grow
 from controller.plan.rollout.hibernation import asleep, hibernate
 from controller.plan.rollout.needs import Need, NeedsResize, list_needs
 from controller.plan.rollout.operation import track_operation
+from controller.plan.rollout.protection import protection_chores
 from controller.plan.rollout.racks import (
     factor_chores,
     rack_objects,
@@ -35,17 +36,15 @@ from controller.plan.rollout.resize import resize, shape_chores
 from controller.plan.rollout.restart import restart, restart_queue
 from controller.plan.rollout.roster import (
     restarts_precede_roster,
-    restore_roster,
     retired_in_the_way,
     set_roster,
 )
 from controller.plan.rollout.timing import backup_wait, put_off
 from controller.plan.safety.consent import after_rollout, track_consent
 from controller.plan.safety.custody import track_custody
-from controller.plan.safety.evictions import allowance, protection_chores
+from controller.plan.safety.evictions import allowance
 from controller.plan.safety.guard import guard
 from controller.plan.safety.settlement import settled
-from controller.plan.safety.unsettled import patience, track_absent
 from controller.plan.servers.access import replace_known_passwords, sync_access, track_access
 from controller.plan.servers.fill_delay import fill_delays
 from controller.plan.servers.mesh import departures, forget_alumni, tips
@@ -82,6 +81,9 @@ from controller.plan.volumes.deletes import about_to_stop, track_deletes
 from controller.plan.volumes.expansion import expansion_chores
 from controller.plan.volumes.metadata import metadata_chores
 from controller.plan.volumes.refill import outdated_handovers, refill_chores
+from controller.plan.waits.explain import explained
+from controller.plan.waits.pods import track_absent
+from controller.plan.waits.servers import patience
 
 PAUSED = Wait(
     reason="Paused",
@@ -133,6 +135,7 @@ def plan_for(situation: Situation, delayed: Wait | None) -> Plan:
     if cleaning_hold and isinstance(outcome, Wait) and not (outcome.held or obstacle):
         outcome = cleaning_hold
     if isinstance(outcome, Wait):
+        outcome = explained(situation, outcome)
         outcome = structs.replace(outcome, poll=min(outcome.poll, patience(situation)))
 
     changing = outcome.changing if isinstance(outcome, Wait) else not isinstance(outcome, Done)
@@ -192,7 +195,7 @@ def _decide(situation: Situation, needs: Mapping[str, Need]) -> Decision | None:
     # Before growing, or a pod could rejoin on a volume that has missed deletes.
     if release := release_claims(situation):
         return release
-    growth = restore_roster(situation) or grow(situation, needs.keys())
+    growth = grow(situation, needs.keys())
     if growth and not isinstance(growth.outcome, Wait):
         return growth
     # A held repair lets the cluster grow, but no other pod is changed or stopped beside it.

@@ -18,10 +18,12 @@ from controller.plan.steps import (
     Decision,
     DeleteUnboundClaim,
     Grow,
+    SafeCheck,
     Wait,
     ref_of,
 )
 from controller.plan.volumes.claims import fits
+from controller.plan.waits.explain import explained
 from controller.resources.contract import STALE
 
 
@@ -135,8 +137,9 @@ def _ordered_wait(situation: Situation, outdated: Collection[str]) -> Wait | Non
     ]
     if not unready:
         return None
-    cause = settled(situation)
+    cause: SafeCheck | Wait = settled(situation)
     if isinstance(cause, Wait):
+        cause = explained(situation, cause)
         phase = "ScalingUp" if cause.phase == "InProgress" else cause.phase
         return structs.replace(cause, phase=phase, changing=True)
     return Wait(

@@ -15,7 +15,7 @@ migrate, and `settled` also asks that no pod is missing or stopping.
     losses                whether records would go with those stores
     handover              the further proof on which a restarted pod gives up its disk
     membership            which pods the cluster has to settle for
-    settlement, unsettled whether it has settled, and why not
+    settlement            whether it has settled
     batches, capacity     whether the rest can do without those servers
     consent               the one loss that the user has accepted
     succession            whether a write of a takeover leaves every pod and claim in place

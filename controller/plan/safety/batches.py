@@ -1,8 +1,8 @@
 """How many pods may be down together, so that a copy always stays up."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from controller.database.client.facts import NamespaceFacts, node_of_entry
+from controller.database.client.facts import node_of_entry
 from controller.database.config.tree import min_cluster_size_of
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation, names
@@ -100,18 +100,10 @@ def copies_are_on_other_racks(
     """Judged by the rack ids that the nodes report, not by those that the manifest asks for."""
     if not situation.cluster.edition.rack_aware:
         return False
+    holding = [n for m in situation.running if m.facts for n in m.facts.with_partitions]
     for name in namespaces:
         theirs = {n.rack_id for m in members for n in m.namespaces if n.name == name}
-        others = {facts.rack_id for facts in _holders(situation, name)} - theirs
+        others = {n.rack_id for n in holding if n.name == name and not n.quiesced} - theirs
         if len(theirs) != 1 or not others or situation.copies(name) < 2:
             return False
     return True
-
-
-def _holders(situation: Situation, name: str) -> Iterator[NamespaceFacts]:
-    """Yield the facts of the servers that are given partitions: on the roster, and not quiesced."""
-    for member in situation.running:
-        for facts in (n for n in member.namespaces if n.name == name and not n.quiesced):
-            listed = member.facts and member.facts.node_id in map(node_of_entry, facts.roster)
-            if listed or not facts.strong_consistency:
-                yield facts

@@ -1,19 +1,14 @@
 """What drains and node autoscalers may do. It follows the state of the data."""
 
-from collections.abc import Iterator
-
-from controller.observed.pods import DO_NOT_DISRUPT, EVICTION_HINTS, SAFE_TO_EVICT, Pod
 from controller.plan.safety.batches import most_down, quorum_without
 from controller.plan.safety.capacity import overflow_without
 from controller.plan.safety.effects import lost_in_restart
-from controller.plan.safety.guard import guard
 from controller.plan.safety.losses import left_in_pod
 from controller.plan.safety.settlement import settled
-from controller.plan.state.local_volumes import has_records_on_host, is_tied_to_node, local_claims
+from controller.plan.state.local_volumes import local_claims
 from controller.plan.state.members import Member
-from controller.plan.state.situation import JOIN_GRACE_SECONDS, Situation, names
-from controller.plan.steps import Allowance, Cleared, LeaveBudget, PatchPod, Wait
-from controller.resources.contract import BUDGETED
+from controller.plan.state.situation import Situation, names
+from controller.plan.steps import Allowance, Wait
 
 
 def allowance(situation: Situation, *, changing: bool) -> Allowance | None:
@@ -62,29 +57,6 @@ def allowance(situation: Situation, *, changing: bool) -> Allowance | None:
     )
 
 
-def protection_chores(situation: Situation, allowed: Allowance) -> Iterator[PatchPod | Cleared]:
-    """Keep each pod's place in the budget, and its hints for node autoscalers, up to date."""
-    for member in situation.members:
-        pod = member.pod
-        if pod is None or member.departing:
-            continue
-        waited = situation.picture.now - pod.server_started > JOIN_GRACE_SECONDS
-        free = _free_to_go(situation, member)
-        # As soon as it runs again: it may be the only copy before we hear that it has joined.
-        back = member.joined or pod.ready or (member.running and not waited) or member.stuck
-        budgeted = pod.metadata.labels.budgeted is not None
-        labels = {BUDGETED: "true"} if back and not (free or budgeted) else {}
-        annotations = _hints(situation, member, pod, allowed) if pod.spec.node_name else {}
-        if labels or annotations:
-            yield PatchPod(pod=member.ref, labels=labels, annotations=annotations)
-        # A shut budget would keep a pod that is no member on its node for ever. Only the nodes can
-        # tell of one that joined, and crashed, while we were not looking.
-        if free and budgeted and pod.initialised and situation.picture.replies_current:
-            verdict = guard(situation, LeaveBudget(pod=member.ref))
-            if isinstance(verdict, Cleared):
-                yield verdict
-
-
 def _sole_volatile_copy(situation: Situation) -> str:
     """Name a namespace whose single copy an eviction would destroy.
 
@@ -106,7 +78,7 @@ def _may_rotate(member: Member) -> bool:
     return member.target is not None and member.target.rack.storage.delete_local_on_restart
 
 
-def _free_to_go(situation: Situation, member: Member) -> bool:
+def free_to_go(situation: Situation, member: Member) -> bool:
     """Whether it may be evicted whatever the budget says, as it neither serves nor has a last copy.
 
     Its server may yet start and take writes while no operator runs. So if those would go with the
@@ -118,29 +90,3 @@ def _free_to_go(situation: Situation, member: Member) -> bool:
     if member.stuck:
         return not left_in_pod(situation, member)
     return situation.stays_out(member) and not any(n.objects for n in member.namespaces)
-
-
-def _hints(
-    situation: Situation, member: Member, pod: Pod, allowed: Allowance
-) -> dict[str, str | None]:
-    """Without `safe-to-evict: "true"`, Cluster Autoscaler never moves a pod with an emptyDir."""
-    rack = member.target.rack if member.target else None
-    pinned = has_records_on_host(member) or is_tied_to_node(situation, member)
-    protect = pinned or (allowed.pods == 0 and not _free_to_go(situation, member))
-    ours = {DO_NOT_DISRUPT: "true" if protect else "", SAFE_TO_EVICT: str(not protect).lower()}
-    from_spec = rack.pod.metadata.annotations if rack else {}
-    annotations = pod.metadata.annotations
-    found = {DO_NOT_DISRUPT: annotations.do_not_disrupt, SAFE_TO_EVICT: annotations.safe_to_evict}
-    last = dict(zip(ours, (annotations.eviction_hints or ",").split(",", 1), strict=False))
-
-    patch: dict[str, str | None] = {}
-    given = []
-    for key, default in ours.items():
-        by_hand = key not in from_spec and found[key] not in ("", last.get(key))
-        value = from_spec.get(key, default)
-        given.append("" if by_hand else value)
-        if not by_hand and found[key] != value:
-            patch[key] = value or None
-    if ",".join(given) != annotations.eviction_hints:
-        patch[EVICTION_HINTS] = ",".join(given)
-    return patch

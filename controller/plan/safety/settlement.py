@@ -5,44 +5,44 @@ from collections.abc import Sequence
 
 from controller.plan.safety.batches import below_quorum
 from controller.plan.safety.membership import cut_off_by_edit
-from controller.plan.safety.unsettled import (
-    disagreement_wait,
-    down_wait,
-    partitions_wait,
-    terminating_wait,
-)
 from controller.plan.servers.quiescing import check_before_fills
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation, names
 from controller.plan.steps import PATIENT, SafeCheck, Wait
 
 
+class Unsettled(Wait, frozen=True, kw_only=True):
+    """The cluster is not settled. `plan.waits` finds out why, and words that for status."""
+
+    reason: str = "NotSettled"
+    message: str = "Waiting for the cluster to settle."
+    stopping: tuple[str, ...] = ()  # the pods that are awaited; with none, the servers disagree
+    down: tuple[str, ...] = ()
+
+
 def settled(
     situation: Situation, *, whole: bool = False, returning: Sequence[Member] = ()
-) -> SafeCheck | Wait:
-    """The check that a disruptive step must repeat, or the reason why there can be none.
+) -> SafeCheck | Unsettled:
+    """Return the check that a disruptive step must repeat, if the cluster is settled.
 
     With `whole`, no pod is excused: that is the bar for `Completed`, and for evictions. Members
     that are `returning` with their data need not wait for the fills that their own quiesce set off.
     """
     members = situation.members
-    if leaving := [m for m in members if m.departing and not situation.forced_off(m)]:
-        return terminating_wait(leaving)
+    if stopping := tuple(m.name for m in members if m.departing and not situation.forced_off(m)):
+        return Unsettled(stopping=stopping)
     excused = set() if whole else excused_pods(situation)
-    if down := [m for m in members if not m.running and m.name not in excused]:
-        return down_wait(situation, down)
-    if situation.formed and (wait := partitions_wait(situation)):
-        return wait
-    if situation.agreement is None:
-        return check_before_fills(situation, returning) or disagreement_wait(situation)
-    return situation.agreement
+    if down := tuple(m.name for m in members if not m.running and m.name not in excused):
+        return Unsettled(down=down)
+    if _lacks_partitions(situation):
+        return Unsettled()
+    return situation.agreement or check_before_fills(situation, returning) or Unsettled()
 
 
 def cannot_settle(situation: Situation) -> bool:
     """Whether the servers are too few, one stays apart, or strong consistency waits for one."""
-    stalled = situation.formed and partitions_wait(situation) is not None
     apart = any(map(situation.stays_out, situation.voters)) or bool(cut_off_by_edit(situation))
-    return stalled or apart or not situation.running or below_quorum(situation)
+    return _lacks_partitions(situation) or apart or not situation.running or below_quorum(situation)
 
 
 def budget_wait(situation: Situation) -> Wait | None:
@@ -94,6 +94,15 @@ def excused_pods(situation: Situation) -> set[str]:
             ):
                 excused.add(member.name)
     return excused
+
+
+def _lacks_partitions(situation: Situation) -> bool:
+    """Whether the servers form a cluster, in which strong consistency withholds partitions."""
+    return situation.formed and any(
+        (n.strong_consistency and not n.roster) or n.dead_partitions or n.unavailable_partitions
+        for member in situation.running
+        for n in member.namespaces
+    )
 
 
 def _broken_by_edit(situation: Situation, member: Member) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import structs
 
+from controller.observed.objects import Claim
 from controller.plan.safety import losses
 from controller.plan.safety.capacity import overflow_after_edit
 from controller.plan.safety.consent import Objection, as_one
@@ -16,7 +17,7 @@ from controller.plan.state.claim_notes import (
     UNLISTED,
     USED_BY,
     configured_contents,
-    recorded_contents,
+    live_contents,
     recorded_store,
 )
 from controller.plan.state.locate import next_store
@@ -107,10 +108,8 @@ def _left_out(situation: Situation) -> Iterator[Objection]:
     left = sorted(
         name
         for name, claim in situation.picture.claims.items()
-        if name not in mounted and not claim.state and not claim.terminating
-        if claim.metadata.annotations.get(USED_BY) != situation.cluster.uid
-        if UNLISTED in claim.metadata.annotations
-        or any(not content.dirty for content in recorded_contents(claim).values())
+        if name not in mounted and _is_inherited(situation, claim)
+        if UNLISTED in claim.metadata.annotations or live_contents(claim)
     )
     if left:
         rest = f" and {len(left) - _CLAIMS_NAMED} more" if len(left) > _CLAIMS_NAMED else ""
@@ -158,11 +157,10 @@ def _losses_on_kept_claims(situation: Situation) -> Iterator[Objection]:
 def _overwritten(place: Member, target: Target) -> Iterator[Objection]:
     """Object where a file or device would be wiped for another namespace, even in a new cluster."""
     for volume, wanted in configured_contents(target.settings, target.rack.storage).items():
-        claim = place.claims.get(volume)
-        if claim is None or claim.state or claim.terminating:
+        if (claim := place.claims.get(volume)) is None:
             continue
-        for key, content in recorded_contents(claim).items():
-            if key in wanted and content.namespace != wanted[key].namespace and not content.dirty:
+        for key, content in live_contents(claim).items():
+            if key in wanted and content.namespace != wanted[key].namespace:
                 yield Objection(
                     f"the claim {claim.metadata.name} has records of namespace "
                     f"{content.namespace}, and would be wiped for {wanted[key].namespace}",
@@ -173,12 +171,8 @@ def _overwritten(place: Member, target: Target) -> Iterator[Objection]:
 
 def _unread(situation: Situation, place: Member) -> Iterator[Objection]:
     """Object where a new cluster would mount an earlier one's claim, and not find its records."""
-    for claim in place.claims.values():
-        ours = claim.metadata.annotations.get(USED_BY) == situation.cluster.uid
-        contents = (
-            () if ours or claim.state or claim.terminating else recorded_contents(claim).values()
-        )
-        for name in sorted({content.namespace for content in contents if not content.dirty}):
+    for claim in (claim for claim in place.claims.values() if _is_inherited(situation, claim)):
+        for name in sorted({content.namespace for content in live_contents(claim).values()}):
             kept, later = recorded_store(claim, place.name, name), next_store(place, name)
             if kept and not (later and kept.goes_on_in(later)):
                 yield Objection(
@@ -187,6 +181,12 @@ def _unread(situation: Situation, place: Member) -> Iterator[Objection]:
                     "Give the namespace the files, mounts and cold-start-empty that it had",
                     stakes=frozenset([f"{name}/{place.name}"]),
                 )
+
+
+def _is_inherited(situation: Situation, claim: Claim) -> bool:
+    """Whether an earlier cluster of this name has left it, and not given it up."""
+    ours = claim.metadata.annotations.get(USED_BY) == situation.cluster.uid
+    return not (ours or claim.state or claim.terminating)
 
 
 def _is_new(situation: Situation) -> bool:

@@ -16,7 +16,7 @@ NODE = "acko.io/node"  # where that pod ran, which is where a local volume is
 DRAINED = "acko.io/node-drained"  # that node was being drained when it was last seen
 ADOPTED = "acko.io/adopted"  # someone else made the claim
 CONTENTS = "acko.io/contents"
-UNLISTED = "acko.io/contents-unlisted"  # it may have data, but its rack was retired too soon to say
+UNLISTED = "acko.io/contents-unlisted"  # a server has run on it, and may have left any data
 PLACES = "acko.io/places"  # where on it each namespace is, if a cold start reads that
 HANDOVER = "acko.io/handover"
 VERSION = "acko.io/server-version"  # of the last server that was seen to run on it
@@ -60,6 +60,12 @@ def recorded_contents(claim: Claim) -> Contents:
         return _decode_contents(text) if text else {}
     except (msgspec.DecodeError, RecursionError):
         return {}  # nothing known means nothing wiped
+
+
+def live_contents(claim: Claim) -> dict[str, Content]:
+    """Return the files and devices whose records still count, as no wipe or deletion is due."""
+    given_up = claim.state or claim.terminating
+    return {k: c for k, c in recorded_contents(claim).items() if not (given_up or c.dirty)}
 
 
 def recorded_store(claim: Claim, pod: str, name: str) -> Store | None:

@@ -47,9 +47,8 @@ class Picture(Struct, frozen=True, kw_only=True, dict=True):
     ledger: Ledger = Ledger()
     accepted_size: int = 0
     loss_named: bool = False  # this generation's status offers the annotation that accepts a loss
-    resumed: bool = (
-        False  # the ledger is an earlier operator's, so anything may have happened since
-    )
+    # The ledger is an earlier operator's, so anything may have happened since.
+    resumed: bool = False
     hpa_aimed: bool = False  # an HPA writes the size, whether or not it was handed over
     backup: RunningBackup | None = None
 

@@ -87,9 +87,13 @@ class Situation:
 
     def stays_out(self, member: Member) -> bool:
         """Whether its server says that it is outside any cluster, and has had its time to join."""
-        if member.pod is None or member.facts is None or member.joined:
-            return False
-        return self.picture.now - member.pod.server_started > JOIN_GRACE_SECONDS
+        outside = member.pod is not None and member.facts is not None and not member.joined
+        return outside and not self.just_started(member)
+
+    def just_started(self, member: Member) -> bool:
+        """Whether its server has started so lately that it cannot be expected to have joined."""
+        pod = member.pod
+        return pod is not None and self.picture.now - pod.server_started <= JOIN_GRACE_SECONDS
 
     def named(self, pods: Iterable[str]) -> list[Member]:
         return [self._by_name[pod] for pod in pods]

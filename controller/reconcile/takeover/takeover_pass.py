@@ -6,6 +6,7 @@ from controller.plan.ledger.entries import Ledger
 from controller.plan.safety.guard import guard
 from controller.plan.state.situation import Situation
 from controller.plan.steps import EAGER, PATIENT, Cleared, Wait
+from controller.plan.waits.explain import explained
 from controller.reconcile.act.confirm import passes
 from controller.reconcile.act.context import PassContext
 from controller.reconcile.observe.caches import DECODERS
@@ -131,7 +132,9 @@ class TakeoverPass(Pass):
         verdicts = [guard(situation, move.act) for move in stage.moves]
         for verdict in verdicts:
             if isinstance(verdict, Wait):
-                return await self._stand_by(verdict if verdict.held else _unsettled(verdict))
+                return await self._stand_by(
+                    verdict if verdict.held else _unsettled(situation, verdict)
+                )
         if estate.status.get("reason") != _UNDER_WAY.reason:
             await self._stand_by(_UNDER_WAY)
             return 0
@@ -228,6 +231,7 @@ class TakeoverPass(Pass):
             self.memory.announced = frozenset([(reason, message)])
 
 
-def _unsettled(cause: Wait) -> Wait:
+def _unsettled(situation: Situation, wait: Wait) -> Wait:
+    cause = explained(situation, wait)
     message = f"The cluster is not taken over before it has settled. {cause.message}"
     return Wait(reason="TakeoverUnsettled", message=message, poll=1)
