@@ -229,6 +229,8 @@ class SetRoster(Act, frozen=True, kw_only=True):
     rosters: Mapping[str, tuple[str, ...]]  # these two by namespace
     dropped: Mapping[str, tuple[str, ...]]  # the pods that come off, unless the user forces it
     urgent: bool  # the cluster cannot settle before it
+    told: tuple[str, ...]  # the pods that get the order
+    rejoins: str = ""  # a pod that brings the roster into force, if the principal takes no order
 
 
 class OrderCleaning(Act, frozen=True, kw_only=True):

@@ -69,9 +69,9 @@ async def recluster(endpoints: Iterable[Endpoint]) -> None:
 
 
 async def reset_heartbeats(endpoint: Endpoint) -> None:
-    """Frees a cluster jammed by unequal replication factors, once they are equal again.
+    """Have a node join anew, so that the cluster forms again. The node keeps its data.
 
-    It works on any node but the principal, and that node keeps its data.
+    On any node but the principal, that frees a jam once the replication factors are equal again.
     """
     await _order(endpoint, "set-config:context=network;heartbeat.protocol=reset")
 

@@ -11,6 +11,8 @@ from msgspec import structs
 from controller.database.config.live import LiveChange, compare, with_replication_factors
 from controller.database.config.tree import Config, factors_of
 from controller.plan.ledger.entries import Jam, Ledger
+from controller.plan.rollout.needs import NeedsRestart
+from controller.plan.rollout.restart import restart_of
 from controller.plan.rollout.templates import template_wait
 from controller.plan.safety.guard import guard
 from controller.plan.safety.membership import is_member
@@ -24,7 +26,6 @@ from controller.plan.steps import (
     Decision,
     Recluster,
     ResetHeartbeat,
-    Restart,
     SetFactors,
     Wait,
 )
@@ -185,7 +186,10 @@ def _free(situation: Situation, ledger: Ledger, jam: Jam) -> Decision | None:
 
 
 def _restart_outsider(situation: Situation, member: Member) -> Cleared | None:
-    if is_member(situation, member):
+    """Restart a server that is outside the cluster. One whose pod has records stays in that."""
+    can_warm = situation.cluster.edition.warm_restart and member.current and not member.inherited
+    if is_member(situation, member, pod_stays=can_warm):
         return None
-    verdict = guard(situation, Restart(pods=(member.ref,), reason="ConfigChanged"))
+    need = NeedsRestart(reason="ConfigChanged", warm=is_member(situation, member))
+    verdict = guard(situation, restart_of([member], {member.name: need}))
     return verdict if isinstance(verdict, Cleared) else None

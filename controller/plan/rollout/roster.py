@@ -8,7 +8,7 @@ from controller.plan.safety.settlement import excused_pods, settled
 from controller.plan.servers.access import any_secured, unfit_for_users
 from controller.plan.state.members import Member, node_id_of
 from controller.plan.state.situation import Situation
-from controller.plan.steps import PATIENT, Cleared, Decision, SafeCheck, SetRoster, Wait
+from controller.plan.steps import PATIENT, Decision, SafeCheck, SetRoster, Wait
 from controller.resources.contract import node_id
 
 
@@ -41,19 +41,20 @@ def set_roster(situation: Situation) -> Decision | None:
             dropped[facts.name] = _dropped_pods(situation, facts, wanted | forced)
     if not rosters:
         return None
+    told = situation.running
     if _lacks_permission(situation):
-        return _await_permission(situation, min(rosters))
-    act = SetRoster(rosters=rosters, dropped=dropped, urgent=isinstance(check, Wait))
+        # With no roster, the restarts that would bring the users can never take place.
+        told = tuple(member for member in told if _is_open(member))
+        if not told or all(facts.roster for facts in consistent):
+            return _await_permission(situation, min(rosters))
+    act = SetRoster(
+        rosters=rosters,
+        dropped=dropped,
+        urgent=isinstance(check, Wait),
+        told=tuple(member.name for member in told),
+        rejoins="" if _principal(situation) in told else told[0].name,
+    )
     return Decision(outcome=guard(situation, act))
-
-
-def restore_roster(situation: Situation) -> Decision | None:
-    """Set a missing roster before secured pods join, as none may be set again until all are so."""
-    about_to_secure = is_secured(situation.cluster.racks[0].config) and not any_secured(situation)
-    facts = (n for member in situation.running for n in member.namespaces)
-    missing = about_to_secure and any(n.strong_consistency and not n.roster for n in facts)
-    decision = set_roster(situation) if missing else None
-    return decision if decision and isinstance(decision.outcome, Cleared) else None
 
 
 def restarts_precede_roster(situation: Situation) -> bool:
@@ -118,6 +119,16 @@ def _too_short(facts: NamespaceFacts, wanted: set[str]) -> Objection | None:
 def _lacks_permission(situation: Situation) -> bool:
     """Until users are synced there is only the server's default account, which is no sys-admin."""
     return any_secured(situation) and not situation.ledger.access
+
+
+def _is_open(member: Member) -> bool:
+    """Whether its server has joined, and takes orders with no login."""
+    secured = is_secured(member.next_settings) or (member.facts and member.facts.lacks_users)
+    return member.joined and not secured
+
+
+def _principal(situation: Situation) -> Member:
+    return max(situation.voters, key=lambda m: m.facts.node_id.zfill(16) if m.facts else "")
 
 
 def _await_permission(situation: Situation, namespace: str) -> Decision | None:

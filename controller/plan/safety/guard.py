@@ -123,7 +123,8 @@ def objection_to(situation: Situation, act: Risky) -> Objection | None:
 def _missed(situation: Situation, act: Risky, effect: Effect) -> list[Member]:
     """Return the members that the rest must do without. A hibernation leaves no rest."""
     stopped = () if isinstance(act, steps.Hibernate) else effect.stopped
-    return [member for member in stopped if is_member(situation, member)]
+    warm = isinstance(act, steps.Restart) and bool(act.warm)
+    return [member for member in stopped if is_member(situation, member, pod_stays=warm)]
 
 
 def _before_stop(

@@ -12,18 +12,18 @@ from controller.plan.steps import SafeCheck
 RETURN_SECONDS = 120  # time enough to attach a volume and pull an image
 
 
-def is_member(situation: Situation, member: Member) -> bool:
+def is_member(situation: Situation, member: Member, *, pod_stays: bool = False) -> bool:
     """Whether its server runs, and is neither outside any cluster nor cut off by an edit.
 
     A silent server is a member, since it may hold the only copy. So is one outside any cluster
-    that has records which its pod would take along.
+    that has records which its pod would take along, unless only the server is to stop.
     """
     if not member.running or is_cut_off(situation, member):
         return False
     if member.facts is None or member.joined:
         return True
-    stores = situation.stores_of(member)
-    return any(n.objects and stores[n.name].dies_with != "claims" for n in member.namespaces)
+    stores, kept = situation.stores_of(member), ("claims", "pod") if pod_stays else ("claims",)
+    return any(n.objects and stores[n.name].dies_with not in kept for n in member.namespaces)
 
 
 def is_about_to_join(situation: Situation, member: Member, *, for_good: bool) -> bool:

@@ -110,8 +110,11 @@ def pruning_chores(situation: Situation) -> Iterator[PatchClaim]:
 
 
 def _stores_unlisted(member: Member) -> bool:
-    """Only the manifest says which claim has which file, and it no longer has this rack."""
-    if member.target or not member.facts or any(map(recorded_contents, member.claims.values())):
+    """Whether its server may be writing to claims whose contents are not listed.
+
+    They are listed once it answers, and only while the manifest says which claim has which file.
+    """
+    if not member.running or any(map(recorded_contents, member.claims.values())):
         return False
     return any(n.files or n.devices for n in namespaces_of(member.settings or {}))
 

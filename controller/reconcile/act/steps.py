@@ -177,13 +177,16 @@ async def _reconfigure(context: PassContext, step: steps.Reconfigure) -> None:
 
 async def _set_roster(context: PassContext, step: steps.SetRoster) -> None:
     for namespace, nodes in step.rosters.items():
-        for member in context.situation.running:
+        for member in context.situation.named(step.told):
             if any(facts.name == namespace for facts in member.namespaces):
                 await commands.set_roster(
                     context.memory.probe.endpoint(member.name), namespace, nodes
                 )
         context.event("RosterUpdated", f"The roster of namespace {namespace} is {','.join(nodes)}.")
-    await _recluster(context)
+    if step.rejoins:
+        await commands.reset_heartbeats(context.memory.probe.endpoint(step.rejoins))
+    else:
+        await _recluster(context)
 
 
 async def _manage_access(context: PassContext, step: steps.SyncAccess) -> None:

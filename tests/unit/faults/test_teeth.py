@@ -152,7 +152,10 @@ RULES = {
         Script(Intent(cache=True), [(0.1, Edit({"cache": False}))]),
     ),
     "a silent node may hold the only copy": Rule(
-        {membership.is_member: lambda _, member: member.joined, losses.last_copies: always({})},
+        {
+            membership.is_member: lambda _, member, **__: member.joined,
+            losses.last_copies: always({}),
+        },
         Script(
             Intent(),
             [(JOIN_GRACE_SECONDS, Freeze(0, 9)), (0, Freeze(1, 9)), (0.1, NEW_IMAGE)],
