@@ -1,7 +1,8 @@
 """Holds the operator to its promise that deleted records stay deleted, or that it says otherwise.
 
 A refill is owed to a pod that left a settled cluster on the operator's word, or slowly enough for
-it to see, if nothing has failed since and the servers that it left still have every record.
+it to see, if nothing has failed since and the servers that it left still have every record. None is
+owed once the user has lowered the factor to 1.
 """
 
 import contextlib
@@ -58,7 +59,8 @@ class Revivals:
         site.trace.note("oracle", f"{running.name} reads {back.bit_count()} deleted records")
         self._read_back |= back
         self._untold |= back
-        if owed and back & owed.records and self._could_have_refilled(owed):
+        doubled = copies.in_stores(s for s in cold if s.config.number("replication-factor") > 1)
+        if owed and back & owed.records & doubled and self._could_have_refilled(owed):
             site.trace.fail("revived", f"{running.name} brings deleted records back needlessly")
 
     def forget(self):

@@ -11,8 +11,6 @@ from msgspec import structs
 from controller.database.config.live import LiveChange, compare, with_replication_factors
 from controller.database.config.tree import Config, factors_of
 from controller.plan.ledger.entries import Jam, Ledger
-from controller.plan.rollout.needs import NeedsRestart
-from controller.plan.rollout.restart import restart_of
 from controller.plan.rollout.templates import template_wait
 from controller.plan.safety.guard import guard
 from controller.plan.safety.membership import is_member
@@ -26,9 +24,11 @@ from controller.plan.steps import (
     Decision,
     Recluster,
     ResetHeartbeat,
+    Restart,
     SetFactors,
     Wait,
 )
+from controller.resources.contract import WARM_RESTART
 
 RESETS_BEFORE_RESTART = 2
 
@@ -187,9 +187,12 @@ def _free(situation: Situation, ledger: Ledger, jam: Jam) -> Decision | None:
 
 def _restart_outsider(situation: Situation, member: Member) -> Cleared | None:
     """Restart a server that is outside the cluster. One whose pod has records stays in that."""
-    can_warm = situation.cluster.edition.warm_restart and member.current and not member.inherited
-    if is_member(situation, member, pod_stays=can_warm):
-        return None
-    need = NeedsRestart(reason="ConfigChanged", warm=is_member(situation, member))
-    verdict = guard(situation, restart_of([member], {member.name: need}))
+    restart, pod = Restart(pods=(member.ref,), reason="ConfigChanged"), member.pod
+    if is_member(situation, member):
+        can_warm = situation.cluster.edition.warm_restart and not member.inherited
+        file_is_right = member.settings and not settings_in_force(situation, member)
+        if not (pod and can_warm and file_is_right) or is_member(situation, member, pod_stays=True):
+            return None
+        restart = structs.replace(restart, warm={WARM_RESTART: pod.instance})
+    verdict = guard(situation, restart)
     return verdict if isinstance(verdict, Cleared) else None

@@ -45,8 +45,12 @@ def set_roster(situation: Situation) -> Decision | None:
     if _lacks_permission(situation):
         # With no roster, the restarts that would bring the users can never take place.
         told = tuple(member for member in told if _is_open(member))
-        if not told or all(facts.roster for facts in consistent):
+        erased = {n.name for m in told for n in m.namespaces if not n.roster} & rosters.keys()
+        if not erased:
             return _await_permission(situation, min(rosters))
+        rosters, dropped = (
+            {name: each[name] for name in sorted(erased)} for each in (rosters, dropped)
+        )
     act = SetRoster(
         rosters=rosters,
         dropped=dropped,

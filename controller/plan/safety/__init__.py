@@ -8,7 +8,8 @@ number of them that each record is on. It *survives* on the stores that are left
 that are missing. A store *serves* if its server has joined a cluster and is not about to stop. A
 namespace's *custody* is its cohorts, and the stores that have dropped out. `ledger.stores` has the
 types. `situation.agreement` is set while the running servers are one cluster with nothing to
-migrate, and `settled` also asks that no pod is missing or stopping.
+migrate, and `settled` also asks that no pod is stopping, or missing without an excuse. A `Member`
+is any pod's place in the cluster, and `membership` says whether its server counts as one.
 
     custody, evidence     how the custody follows what is observed, and what may have been missed
     effects               which servers an act stops, and which stores it destroys

@@ -35,7 +35,7 @@ class Objection(Struct, frozen=True):
 
 
 def as_one(objections: Sequence[Objection]) -> Objection | None:
-    """Join objections, so that one annotation answers all, and status names all that it answers."""
+    """Join objections, so that one annotation answers all, and status names each namespace."""
     causes: dict[frozenset[str], str] = {}  # one for each namespace
     for objection in objections:
         subjects = frozenset(stake.partition("/")[0] for stake in objection.stakes)

@@ -16,7 +16,7 @@ Stores = Mapping[str, frozenset[Store]]  # by namespace
 
 
 class Effect(Struct, frozen=True):
-    destroyed: Stores  # those that no server will find again
+    destroyed: Stores  # those that no server may find again, be they deleted, wiped or hidden
     stopped: Sequence[Member] = ()  # the pods that are deleted, or whose servers restart
     for_good: bool = False  # no pods take their place
 
@@ -29,7 +29,7 @@ def effect_of(situation: Situation, act: steps.Risky) -> Effect:
             return Effect(
                 lost_in_restart(situation, members, given_up, warm=bool(act.warm)), members
             )
-        case steps.LeaveBudget():
+        case steps.LeaveBudget():  # anyone may evict the pod from then on
             return Effect(lost_with_pods(situation, situation.named([act.pod.name])))
         case steps.Shrink():
             return Effect(stores_on(situation, act.pods), situation.named(act.pods), for_good=True)

@@ -11,7 +11,6 @@ from controller.plan.state.format_1 import custody_from_format_1
 from controller.plan.state.locate import claims_of, exists, next_store
 from controller.plan.state.members import Member, node_id_of, pod_name_of
 from controller.plan.state.situation import Situation
-from controller.plan.state.targets import wanted_factors
 from controller.resources.contract import STALE
 
 
@@ -128,8 +127,9 @@ def _traces(situation: Situation) -> dict[str, Custody]:
         if used or pod in situation.wanted_pods or pod in picture.pods:
             store = Store(pod, "claims", (short_uid(claim),), (ANYWHERE,))
             contents = list(recorded_contents(claim).values())
-            if UNLISTED in claim.metadata.annotations:  # it may have any namespace
-                contents += map(Content, wanted_factors(situation.cluster))
+            if UNLISTED in claim.metadata.annotations:  # it may have any namespace on disks
+                wanted = (n for target in situation.targets.values() for n in target.namespaces)
+                contents += (Content(n.name) for n in wanted if n.files or n.devices)
             for content in contents:
                 present = situation.stores(content.namespace).get(pod, store)
                 # With `cold-start-empty` the disks count only between two servers.

@@ -1,15 +1,15 @@
 """The one judge of every act that stops a server or destroys a store.
 
-1. A member is stopped only in a settled cluster, and only so many that a copy stays up.
+1. A member is stopped only in a settled cluster: one at a time, or so few that a copy stays up.
    A quiesced one whose data outlives its restart does not wait for its share to be copied.
-2. The rest must be able to serve without it, and have room for what moves to them.
+2. The rest must have room for what moves to them, and be able to serve if it leaves for good.
 3. Stores are destroyed only if no record goes with them, or the user has accepted that loss.
    Claims go only once the nodes have settled, so that a record is not left with a single copy.
    A new pod empties its disks sooner, for a refill, but only on the proof in `handover`.
 4. An act that rests on other copies needs a shut budget. `act.confirm` then plans it again
    on a live read, and repeats the safe check.
 
-A pod that is no member needs neither 1 nor 2, so a broken pod never blocks its own repair.
+A pod that is no member needs neither 1 nor 2, so one that cannot start never blocks its repair.
 A hibernation stops a settled cluster whole, so only 3 is left to ask.
 """
 
@@ -49,7 +49,7 @@ _UNPROVEN = Wait(reason="Observing", message="Waiting for the other servers to f
 def guard(situation: Situation, act: Risky) -> Cleared | Quiesce | Wait:
     """Clear an act, or say what has to happen first. A `held` wait needs the user."""
     effect = effect_of(situation, act)
-    members = _missed(situation, act, effect)
+    members = _members_stopped(situation, act, effect)
     check = _stop_check(situation, act, members) if members else _check(situation, act, effect)
     if isinstance(check, Wait):
         return structs.replace(check, changing=True)
@@ -60,7 +60,7 @@ def guard(situation: Situation, act: Risky) -> Cleared | Quiesce | Wait:
         if consent is None:
             return objection.hold(situation)
 
-    rests_on_others = bool(members) or (bool(effect.destroyed) and consent is None)
+    rests_on_others = members or effect.destroyed
     if rests_on_others and (wait := budget_wait(situation) or endpoint_wait(situation, members)):
         return structs.replace(wait, changing=True)
     if members and (first := _before_stop(situation, act, members)):
@@ -92,13 +92,13 @@ def spares_the_rest(situation: Situation, act: Risky) -> bool:
     if not isinstance(act, steps.Restart):
         return False
     members = effect_of(situation, act).stopped
-    return keeps_data(situation, act) or bool(_overflow(situation, members, for_good=True))
+    return keeps_data(situation, act) or bool(_lack_of_room(situation, members, for_good=True))
 
 
 def objection_to(situation: Situation, act: Risky) -> Objection | None:
     """Say what is wrong with an act by rules 2 and 3, whatever the user has accepted."""
     effect = effect_of(situation, act)
-    members = _missed(situation, act, effect)
+    members = _members_stopped(situation, act, effect)
     if effect.for_good and members and (obstacle := cannot_serve_without(situation, members)):
         cause, remedy = obstacle
         return Objection(f"without {names(members)}, {cause}", remedy, "NoRoomHeld")
@@ -106,12 +106,13 @@ def objection_to(situation: Situation, act: Risky) -> Objection | None:
         situation, effect.destroyed, handed_over=isinstance(act, steps.Refill)
     )
     rest_settled = members or situation.agreement or check_without(situation, effect.stopped)
-    if _is_final(act, effect) and not rest_settled and not at_risk:
-        at_risk = effect.destroyed
-        if effect.for_good:  # a pod that has handed over may go: its claims are judged later
-            at_risk = losses.in_cohorts(situation, at_risk)
+    if _is_final(act, effect) and not rest_settled:
+        unproven = effect.destroyed
+        if effect.for_good:  # a pod that has dropped out may go: its claims are judged later
+            unproven = losses.in_cohorts(situation, unproven)
+        at_risk = {**unproven, **at_risk}
     found = [_loss(situation, act, effect, at_risk)] if at_risk else []
-    if overflow := _overflow(situation, members, for_good=effect.for_good):
+    if overflow := _lack_of_room(situation, members, for_good=effect.for_good):
         cause, stakes = f"without {names(members)}, {overflow}", frozenset([overflow.stake])
         remedy = "Revert the edit, add room first"
         found.append(Objection(cause, remedy, "StopWritesHeld", stakes, of_edit=True))
@@ -120,7 +121,7 @@ def objection_to(situation: Situation, act: Risky) -> Objection | None:
     return as_one(found)
 
 
-def _missed(situation: Situation, act: Risky, effect: Effect) -> list[Member]:
+def _members_stopped(situation: Situation, act: Risky, effect: Effect) -> list[Member]:
     """Return the members that the rest must do without. A hibernation leaves no rest."""
     stopped = () if isinstance(act, steps.Hibernate) else effect.stopped
     warm = isinstance(act, steps.Restart) and bool(act.warm)
@@ -155,14 +156,17 @@ def _stop_check(situation: Situation, act: Risky, members: Sequence[Member]) -> 
 
 
 def _check(situation: Situation, act: Risky, effect: Effect) -> SafeCheck | Wait | None:
-    """Return what an act that stops no member must wait for, or else its safe check, if any."""
+    """Return what an act that stops no member must wait for, or else its safe check.
+
+    With None there is nothing to wait for, and `objection_to` has the last word.
+    """
     if isinstance(act, steps.SetRoster):
         return None if act.urgent else settled(situation)
     if isinstance(act, steps.Hibernate):
         return None if act.resumed else settled(situation, whole=True)
     if isinstance(act, steps.TakeOver):
         return takeover_check(situation, act)
-    if isinstance(act, steps.SeeOff):
+    if isinstance(act, steps.SeeOff):  # it notes the handover of a pod that another has stopped
         return stable_together(situation.voters) or _UNPROVEN
     if isinstance(act, steps.Refill):
         vouched = set(act.namespaces).issubset(handed_over(situation, act.pod.name))
@@ -188,7 +192,7 @@ def _seen_off(situation: Situation, act: Risky, members: Sequence[Member]) -> Se
     return () if isinstance(act, steps.Restart) and act.warm else members
 
 
-def _overflow(
+def _lack_of_room(
     situation: Situation, members: Sequence[Member], *, for_good: bool
 ) -> Overflow | None:
     """Find a limit that the rest would pass. For quiesced members that is judged already."""

@@ -59,15 +59,14 @@ def can_refill_from(situation: Situation) -> bool:
 def to_refill(situation: Situation, member: Member) -> list[str]:
     """Name the namespaces in which a cold start of this member should not read its claims.
 
-    With one copy it must, unless it handed its records over before the factor was lowered.
+    With one copy it must, even after a handover: it may have served since, while we did not look.
     """
     none_in = situation.ledger.deletes.none_in if situation.ledger.deletes else ()
     return [
         n.name
         for n in namespaces_of(member.settings or {})
-        if situation.cluster.refills and n.revives and n.name not in none_in
-        if n.replication_factor > 1 or n.name in handed_over(situation, member.name)
-        if on_disks(member, n)
+        if situation.cluster.refills and n.revives and n.replication_factor > 1
+        if n.name not in none_in and on_disks(member, n)
     ]
 
 

@@ -31,7 +31,7 @@ _CLAIMS_NAMED = 8
 
 
 def objection_to_edit(situation: Situation, restarts: Sequence[Restart]) -> Objection | None:
-    """Return the first objection, with the stakes of all. `restarts` are those of the edit."""
+    """Return all objections to the edit as one. `restarts` are those of the edit."""
     retiring = any(member.target is None for member in situation.members)
     # A new factor comes into force only after retired racks have gone.
     factors = {

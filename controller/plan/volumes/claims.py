@@ -25,6 +25,7 @@ from controller.plan.state.claim_notes import (
     recorded_contents,
 )
 from controller.plan.state.local_volumes import is_driven_off, local_claims, node_of
+from controller.plan.state.locate import volume_of
 from controller.plan.state.members import Member, pod_name_of
 from controller.plan.state.situation import Situation
 from controller.plan.steps import Chore, Cleared, Decision, PatchClaim, Ref, ReleaseClaims, ref_of
@@ -69,7 +70,7 @@ def note_claims(
             notes[PLACES] = encode_places(claim, situation.stores_of(member))
             notes[UNLISTED] = None
             notes[VERSION] = version_text(member.version) or None
-        elif _stores_unlisted(member):
+        elif not recorded_contents(claim) and name in _volumes_written(member):
             notes[UNLISTED] = "true"
         changed = {k: v for k, v in notes.items() if claim.metadata.annotations.get(k) != v}
         if changed:
@@ -109,14 +110,13 @@ def pruning_chores(situation: Situation) -> Iterator[PatchClaim]:
             yield PatchClaim(claim=ref_of(claim), annotations={ARGO_SYNC_OPTIONS: options})
 
 
-def _stores_unlisted(member: Member) -> bool:
-    """Whether its server may be writing to claims whose contents are not listed.
+def _volumes_written(member: Member) -> set[str]:
+    """Name the volumes on which its server keeps records, by its pod's own mounts.
 
-    They are listed once it answers, and only while the manifest says which claim has which file.
+    What is on them is listed only once it answers, and while the manifest has its rack.
     """
-    if not member.running or any(map(recorded_contents, member.claims.values())):
-        return False
-    return any(n.files or n.devices for n in namespaces_of(member.settings or {}))
+    namespaces = namespaces_of(member.settings or {}) if member.running else ()
+    return {volume_of(member, path)[0] for n in namespaces for path in (*n.files, *n.devices)}
 
 
 def abandoned_claims(situation: Situation) -> Iterator[tuple[str, Claim]]:

@@ -36,7 +36,8 @@ def describe(situation: Situation, plan: Plan, phase_so_far: str) -> Progress:
             return _doing("ScalingDown", "ScalingDown", f"Removing {', '.join(pods)}.", pods)
         case steps.Restart():
             pods = tuple(pod.name for pod in outcome.pods)
-            in_turn = all(is_member(situation, member) for member in situation.named(pods))
+            stopped, warm = situation.named(pods), bool(outcome.warm)
+            in_turn = all(is_member(situation, member, pod_stays=warm) for member in stopped)
             repair = "" if in_turn else " It is no member, so it need not wait its turn."
             message = f"Restarting {', '.join(pods)} ({outcome.reason}).{repair}"
             return _doing("RollingRestart", "Restarting", message, pods)

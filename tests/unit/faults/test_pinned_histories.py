@@ -3415,7 +3415,7 @@ HISTORIES = {
         ),
         Outcome(),
     ),
-    "a roster that a hibernation erased is set before secured pods join": (
+    "a roster that a hibernation erased is set though secured pods join": (
         Script(
             Intent(
                 enterprise=True,
@@ -3867,7 +3867,7 @@ HISTORIES = {
         ),
         Outcome(way_out="DataLossHeld"),
     ),
-    "a pod that handed over refills though the factor has been lowered to 1 meanwhile": (
+    "status warns when a pod that handed over returns to a factor of 1, and keeps its disk": (
         Script(
             Intent(
                 group=ASDB.group,

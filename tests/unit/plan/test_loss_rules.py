@@ -1,7 +1,7 @@
 """Edits that must lose records are held, and those that need not are not."""
 
 from controller.model.annotations import ALLOW_DATA_LOSS
-from tests.unit.plan.faults import EMPTY, silent
+from tests.unit.plan.faults import EMPTY, budget_saying, crashing, saying, silent
 from tests.unit.plan.tables import Case, table
 
 ROLL = ["restart db-0-1", "restart db-0-0", "Done"]
@@ -62,3 +62,19 @@ NOT_HELD = {
 @table(NOT_HELD)
 def test_what_loses_nothing_or_is_allowed_goes_ahead(case, expected):
     assert case.story() == expected
+
+
+def test_an_accepted_loss_still_waits_for_the_budget_as_other_records_rest_on_the_others():
+    down = crashing("db-0-1", "db-0-2")
+    held = Case(storage="file").then(down, size=2)
+    assert held.story() == ["DataLossHeld"]
+    assert held.then(down, allow_loss=True).story()[0] == "remove db-0-2"
+    granting = budget_saying(disruptions_allowed=1)
+    assert held.then(down, granting, allow_loss=True).story() == ["ClosingBudget"]
+
+
+def test_a_hold_names_a_namespace_whose_other_copies_are_unproven_beside_one_that_has_none():
+    outside = saying("db-0-0", cluster_size=0, cluster_key="0", stable_key="")
+    cluster = Case(size=4, storage="file", factor=3, cache=True, cache_in_file=True, cache_factor=1)
+    held = cluster.then(crashing("db-0-3"), outside, size=3)
+    assert "namespace cache and test" in held.last_plan().outcome.message
