@@ -170,19 +170,15 @@ def _free(situation: Situation, ledger: Ledger, jam: Jam) -> Decision | None:
     ):
         return None
     ledger = structs.replace(ledger, jam=Jam(pod=jam.pod, since=int(now), resets=jam.resets + 1))
-    odd = next((member for member in answering if member.name == jam.pod), None)
-    if (
-        jam.resets == RESETS_BEFORE_RESTART
-        and odd
-        and (restart := _restart_outsider(situation, odd))
-    ):
-        return Decision(outcome=restart, ledger=ledger)
-    # This stops no process, so it is safe for in-memory data. On the principal, which has the
+    # A reset stops no process, so it is safe for in-memory data. On the principal, which has the
     # highest id, it does nothing, and a server that lacks its users refuses it.
-    _, _, lowest = min(
-        (m.facts.lacks_users, m.facts.node_id.zfill(16), m.name) for m in answering if m.facts
-    )
-    return Decision(outcome=ResetHeartbeat(pod=lowest), ledger=ledger)
+    *others, principal = sorted(answering, key=lambda member: member.rank)
+    willing = [member for member in others if member.facts and not member.facts.lacks_users]
+    odd = [m for m in answering if m.name == jam.pod and jam.resets == RESETS_BEFORE_RESTART]
+    for member in odd if willing else (*others, principal):
+        if restart := _restart_outsider(situation, member):
+            return Decision(outcome=restart, ledger=ledger)
+    return Decision(outcome=ResetHeartbeat(pod=(willing or [principal])[0].name), ledger=ledger)
 
 
 def _restart_outsider(situation: Situation, member: Member) -> Cleared | None:

@@ -51,12 +51,13 @@ def set_roster(situation: Situation) -> Decision | None:
         rosters, dropped = (
             {name: each[name] for name in sorted(erased)} for each in (rosters, dropped)
         )
+    principal = max(situation.voters, key=lambda member: member.rank)
     act = SetRoster(
         rosters=rosters,
         dropped=dropped,
         urgent=isinstance(check, Wait),
         told=tuple(member.name for member in told),
-        rejoins="" if _principal(situation) in told else told[0].name,
+        rejoins="" if principal in told else told[0].name,
     )
     return Decision(outcome=guard(situation, act))
 
@@ -129,10 +130,6 @@ def _is_open(member: Member) -> bool:
     """Whether its server has joined, and takes orders with no login."""
     secured = is_secured(member.next_settings) or (member.facts and member.facts.lacks_users)
     return member.joined and not secured
-
-
-def _principal(situation: Situation) -> Member:
-    return max(situation.voters, key=lambda m: m.facts.node_id.zfill(16) if m.facts else "")
 
 
 def _await_permission(situation: Situation, namespace: str) -> Decision | None:

@@ -72,6 +72,11 @@ class Member(Struct, frozen=True, kw_only=True):
         return self.pod.metadata.annotations.fingerprint == self.target.fingerprint
 
     @property
+    def rank(self) -> int:
+        """Its server's node id as a number. In a cluster, the highest is the principal."""
+        return int(self.facts.node_id, 16) if self.facts else 0
+
+    @property
     def inherited(self) -> bool:
         """Another operator made its pod, whose config no patch can change."""
         return self.pod is not None and self.pod.inherited
