@@ -75,6 +75,20 @@ def may_join(situation: Situation, name: str) -> Iterator[Store]:
             yield store
 
 
+def may_be_back(situation: Situation, name: str, held: Custody) -> set[Store]:
+    """Return the stores that had dropped out, and may take writes again without our seeing it.
+
+    Their servers are about to join, or have run while no operator did. The alumni cannot tell, as
+    they have listed these nodes ever since they first left.
+    """
+    found = set(may_join(situation, name))
+    for member in situation.members if situation.picture.resumed else ():
+        store = situation.stores(name).get(member.name)
+        if store and member.pod and member.pod.has_started and not member.joined:
+            found.add(store)
+    return {store for store in found if any(old.goes_on_in(store) for old in held.former)}
+
+
 def served_apart(situation: Situation, name: str, current: Cohort) -> Iterator[Cohort]:
     """Yield a cohort for the writes that got fewer copies, as too few servers were together."""
     if current.copies < 2:

@@ -108,10 +108,13 @@ def _lacks_partitions(situation: Situation) -> bool:
 def _broken_by_edit(situation: Situation, member: Member) -> bool:
     """Whether a member has made way for this spec, or is to, and no pod has come up on it."""
     assert member.target is not None
-    retiring = any(other.target is None for other in situation.running)
+    outdated = any(
+        other.target is None or (other.set_name == member.set_name and not other.current)
+        for other in situation.running
+    )
     # One that is only Pending may be waiting for the very host that a retired pod has.
     fails = member.pod is not None and bool(member.pod.failure)
-    replaces = retiring and fails and member.name in situation.ledger.newcomers
+    replaces = outdated and fails and member.name in situation.ledger.newcomers
     if not replaces and situation.ledger.tried.get(member.set_name) != member.target.fingerprint:
         return False
     return not any(other.joined and other.current for other in situation.of_set(member.set_name))

@@ -115,7 +115,8 @@ def _volumes_written(member: Member) -> set[str]:
 
     What is on them is listed only once it answers, and while the manifest has its rack.
     """
-    namespaces = namespaces_of(member.settings or {}) if member.running else ()
+    started = member.running and member.pod and not member.pod.awaits_orders
+    namespaces = namespaces_of(member.settings or {}) if started else ()
     return {volume_of(member, path)[0] for n in namespaces for path in (*n.files, *n.devices)}
 
 

@@ -10,7 +10,13 @@ from controller.plan.ledger.entries import DeleteWatch, Ledger, Revival
 from controller.plan.ledger.stores import Custody
 from controller.plan.safety.batches import copies_are_on_other_racks
 from controller.plan.safety.evidence import starting_custody
-from controller.plan.state.claim_notes import ADOPTED, UNLISTED, recorded_contents
+from controller.plan.state.claim_notes import (
+    ADOPTED,
+    UNLISTED,
+    USED_BY,
+    live_contents,
+    recorded_contents,
+)
 from controller.plan.state.local_volumes import has_records_on_host
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation
@@ -22,7 +28,7 @@ def track_deletes(situation: Situation, ledger: Ledger) -> Ledger:
     """Return the ledger, which has today's factors, with its watch and its revivals up to date."""
     before = ledger.deletes or DeleteWatch()
     on_disks = [member for member in situation.running if any(_on_disks(situation, member))]
-    wanted = (n for target in situation.targets.values() for n in target.namespaces)
+    wanted = [n for target in situation.targets.values() for n in target.namespaces]
     if not (on_disks or any(namespace.files or namespace.devices for namespace in wanted)):
         return structs.replace(ledger, deletes=None, revivals={})
     known = (
@@ -30,8 +36,7 @@ def track_deletes(situation: Situation, ledger: Ledger) -> Ledger:
         if ledger.deletes
         else [m.run for m in on_disks if _is_no_news(situation.ledger, m)]
     )
-    # A server that answers has read its disks, and may join and end before we look again.
-    watched = [member for member in on_disks if member.facts or member.run in known]
+    watched = [m for m in on_disks if _may_have_read(situation, m) or m.run in known]
     watch = DeleteWatch(
         none_in=tuple(_undeleted(situation, before, ledger.factors)),
         runs=tuple(member.run for member in watched),
@@ -45,14 +50,7 @@ def track_deletes(situation: Situation, ledger: Ledger) -> Ledger:
     revivals = {name: last for name, last in ledger.revivals.items() if name in ledger.factors}
     if situation.picture.resumed and _ended_unseen(situation, before):
         unwatched = Revival(at=int(situation.picture.now), cause="unwatched")
-        wanted = (n for target in situation.targets.values() for n in target.namespaces)
-        # An emptyDir is read again only by a container that restarts.
-        looping = any(m.pod and m.pod.restarts and not m.running for m in situation.members)
-        revivals |= {
-            n.name: unwatched
-            for n in wanted
-            if n.revives and (looping or _has_claims(ledger, n.name))
-        }
+        revivals |= {n.name: unwatched for n in wanted if n.revives}
     for member in watched:
         if member.run not in known:
             revivals |= _revivals(situation, member, watch.none_in)
@@ -91,11 +89,29 @@ def _is_no_news(ledger: Ledger, member: Member) -> bool:
 def _ended_unseen(situation: Situation, before: DeleteWatch) -> bool:
     """Whether a server has ended that we did not ask as it was about to."""
     accounted_for = {*before.leaving, *(member.run for member in situation.running)}
-    return not accounted_for.issuperset(before.runs)
+    return not accounted_for.issuperset(before.runs) or any(
+        _had_predecessor(situation, member) for member in situation.members
+    )
 
 
-def _has_claims(ledger: Ledger, name: str) -> bool:
-    return any(store.dies_with == "claims" for store in ledger.custody.get(name, Custody()).stores)
+def _had_predecessor(situation: Situation, member: Member) -> bool:
+    """Whether a server has been on its claims, though no pod of its name was seen to join."""
+    is_new = member.pod is None or member.pod.metadata.annotations.refill == ASK
+    return (is_new and member.name in situation.ledger.newcomers) and any(
+        UNLISTED in claim.metadata.annotations or live_contents(claim)
+        for claim in member.claims.values()
+        if claim.metadata.annotations.get(USED_BY) == situation.cluster.uid
+    )
+
+
+def _may_have_read(situation: Situation, member: Member) -> bool:
+    """Whether its server may have read its disks, and may join and end before we look again.
+
+    An answer shows that. Without claims we do not wait for one, as the traces go with the pod.
+    """
+    pod = member.pod
+    restarted = pod and pod.restarts and not pod.restarted_warm and not member.claims
+    return bool(member.facts or (restarted and member.name in situation.has_served))
 
 
 def _undeleted(situation: Situation, before: DeleteWatch, names: Collection[str]) -> Iterator[str]:
