@@ -59,6 +59,7 @@ class DeleteWatch(Record, frozen=True, kw_only=True):
     none_in: tuple[str, ...] = ()  # the namespaces from which nothing has ever been deleted
     runs: tuple[str, ...] = ()  # the server processes that vouch for those, and have disks
     leaving: tuple[str, ...] = ()  # those of them that were asked as they were about to stop
+    outside: tuple[str, ...] = ()  # and those that were in no cluster, and so took no deletes
 
 
 class Revival(Record, frozen=True, kw_only=True):

@@ -27,7 +27,7 @@ def stores_of(picture: Picture, member: Member) -> dict[str, Store]:
     found = {name: _present_store(picture, member, n) for name, n in namespaces.items()}
     if member.settings is None:  # its config is lost, but its claims have what they had
         for name, held in picture.ledger.custody.items():
-            own = [s for s in held.current.stores if s.pod == member.name and exists(picture, s)]
+            own = [s for s in held.stores if s.pod == member.name and exists(picture, s)]
             if on_claims := [store for store in own if store.dies_with == "claims"]:
                 found[name] = max(on_claims)
     return found

@@ -40,11 +40,11 @@ def track_deletes(situation: Situation, ledger: Ledger) -> Ledger:
     watch = DeleteWatch(
         none_in=tuple(_undeleted(situation, before, ledger.factors)),
         runs=tuple(member.run for member in watched),
-        # One that is outside any cluster takes no deletes, so its end would hide none either.
         leaving=tuple(
-            m.run
-            for m in watched
-            if (m.departing or not m.joined) and (m.facts or m.run in before.leaving)
+            m.run for m in watched if m.departing and (m.facts or m.run in before.leaving)
+        ),
+        outside=tuple(
+            m.run for m in watched if not m.joined and (m.facts or m.run in before.outside)
         ),
     )
     revivals = {name: last for name, last in ledger.revivals.items() if name in ledger.factors}
@@ -89,6 +89,8 @@ def _is_no_news(ledger: Ledger, member: Member) -> bool:
 def _ended_unseen(situation: Situation, before: DeleteWatch) -> bool:
     """Whether a server has ended that we did not ask as it was about to."""
     accounted_for = {*before.leaving, *(member.run for member in situation.running)}
+    if not situation.picture.resumed:  # or else they have had any time to join
+        accounted_for.update(before.outside)
     return not accounted_for.issuperset(before.runs) or any(
         _had_predecessor(situation, member) for member in situation.members
     )

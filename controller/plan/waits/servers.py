@@ -50,11 +50,16 @@ def disagreement_wait(situation: Situation) -> Wait:
         return Wait(reason="NodeJoining", message=f"Waiting for {names(outside)} to join.")
     views = {(m.facts.cluster_key, m.facts.cluster_size) for m in running if m.facts}
     if len(views) > 1 or views.pop()[1] != len(running):
-        return Wait(
-            reason="NodeJoining",
-            message=f"Waiting for the {len(running)} running nodes to form one cluster. "
-            "If they stay apart, check that they reach each other's heartbeat and fabric ports.",
+        message = f"Waiting for the {len(running)} running nodes to form one cluster. "
+        message += (
+            "If they stay apart, check that they reach each other's heartbeat and fabric ports."
         )
+        specs = {m.pod.metadata.annotations.pod_hash for m in running if m.pod}
+        if len(specs) > 1 and not any(map(situation.just_started, running)):
+            message += " If an edit has cut them off, revert it."
+            if retired := [m for m in running if m.target is None]:
+                message += f" For {retired[0].name}, {RESTORE}."
+        return Wait(reason="NodeJoining", message=message)
     return Wait(
         reason="Migrating",
         message="Waiting for migrations to finish, so that every partition has all its copies.",
