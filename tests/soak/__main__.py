@@ -12,6 +12,7 @@ from collections import Counter
 
 from tests.soak.history import cut_down, play, report
 from tests.soak.jobs import in_order, play_seed
+from tests.soak.mutation import mutated_script
 from tests.soak.script import MOST_STEPS, random_script
 
 DEFAULT_MINUTES = 20
@@ -19,13 +20,15 @@ DEFAULT_MINUTES = 20
 
 def main():
     args = _arguments()
+    maker = mutated_script if args.mutate else random_script
+    make_script = functools.partial(maker, most_steps=args.steps)
     if args.seed is not None:
-        return _replay(random_script(args.seed, args.steps), shorten=args.cut_down)
+        return _replay(make_script(args.seed), shorten=args.cut_down)
     first = secrets.randbelow(10**9) if args.first is None else args.first
     minutes = args.minutes or (math.inf if args.histories else DEFAULT_MINUTES)
     deadline, counts, failed, played = time.monotonic() + 60 * minutes, Counter(), [], 0
     seeds = itertools.islice(itertools.count(first), args.histories)
-    play_one = functools.partial(play_seed, steps=args.steps, brief=args.keep_going)
+    play_one = functools.partial(play_seed, make_script=make_script, brief=args.keep_going)
     with contextlib.closing(in_order(play_one, seeds, args.jobs)) as results:
         for seen, failure in results:
             if failure:
@@ -37,7 +40,8 @@ def main():
     print(", ".join(f"{what} {count}" for what, count in sorted(counts.items())))
     print(f"{played} histories (seeds {first} to {first + played - 1}), {len(failed)} failed")
     if failed:
-        print(f'Replay with: make soak ARGS="--seed {failed[0]} --steps {args.steps}"')
+        options = f"--seed {failed[0]} --steps {args.steps}" + " --mutate" * args.mutate
+        print(f'Replay with: make soak ARGS="{options}"')
     return 1 if failed else 0
 
 
@@ -58,6 +62,7 @@ def _arguments():
     add("--jobs", type=int, default=1, help="how many processes play (default: 1)")
     add("--first", type=int, help="the first seed (default: a random one)")
     add("--steps", type=int, default=MOST_STEPS, help="the most edits and faults in a history")
+    add("--mutate", action="store_true", help="vary the pinned histories, which finds more faults")
     add("--keep-going", action="store_true", help="print one line for a failure, and go on")
     add("--seed", type=int, help="replay one history and print its trace")
     add("--cut-down", action="store_true", help="with --seed, drop the steps that do not matter")

@@ -5,7 +5,6 @@ from collections import deque
 from concurrent.futures import ProcessPoolExecutor
 
 from tests.soak.history import play, report
-from tests.soak.script import random_script
 
 QUEUED_PER_JOB = 8  # so that one long history leaves no process idle
 OBJECTS_PER_COLLECTION = 50_000
@@ -17,9 +16,9 @@ def _collect_seldom():
     gc.set_threshold(OBJECTS_PER_COLLECTION)
 
 
-def play_seed(seed, *, steps, brief):
+def play_seed(seed, *, make_script, brief):
     """Return what the history counted, and what to print if it failed."""
-    script = random_script(seed, steps)
+    script = make_script(seed)
     trace = play(script)
     if not trace.violation:
         return trace.counts, ""

@@ -42,10 +42,10 @@ def random_script(seed, most_steps=MOST_STEPS):
     steps = []
     for number in range(random.randint(2, most_steps)):
         if random.random() < (0.4 if steps else 0.8):
-            event = _edit(random, intent, number, edits)
+            event = random_edit(random, intent, number, edits)
             intent = structs.replace(intent, **getattr(event, "changes", {}))
         else:
-            event = _fault(random, faults)
+            event = random_fault(random, faults)
         pause = round(random.random() * random.choice([0.1, 1, 1, 4]), 2)
         if intent.has_claims and not isinstance(event, events.Edit) and random.random() < 0.3:
             event = events.AroundRefill(event, ordered=random.random() < 0.5)
@@ -119,7 +119,7 @@ def _cluster(random):
     )
 
 
-def _edit(random, intent, number, favourites):
+def random_edit(random, intent, number, favourites):
     racks, rack = dict(intent.racks), random.choice(intent.racks)[0]
     others = {n: revision for n, revision in racks.items() if n != rack}
     new_rack = {random.choice([n for n in range(1, 6) if n not in racks]): ""}
@@ -164,7 +164,7 @@ def _edit(random, intent, number, favourites):
     return events.Edit({key: value for change in chosen for key, value in change.items()})
 
 
-def _fault(random, favourites):
+def random_fault(random, favourites):
     pod, seconds = random.randrange(8), round(random.uniform(0.2, random.choice([1, 4, 8])), 2)
     choices = [
         (1, events.KillServer(pod)),
