@@ -1,4 +1,4 @@
-"""Scripts near the pinned ones. Where one fault was found, others are more likely than elsewhere."""
+"""Scripts near the pinned ones, since a fault that was found often has others beside it."""
 
 from random import Random
 

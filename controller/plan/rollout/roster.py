@@ -75,7 +75,7 @@ def retired_in_the_way(situation: Situation) -> Decision | None:
     return _held(
         f"{retired.name} has left the manifest, so it cannot follow the change of security, and no "
         "roster can be set until it has. To go on, restore its rack, and remove that once the "
-        "change is complete."
+        "change is complete. Or revert the change of security."
     )
 
 

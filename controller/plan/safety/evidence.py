@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from controller.database.config.tree import min_cluster_size_of
+from controller.observed.objects import Claim
 from controller.plan.ledger.stores import ANYWHERE, Cohort, Custody, Store, short_uid
 from controller.plan.safety.handover import handed_over
 from controller.plan.state.claim_notes import UNLISTED, USED_BY, Content, recorded_contents
@@ -62,7 +63,7 @@ def left_on_claims(situation: Situation, name: str, current: Cohort) -> Iterator
         for claim in claims_of(situation.picture, pod):
             earlier = claim.metadata.annotations.get(USED_BY) not in ours
             filled = (earlier or pod in unread) and not claim.state
-            contents = recorded_contents(claim).values() if filled else ()
+            contents = _possible_contents(situation, claim) if filled else ()
             if any(each.namespace == name and (earlier or not each.dirty) for each in contents):
                 yield Store(pod, "claims", (short_uid(claim),), (ANYWHERE,))
 
@@ -86,7 +87,9 @@ def may_be_back(situation: Situation, name: str, held: Custody) -> set[Store]:
         store = situation.stores(name).get(member.name)
         if store and member.pod and member.pod.has_started and not member.joined:
             found.add(store)
-    return {store for store in found if any(old.goes_on_in(store) for old in held.former)}
+    newcomers = situation.ledger.newcomers
+    dropped_out = {s for s in held.stores - held.current.stores if s.pod not in newcomers}
+    return {store for store in found if any(old.goes_on_in(store) for old in dropped_out)}
 
 
 def served_apart(situation: Situation, name: str, current: Cohort) -> Iterator[Cohort]:
@@ -140,11 +143,7 @@ def _traces(situation: Situation) -> dict[str, Custody]:
         used = claim.metadata.annotations.get(USED_BY) == situation.cluster.uid
         if used or pod in situation.wanted_pods or pod in picture.pods:
             store = Store(pod, "claims", (short_uid(claim),), (ANYWHERE,))
-            contents = list(recorded_contents(claim).values())
-            if UNLISTED in claim.metadata.annotations:  # it may have any namespace on disks
-                wanted = (n for target in situation.targets.values() for n in target.namespaces)
-                contents += (Content(n.name) for n in wanted if n.files or n.devices)
-            for content in contents:
+            for content in _possible_contents(situation, claim):
                 present = situation.stores(content.namespace).get(pod, store)
                 # With `cold-start-empty` the disks count only between two servers.
                 counts = present.dies_with == "claims" or not picture.pods[pod].running
@@ -155,3 +154,11 @@ def _traces(situation: Situation) -> dict[str, Custody]:
         spare = frozenset(store for store in stores if name in handed_over(situation, store.pod))
         custody[name] = Custody(Cohort(frozenset(stores - spare)), former=spare)
     return custody
+
+
+def _possible_contents(situation: Situation, claim: Claim) -> Iterator[Content]:
+    """Yield what is listed on a claim. One that is marked as unlisted may have any on disks."""
+    yield from recorded_contents(claim).values()
+    if UNLISTED in claim.metadata.annotations:
+        wanted = (n for target in situation.targets.values() for n in target.namespaces)
+        yield from (Content(n.name) for n in wanted if n.files or n.devices)

@@ -48,7 +48,8 @@ def track_deletes(situation: Situation, ledger: Ledger) -> Ledger:
         ),
     )
     revivals = {name: last for name, last in ledger.revivals.items() if name in ledger.factors}
-    if situation.picture.resumed and _ended_unseen(situation, before):
+    stopped = any(m.pod and m.pod.restarts and not m.running for m in situation.members)
+    if situation.picture.resumed and (stopped or _ended_unseen(situation, before)):
         unwatched = Revival(at=int(situation.picture.now), cause="unwatched")
         revivals |= {n.name: unwatched for n in wanted if n.revives}
     for member in watched:
