@@ -139,8 +139,8 @@ def unread(site, spent):
     found = 0
     for pod in pods:
         found |= in_pod(pod)
-    for _, volume in volumes_of(site, spent):
-        found |= 0 if volume in in_use else on_volume(volume)
+    for claim, volume in volumes_of(site, spent):
+        found |= 0 if volume in in_use or is_deleting(claim) else on_volume(volume)
     return existing(site, spent) & ~found
 
 

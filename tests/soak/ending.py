@@ -330,7 +330,7 @@ def _revive(site):
 def _restore_racks(site):
     """Only where status asks for it, and names a pod that really is of a rack that has gone."""
     message = site.status["phaseReason"]
-    if "restore its rack" not in message:
+    if "restore its rack" not in message.lower():
         return False
     set_name = re.search(rf"({NAME}-\S+)-\d+", message)[1]
     if set_name in site.intent.set_names:
@@ -344,6 +344,16 @@ def _restore_racks(site):
     shape = {"racks": tuple(racks.items()), "size": size}
     site.want(structs.replace(site.intent, **shape, volume_gib=sized_as.volume_gib))
     return True
+
+
+def _revert_mounts(site):
+    """Only where a pod cannot return first, as its ConfigMap was deleted while the edit is held."""
+    if not site.trace.counts["DeleteConfigMaps"] or "its files" not in site.status["phaseReason"]:
+        return False
+    before, start = site.intent, site.script.start
+    kept = {name: getattr(start, name) for name in ("mount", "sub_path", "cold_start_empty")}
+    site.want(structs.replace(before, **kept))
+    return site.intent != before
 
 
 def _reunite(site):
@@ -380,7 +390,7 @@ _WAYS_OUT = {
     "OutsideMaintenanceWindow": [_maintain_now],
     "NodeJoining": [_restore_racks, _reunite],
     "LedgerUnreadable": [_remove_ledger],
-    "DataLossHeld": [_restore_shape, _accept_hold],
+    "DataLossHeld": [_restore_shape, _accept_hold, _restore_racks, _revert_mounts],
     "NoRoomHeld": [_bring_back],
     "ClaimRetained": [_delete_left_claims],
     "InvalidSpec": [_revise, _keep_first_factor],

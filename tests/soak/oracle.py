@@ -14,6 +14,8 @@ from tests.soak.api import annotations_of, uid_of
 from tests.soak.blind_spots import BlindSpots
 from tests.soak.clock import EPOCH, now
 from tests.soak.consent import Consent
+from tests.soak.controllers import place_of
+from tests.soak.intent import NAME
 from tests.soak.revivals import SEEN_LINGERING, Revivals
 from tests.soak.room import judging_room
 from tests.soak.volumes import LOCAL, class_of
@@ -72,6 +74,10 @@ class Oracle:
     @contextlib.contextmanager
     def judging_eviction(self, name):
         """Only the records of a fault that Kubernetes cannot know of yet may suffer from it."""
+        if self._outlives_its_cluster(name):
+            with self.fault():  # the user has deleted the cluster, and its budget with it
+                yield
+            return
         unseen = self.blind_spots.excused()
 
         def accept(lost):
@@ -101,20 +107,19 @@ class Oracle:
 
     @contextlib.contextmanager
     def fault(self):
-        before, unread = self._existing(), copies.unread(self._site, self._spent)
+        before, unread = self._existing(), self._unread()
         yield
-        self.written_off |= before & ~self._existing()
-        if self._site.trace.counts["refill"] and self._site.intent.storage == "block":
-            self.written_off |= before & ~unread & copies.unread(self._site, self._spent)
+        self.written_off |= before & (~self._existing() | (~unread & self._unread()))
         self._shaken = True
         self.faults += 1
 
     @contextlib.contextmanager
     def giving_up(self):
         """Around the user's own deletion of claims, which takes effect later."""
-        before = copies.prospects(self._site, self._spent)
+        before, unread = copies.prospects(self._site, self._spent), self._unread()
         yield
-        self.written_off |= before.anywhere & ~copies.prospects(self._site, self._spent).anywhere
+        after = copies.prospects(self._site, self._spent)
+        self.written_off |= before.anywhere & (~after.anywhere | (~unread & self._unread()))
 
     def delete_records(self, namespace, count):
         """Delete as a client would. Nobody has to keep those records any more."""
@@ -185,6 +190,20 @@ class Oracle:
 
     def _existing(self):
         return copies.existing(self._site, self._spent)
+
+    def _outlives_its_cluster(self, pod):
+        api = self._site.api
+        cluster, owner = (
+            api.find(self._site.clusters, NAME),
+            api.find(STATEFUL_SETS, place_of(pod)[0]),
+        )
+        owners = owner["metadata"]["ownerReferences"] if owner else ()
+        return cluster is None or any(each["uid"] != uid_of(cluster) for each in owners)
+
+    def _unread(self):
+        """Return the records that are left only behind a header which a refill has cleaned."""
+        cleaned = self._site.trace.counts["refill"] and self._site.intent.storage == "block"
+        return copies.unread(self._site, self._spent) if cleaned else 0
 
     @contextlib.contextmanager
     def _taking_nothing(self, act, accept, unseen=0):

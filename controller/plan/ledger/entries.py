@@ -60,6 +60,7 @@ class DeleteWatch(Record, frozen=True, kw_only=True):
     runs: tuple[str, ...] = ()  # the server processes that vouch for those, and have disks
     leaving: tuple[str, ...] = ()  # those of them that were asked as they were about to stop
     outside: tuple[str, ...] = ()  # and those that were in no cluster, and so took no deletes
+    vacancy: bool = False  # one has ended unasked, and not every pod's server has answered since
 
 
 class Revival(Record, frozen=True, kw_only=True):

@@ -7,6 +7,7 @@ from controller.plan.rollout.needs import Need, NeedsResize, NeedsRestart
 from controller.plan.rollout.templates import needs_initialising, template_wait
 from controller.plan.safety.guard import guard, objection_to
 from controller.plan.safety.membership import is_member
+from controller.plan.safety.settlement import cannot_settle
 from controller.plan.state.local_volumes import stranded_volumes, vanished_volumes
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation
@@ -86,9 +87,10 @@ def replace_local_claims(situation: Situation) -> Decision | None:
     This is the one case in which deleting an unschedulable pod can help.
     """
     for member in situation.members:
-        # A surplus pod is about to be removed, and a new claim would only be left behind.
-        if not (member.pod and member.pod.unschedulable and member.target) or member.surplus:
+        if not (member.pod and member.pod.unschedulable and member.target):
             continue
+        if member.surplus and not _blocks_its_own_removal(situation, member):
+            continue  # a new claim would only be left behind
         volumes, reason = stranded_volumes(situation, member), "NodeDrained"
         recovers = member.target.rack.storage.delete_local_on_recovery
         if not volumes and recovers and unschedulable_too_long(situation, member):
@@ -102,3 +104,9 @@ def replace_local_claims(situation: Situation) -> Decision | None:
             wait = template_wait(situation, [member], unprepared)
             return Decision(outcome=wait or verdict, unprepared=unprepared)
     return None
+
+
+def _blocks_its_own_removal(situation: Situation, member: Member) -> bool:
+    """Whether a running pod must be removed before it, and the nodes cannot settle for that."""
+    above = (m for m in situation.of_set(member.set_name) if m.ordinal > member.ordinal)
+    return any(other.running for other in above) and cannot_settle(situation)

@@ -88,9 +88,8 @@ def adopt_factors(situation: Situation) -> Decision | None:
     # A pod that is on its way would start on the old factor, and jam those that get the new.
     if isinstance(check, Wait) and not all(member.stuck for member in situation.members):
         return Decision(outcome=structs.replace(check, changing=True))
-    # A pod that is being evicted could be left with the only copy of its partitions.
-    lower = any(wanted[name] < factor for name, factor in in_force.items())
-    if lower and situation.running and (evicting := budget_wait(situation)):
+    # A pod that is being evicted could be left with an only copy, or leave in mid migration.
+    if situation.running and (evicting := budget_wait(situation)):
         return Decision(outcome=structs.replace(evicting, changing=True))
     announce = Wait(
         reason="ChangingReplicationFactor",

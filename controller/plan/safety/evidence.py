@@ -87,8 +87,9 @@ def may_be_back(situation: Situation, name: str, held: Custody) -> set[Store]:
         store = situation.stores(name).get(member.name)
         if store and member.pod and member.pod.has_started and not member.joined:
             found.add(store)
-    newcomers = situation.ledger.newcomers
-    dropped_out = {s for s in held.stores - held.current.stores if s.pod not in newcomers}
+    removed = (member.name for member in situation.members if member.surplus and member.departing)
+    exempt = {*situation.ledger.newcomers, *removed}
+    dropped_out = {store for store in held.stores - held.current.stores if store.pod not in exempt}
     return {store for store in found if any(old.goes_on_in(store) for old in dropped_out)}
 
 

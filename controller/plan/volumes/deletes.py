@@ -37,8 +37,13 @@ def track_deletes(situation: Situation, ledger: Ledger) -> Ledger:
         else [m.run for m in on_disks if _is_no_news(situation.ledger, m)]
     )
     watched = [m for m in on_disks if _may_have_read(situation, m) or m.run in known]
+    ended = _ended_unseen(situation, before)
+    ledger_lost = bool(situation.picture.sets) and not situation.ledger.factors
+    vacancy = len(situation.running) < len(situation.members) or len(watched) < len(on_disks)
+    unseen = ended or before.vacancy or (ledger_lost and vacancy)
     watch = DeleteWatch(
-        none_in=tuple(_undeleted(situation, before, ledger.factors)),
+        none_in=() if ended else tuple(_undeleted(situation, before, ledger.factors)),
+        vacancy=unseen and vacancy,
         runs=tuple(member.run for member in watched),
         leaving=tuple(
             m.run for m in watched if m.departing and (m.facts or m.run in before.leaving)
@@ -48,8 +53,7 @@ def track_deletes(situation: Situation, ledger: Ledger) -> Ledger:
         ),
     )
     revivals = {name: last for name, last in ledger.revivals.items() if name in ledger.factors}
-    stopped = any(m.pod and m.pod.restarts and not m.running for m in situation.members)
-    if situation.picture.resumed and (stopped or _ended_unseen(situation, before)):
+    if situation.picture.resumed and unseen:
         unwatched = Revival(at=int(situation.picture.now), cause="unwatched")
         revivals |= {n.name: unwatched for n in wanted if n.revives}
     for member in watched:
@@ -120,7 +124,7 @@ def _may_have_read(situation: Situation, member: Member) -> bool:
 def _undeleted(situation: Situation, before: DeleteWatch, names: Collection[str]) -> Iterator[str]:
     """Name the namespaces that we have watched since they were made, and seen no delete in."""
     claims = situation.picture.claims.values()
-    if _ended_unseen(situation, before) or any(ADOPTED in c.metadata.annotations for c in claims):
+    if any(ADOPTED in c.metadata.annotations for c in claims):
         return
     departing = [member for member in situation.running if member.departing]
     for name in sorted(names):
@@ -170,7 +174,7 @@ def _has_read_old_disks(situation: Situation, member: Member, name: str) -> bool
     held = starting_custody(situation).get(name, Custody())
     earlier = [store for store in held.stores if store.pod == member.name]
     if present.dies_with != "claims":
-        return any(has_records_on_host(member) or s.carriers == present.carriers for s in earlier)
+        return bool(pod.restarts or (earlier and has_records_on_host(member)))
     # A server with `cold-start-empty` fills its claims too, though its store dies with it.
     contents = (c for claim in member.claims.values() for c in recorded_contents(claim).values())
     filled = any(content.namespace == name for content in contents)
