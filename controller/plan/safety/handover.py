@@ -64,7 +64,7 @@ def to_refill(situation: Situation, member: Member) -> list[str]:
     none_in = situation.ledger.deletes.none_in if situation.ledger.deletes else ()
     return [
         n.name
-        for n in namespaces_of(member.settings or {})
+        for n in namespaces_of(member.next_settings)
         if situation.cluster.refills and n.revives and n.replication_factor > 1
         if n.name not in none_in and on_disks(member, n)
     ]

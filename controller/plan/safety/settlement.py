@@ -60,7 +60,7 @@ def budget_wait(situation: Situation) -> Wait | None:
     ):
         return Wait(
             reason="ClosingBudget",
-            message="Waiting for Kubernetes to stop granting evictions before a pod is stopped.",
+            message="Waiting for Kubernetes to stop granting evictions before the next step.",
         )
     return None
 

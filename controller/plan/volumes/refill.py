@@ -60,7 +60,7 @@ def emptying_orders(member: Member, name: str) -> tuple[str, ...]:
     A device only loses its header, as with `cold-start-empty`: zeroing it could take hours.
     """
     orders = []
-    for namespace in (n for n in namespaces_of(member.settings or {}) if n.name == name):
+    for namespace in (n for n in namespaces_of(member.next_settings) if n.name == name):
         for path in (*namespace.files, *namespace.devices):
             volume, below = volume_of(member, path)
             is_device = path in namespace.devices
