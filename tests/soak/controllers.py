@@ -96,7 +96,10 @@ class Controllers:
                             api.delete(resource, name_of(obj))
 
     async def evict(self, name):
-        """The grant and the delete are two writes, and anything may come between them."""
+        """The grant and the delete are two writes, and anything may come between them.
+
+        A Pending pod needs no grant, and is deleted under the resource version that was judged.
+        """
         pod = self._api.find(PODS, name)
         if pod is None or is_deleting(pod) or not self._grants(pod):
             return
@@ -104,7 +107,9 @@ class Controllers:
         self._site.trace.note("drain", f"evicts {name}")
         with self._site.oracle.judging_eviction(name):
             self.evicting.add(uid_of(pod))
-        await asyncio.sleep(self._random.uniform(0.5, 1) * self._site.script.lingering_seconds)
+        delay = self._random.uniform(0.5, 1) * self._site.script.lingering_seconds
+        if pod["status"]["phase"] != "Pending":
+            await asyncio.sleep(delay)
         if (found := self._api.find(PODS, name)) and uid_of(found) == uid_of(pod):
             self._api.delete(PODS, name)
 
