@@ -144,7 +144,8 @@ def plan_for(situation: Situation, delayed: Wait | None) -> Plan:
         allowed = allowance(situation, changing=False)
         allowed = allowed if allowed and allowed.lacks_copies else None
     else:
-        allowed = allowance(situation, changing=changing)
+        adding = len(outcome.pods) if isinstance(outcome, Grow) else 0
+        allowed = allowance(situation, changing=changing, adding=adding)
     chores = [
         *_upkeep(situation, obstacle),
         *cleaning,

@@ -14,7 +14,7 @@ from functools import lru_cache
 from typing import Any
 
 import bcrypt
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from controller.database.client import wire
 
@@ -72,6 +72,7 @@ class _Connection(Struct, frozen=True):
     reader: asyncio.StreamReader
     writer: asyncio.StreamWriter
     login: Login | None
+    needed_login: bool = True
 
     async def exchange(self, request: bytes, reply_type: int) -> bytes:
         self.writer.write(request)
@@ -93,7 +94,7 @@ async def ask(
 async def ask_as_someone(
     endpoint: Endpoint, commands: Sequence[str], *, timeout: float
 ) -> tuple[Login | None, dict[str, str]]:
-    """The login that the node took, and its replies."""
+    """Return the login that the node took, or None if it needs none, and its replies."""
     try:
         request = wire.info_request(commands)
     except ValueError as error:
@@ -106,7 +107,7 @@ async def ask_as_someone(
             if any(line.startswith("ERROR:80") for line in replies):
                 raise LoginError(f"{endpoint} requires a login")
             raise InfoError(f"{endpoint} did not answer {command!r}")
-    return connection.login, replies
+    return connection.login if connection.needed_login else None, replies
 
 
 async def log_in(endpoint: Endpoint, *, timeout: float = 2.0) -> tuple[Login | None, str]:
@@ -182,7 +183,7 @@ async def _connect_as_someone(endpoint: Endpoint, resume: bool) -> _Connection:
                 # A certificate's session is not kept: the next certificate may name someone else.
                 if wire.SESSION_TOKEN in fields and login.password is not None:
                     _remember(key, fields[wire.SESSION_TOKEN])
-                return connection
+                return structs.replace(connection, needed_login=result == 0)
             connection.writer.close()
             _sessions.pop(key, None)
         refusals.append(f"{login.user} ({_REFUSALS.get(result, f'error {result}')})")

@@ -97,6 +97,8 @@ async def _facts_of(
     except InfoError as error:
         return Silence(str(error))
     facts = read_facts(replies)
+    if isinstance(facts, NodeFacts) and endpoint.logins and login is None:
+        return structs.replace(facts, declines_logins=True)
     if not isinstance(facts, NodeFacts) or login not in endpoint.defaults:
         return facts
     if login != endpoint.logins[0] or await _has_default_roles(endpoint, timeout):

@@ -44,7 +44,7 @@ def set_roster(situation: Situation) -> Decision | None:
     told = situation.running
     if _lacks_permission(situation):
         # With no roster, the restarts that would bring the users can never take place.
-        told = tuple(member for member in told if _is_open(member))
+        told = tuple(member for member in told if member.joined and not member.secured)
         erased = {n.name for m in told for n in m.namespaces if not n.roster} & rosters.keys()
         if not erased:
             return _await_permission(situation, min(rosters))
@@ -126,12 +126,6 @@ def _lacks_permission(situation: Situation) -> bool:
     return any_secured(situation) and not situation.ledger.access
 
 
-def _is_open(member: Member) -> bool:
-    """Whether its server has joined, and takes orders with no login."""
-    secured = is_secured(member.next_settings) or (member.facts and member.facts.lacks_users)
-    return member.joined and not secured
-
-
 def _await_permission(situation: Situation, namespace: str) -> Decision | None:
     if restarts_precede_roster(situation):
         return None
@@ -150,7 +144,7 @@ def _held(message: str) -> Decision:
 def _switching(situation: Situation) -> list[Member]:
     """List the servers that must restart before the users can be synced, or done without."""
     if not is_secured(situation.cluster.racks[0].config):
-        return [member for member in situation.running if is_secured(member.next_settings)]
+        return [member for member in situation.running if member.secured]
     return unfit_for_users(situation) if situation.cluster.access_control else []
 
 

@@ -11,15 +11,15 @@ from controller.plan.state.situation import Situation, names
 from controller.plan.steps import Allowance, Wait
 
 
-def allowance(situation: Situation, *, changing: bool) -> Allowance | None:
+def allowance(situation: Situation, *, changing: bool, adding: int = 0) -> Allowance | None:
     """None while a cluster that looks whole has not been asked yet, as after our own restart."""
     members, cluster = situation.members, situation.cluster
     sole = _sole_volatile_copy(situation)
     stays_sole = bool(sole) and min(situation.ledger.factors.get(sole, 1), cluster.size) < 2
 
     def none(reason: str, message: str, *, lacks_copies: bool = False) -> Allowance:
-        # High enough to cover a pod that is created in the meantime.
-        minimum = max(len(members), cluster.size)
+        # High enough to cover the pods that we are `adding`, and any that is created meanwhile.
+        minimum = max(len(members) + adding, cluster.size)
         # An unready pod may be evicted while the budget's status, which lags, counts enough healthy
         # ones. So an only copy that restarts in its pod needs a count that is never reached.
         minimum += stays_sole

@@ -48,7 +48,7 @@ def replace_known_passwords(situation: Situation) -> Decision | None:
     nodes = [
         (version_of(member.pod.image), member.name)
         for member in situation.running
-        if member.pod and member.facts and member.joined and is_secured(member.next_settings)
+        if member.pod and member.facts and member.joined and member.secured
         if picture.certificate_users_unchecked or (first_start and member.facts.is_public)
     ]
     if not nodes:
@@ -83,14 +83,13 @@ def track_access(situation: Situation) -> str:
 
 
 def any_secured(situation: Situation) -> bool:
-    return any(is_secured(member.next_settings) for member in situation.running)
+    return any(member.secured for member in situation.running)
 
 
 def unfit_for_users(situation: Situation) -> list[Member]:
     """List the servers that lack the security section, or the TLS port that the users will need.
 
-    A user whose password is forbidden could not log in to a pod that has yet to get that port. A
-    server that has only its default account is secured, even if its config is lost.
+    A user whose password is forbidden could not log in to a pod that has yet to get that port.
     """
     control, running = situation.cluster.access_control, situation.running
     by_certificate = control is not None and not all(user.secret_name for user in control.users)
@@ -98,6 +97,5 @@ def unfit_for_users(situation: Situation) -> list[Member]:
     return [
         m
         for m in running
-        if not (is_secured(m.next_settings) or (m.facts is not None and m.facts.lacks_users))
-        or (coming and not wants_client_certificate(m.next_settings))
+        if not m.secured or (coming and not wants_client_certificate(m.next_settings))
     ]

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from msgspec import Struct
 
 from controller.database.client.facts import NamespaceFacts, NodeFacts, Silence
-from controller.database.config.tree import Config
+from controller.database.config.tree import Config, is_secured
 from controller.model.cluster import Cluster
 from controller.model.edition import Version
 from controller.model.image import version_of
@@ -70,6 +70,13 @@ class Member(Struct, frozen=True, kw_only=True):
         if self.pod is None or self.target is None:
             return False
         return self.pod.metadata.annotations.fingerprint == self.target.fingerprint
+
+    @property
+    def secured(self) -> bool:
+        """Whether its server asks for logins. What that says counts, as its config may be lost."""
+        if self.facts and (self.facts.lacks_users or self.facts.declines_logins):
+            return self.facts.lacks_users
+        return is_secured(self.next_settings)
 
     @property
     def rank(self) -> int:

@@ -79,7 +79,7 @@ def whole_batch(situation, wanted, *, leaving):
     return len(wanted), ""
 
 
-def one_eviction(situation, *, changing):
+def one_eviction(situation, **_):
     return Allowance(pods=1, min_available=situation.cluster.size - 1, reason="Any", message="")
 
 
