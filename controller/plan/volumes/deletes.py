@@ -212,8 +212,9 @@ def _cause(
 def _on_disks(situation: Situation, member: Member) -> Iterator[Namespace]:
     """Yield its namespaces on disks. With its config lost, those of the manifest stand in."""
     served = {facts.name for facts in member.namespaces}
+    is_known = member.settings and not (member.pod and member.pod.may_miss_mend)
     for n in namespaces_of(member.next_settings or situation.cluster.racks[0].config):
         if (n.files or n.devices) and (
             member.next_settings or not member.facts or n.name in served
         ):
-            yield n if member.settings else structs.replace(n, cold_start_empty=False)
+            yield n if is_known else structs.replace(n, cold_start_empty=False)

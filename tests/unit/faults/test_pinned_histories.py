@@ -4624,6 +4624,37 @@ HISTORIES = {
         ),
         Outcome(way_out="DataLossHeld OutsideMaintenanceWindow"),
     ),
+    "status warns of a server that started just before it was given cold-start-empty": (
+        Script(
+            Intent(
+                group=ASDB.group,
+                enterprise=True,
+                size=4,
+                racks=((1, ""), (2, "")),
+                cache=True,
+                cache_empty=True,
+                storage="scratch",
+                directory="/data",
+                restart_batch=2,
+                shrink_batch=2,
+                ignorable=2,
+                max_unavailable=3,
+                gates=True,
+                window="0",
+            ),
+            [
+                (3.5, Edit({"cold_start_empty": True})),
+                (2.58, KillNode(pod=4, seconds=0.85)),
+                (0.04, KillNode(pod=2, seconds=0.62)),
+            ],
+            migration_seconds=0.3,
+            last_pause=0.1,
+            unhurried=True,
+            deletes_after=3,
+            seed=867968,
+        ),
+        Outcome(),
+    ),
     "pods are added beside a surplus one that is stuck, to reach min-cluster-size": (
         Script(
             Intent(size=2, quorum=2, storage="file", storage_class="local", parallel=False),
