@@ -33,7 +33,7 @@ def allowance(situation: Situation, *, changing: bool, adding: int = 0) -> Allow
     looks_whole = bool(members) and all(m.pod and m.pod.ready for m in members)
     if unasked and looks_whole:
         return None
-    if isinstance(settled(situation, whole=True), Wait):
+    if isinstance(settled(situation, whole=True), Wait) or _rests_on_quiesced(situation):
         message = "No pod may be evicted until every partition has all its copies."
         return none("NotSettled", message, lacks_copies=True)
     if sole:
@@ -54,6 +54,14 @@ def allowance(situation: Situation, *, changing: bool, adding: int = 0) -> Allow
         message += f" Kubernetes counts {names(unready)} among those, as a sidecar is not ready."
     return Allowance(
         pods=pods, min_available=len(members) - pods, reason="Settled", message=message
+    )
+
+
+def _rests_on_quiesced(situation: Situation) -> bool:
+    """Whether we have quiesced a node, or someone has quiesced so many that writes lack copies."""
+    return bool(situation.ledger.quiesced) or any(
+        sum(not facts.quiesced for facts in found) < situation.copies(name)
+        for name, found in situation.served.items()
     )
 
 

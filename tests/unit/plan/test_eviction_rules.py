@@ -1,7 +1,15 @@
 """How many pods others may evict."""
 
 from tests.unit.manifest import racks
-from tests.unit.plan.faults import EMPTY, MIGRATING, budget_saying, crashing, pending, silent
+from tests.unit.plan.faults import (
+    EMPTY,
+    MIGRATING,
+    budget_saying,
+    crashing,
+    namespaces_saying,
+    pending,
+    silent,
+)
 from tests.unit.plan.tables import Case, table
 
 LOCAL = {"storage": "file", "storage_class": "local"}
@@ -30,6 +38,14 @@ ALLOWANCES = {
     "none beside a failed pod, even an ignorable one": (
         Case(ignorable=1).then(crashing("db-0-0")),
         (0, 3, "NotSettled"),
+    ),
+    "none if a node that was quiesced by hand leaves new writes one copy": (
+        Case(enterprise=True, size=2).then(namespaces_saying("db-0-1", quiesced=True), paused=True),
+        (0, 2, "NotSettled"),
+    ),
+    "one if the rest keep all copies without it": (
+        Case(enterprise=True).then(namespaces_saying("db-0-1", quiesced=True), paused=True),
+        (1, 2, "Settled"),
     ),
     "none beside a pending pod": (Case().then(pending("db-0-0")), (0, 3, "NotSettled")),
     "none while a stop of our own is due": (
