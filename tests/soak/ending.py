@@ -261,12 +261,8 @@ def _accept_hold(site):
 
 
 def _delete_left_claims(site):
-    """Only after a fault, or after a loss that the user has accepted, as of a pod that was cut off.
-
-    The pods that left beside that one may then have had the last copy of some records.
-    """
-    consent = site.oracle.consent
-    if not (site.oracle.faults or (consent.losses and consent.at_stake() == copies.EVERYTHING)):
+    """Only after a fault, or an edit that cut a pod off: that can take writes until it stops."""
+    if site.oracle.consent.at_stake() != copies.EVERYTHING:
         return False
     with site.oracle.giving_up():
         for name in _left_claims(site):
