@@ -169,11 +169,10 @@ def _has_read_old_disks(situation: Situation, member: Member, name: str) -> bool
         return False
     if _has_reloaded(situation, member, name):
         return True
-    if (present := situation.stores_of(member).get(name)) is None:
-        return False
+    present = situation.stores_of(member).get(name)
     held = starting_custody(situation).get(name, Custody())
     earlier = [store for store in held.stores if store.pod == member.name]
-    if present.dies_with != "claims":
+    if present is None or present.dies_with != "claims":
         return bool(pod.restarts or (earlier and has_records_on_host(member)))
     # A server with `cold-start-empty` fills its claims too, though its store dies with it.
     contents = (c for claim in member.claims.values() for c in recorded_contents(claim).values())

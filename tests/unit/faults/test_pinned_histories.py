@@ -4730,6 +4730,35 @@ HISTORIES = {
         ),
         Outcome(way_out="ClaimRetained"),
     ),
+    "status warns of a restart on an emptyDir though the pod has lost its config and rack": (
+        Script(
+            Intent(
+                group=ASDB.group,
+                size=4,
+                racks=((1, ""),),
+                cache_factor=1,
+                cache_in_file=True,
+                storage="scratch",
+                directory="/data",
+                restart_batch=4,
+                gates=True,
+                parallel=False,
+            ),
+            [
+                (0.03, Edit({"image": "8.1.1.2", "racks": ((3, ""),)})),
+                (2.41, KillNode(pod=2, seconds=4.21)),
+                (1.74, DeleteConfigMaps(retired_too=True)),
+            ],
+            load_seconds=0.1,
+            reaction_seconds=0.3,
+            last_pause=0.1,
+            unhurried=True,
+            deletes_after=0,
+            resizes="quick",
+            seed=869932,
+        ),
+        Outcome(),
+    ),
     "pods are added beside a surplus one that is stuck, to reach min-cluster-size": (
         Script(
             Intent(size=2, quorum=2, storage="file", storage_class="local", parallel=False),
