@@ -97,7 +97,7 @@ def cut_off_by_edit(situation: Situation) -> Sequence[Member]:
     if any(_is_returning(situation, member) for member in situation.members):
         return ()
     wanted = {target.pod_hash for target in situation.targets.values()}
-    for key in sorted({m.facts.cluster_key for m in voters if m.facts and m.joined}):
+    for key in sorted({m.facts.cluster_key for m in voters if m.facts}):
         rest = [m for m in voters if m.facts and m.facts.cluster_key == key]
         apart = [m for m in voters if not (m.facts and m.facts.cluster_key == key)]
         older, newer = ([m.pod for m in group if m.pod] for group in (rest, apart))
@@ -106,7 +106,7 @@ def cut_off_by_edit(situation: Situation) -> Sequence[Member]:
         # A few outdated pods that a failing network has split off must not count as the rest.
         reverted = _pod_hashes(older) <= wanted and _pod_hashes(newer).isdisjoint(wanted)
         leads = len(rest) >= len(apart) or reverted or all(m.current for m in rest)
-        if agreement_among(rest) is None and not (leads and _needs_the_others(rest)):
+        if agreement_among(rest) is None and not (leads and _needs_the_others(situation, rest)):
             continue
         specs = set(map(_spec_of, older))
         if _is_newer(newer, older) and all(
@@ -127,13 +127,20 @@ def _spec_of(pod: Pod) -> tuple[str, str]:
     return notes.shape_hash or notes.pod_hash, notes.config_hash
 
 
-def _needs_the_others(rest: Sequence[Member]) -> bool:
-    """Whether these form a cluster that strong consistency keeps from settling."""
+def _needs_the_others(situation: Situation, rest: Sequence[Member]) -> bool:
+    """Whether strong consistency keeps these from settling, or `min-cluster-size` from joining."""
+    if all(member.current and situation.stays_out(member) for member in rest):
+        return len(rest) < min_cluster_size_of(rest[0].next_settings) <= len(situation.voters)
     together = all(m.facts and m.facts.cluster_size == len(rest) for m in rest)
     return together and any(n.unavailable_partitions for m in rest for n in m.namespaces)
 
 
 def _is_newer(pods: Sequence[Pod], others: Sequence[Pod]) -> bool:
-    """Whether these were all made, or all restarted in place, after one of the others."""
-    made, started = attrgetter("created"), attrgetter("server_started")
+    """Whether these were all made, or all restarted in place, after one of the others.
+
+    Times are in whole seconds. Within one, pods of different specs were made in their order.
+    """
+    remade = {_spec_of(pod)[0] for pod in pods}.isdisjoint(_spec_of(pod)[0] for pod in others)
+    made = attrgetter("created", "metadata.name") if remade else attrgetter("created")
+    started = attrgetter("server_started")
     return any(min(map(when, pods)) > min(map(when, others)) for when in (made, started))
