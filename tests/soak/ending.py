@@ -261,8 +261,15 @@ def _accept_hold(site):
 
 
 def _delete_left_claims(site):
-    """Only after a fault, or an edit that cut a pod off: that can take writes until it stops."""
-    if site.oracle.consent.at_stake() != copies.EVERYTHING:
+    """Only after a fault, or for a pod that was cut off, which can take writes until it stops.
+
+    Once the user has accepted such a pod's loss, those that left beside it may have a last copy.
+    """
+    consent, segments = site.oracle.consent, site.kubelets.segments
+    left = (name.removeprefix("data-") for name in _left_claims(site))
+    was_cut_off = any(segments[pod] - {site.intent.segment} for pod in left)
+    accepted = consent.losses and consent.at_stake() == copies.EVERYTHING
+    if not (site.oracle.faults or accepted or was_cut_off):
         return False
     with site.oracle.giving_up():
         for name in _left_claims(site):
@@ -342,6 +349,11 @@ def _restore_racks(site):
     return True
 
 
+def _restore_config(site):
+    """Restore a rack only if its pods cannot start, as its ConfigMap was deleted."""
+    return bool(site.trace.counts["DeleteConfigMaps"]) and _restore_racks(site)
+
+
 def _revert_mounts(site):
     """Only where a pod cannot return first, as its ConfigMap was deleted while the edit is held."""
     if not site.trace.counts["DeleteConfigMaps"] or "its files" not in site.status["phaseReason"]:
@@ -386,7 +398,7 @@ _WAYS_OUT = {
     "OutsideMaintenanceWindow": [_maintain_now],
     "NodeJoining": [_restore_racks, _reunite],
     "LedgerUnreadable": [_remove_ledger],
-    "DataLossHeld": [_restore_shape, _accept_hold, _restore_racks, _revert_mounts],
+    "DataLossHeld": [_restore_shape, _accept_hold, _restore_config, _revert_mounts],
     "NoRoomHeld": [_bring_back],
     "ClaimRetained": [_delete_left_claims],
     "InvalidSpec": [_revise, _keep_first_factor],

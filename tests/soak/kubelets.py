@@ -1,7 +1,7 @@
 """The Kubernetes nodes, the pods that run on them, and the cluster's DNS."""
 
 import asyncio
-from collections import Counter
+from collections import Counter, defaultdict
 from itertools import count
 
 from informers.resource import NODES, PODS
@@ -17,6 +17,7 @@ class Kubelets:
         self.pods = {}
         self.starts = Counter()  # by pod name
         self.crashing_until = {}  # by pod name
+        self.segments = defaultdict(set)  # by pod, those in which its servers have run
         self.dark = set()  # the nodes that are powered off
         self._nodes, self._addresses = count(), count(1)
 

@@ -201,6 +201,7 @@ class RunningPod:
             site.trace.note("kubelet", f"{self.name} cannot start: {fatal}")
             return False
         site.trace.note("kubelet", f"{self.name} runs {self.server.node_id} on {self.node}")
+        site.kubelets.segments[self.name].add(host.segment)
         self._ready_script.server_starts()
         while server := self.server:
             if annotations_of(self.pod).get(contract.WARM_RESTART) not in (None, token):

@@ -60,7 +60,8 @@ class DeleteWatch(Record, frozen=True, kw_only=True):
     runs: tuple[str, ...] = ()  # the server processes that vouch for those, and have disks
     leaving: tuple[str, ...] = ()  # those of them that were asked as they were about to stop
     outside: tuple[str, ...] = ()  # and those that were in no cluster, and so took no deletes
-    vacancy: bool = False  # one has ended unasked, and not every pod's server has answered since
+    # After one has ended unasked, the pods whose servers have yet to answer: by UID, or by name.
+    vacancies: tuple[str, ...] = ()
 
 
 class Revival(Record, frozen=True, kw_only=True):
@@ -77,7 +78,7 @@ class Revival(Record, frozen=True, kw_only=True):
             "speed": "spec.refillOnColdStart is false",
             "no claim": "only claims are emptied for a refill, and its files are not on one",
             "no proof": "nothing proved that the others had all its records",
-            "unwatched": "it stopped while no operator ran",
+            "unwatched": "no operator ran after it had stopped",
         }[self.cause]
 
     def in_words(self, namespace: str) -> str:

@@ -31,6 +31,7 @@ from controller.plan.steps import (
 from controller.resources.contract import WARM_RESTART
 
 RESETS_BEFORE_RESTART = 2
+_MOST_TURNS = 8  # in which an outsider is restarted, where no node can be reset
 
 
 def track_factors(situation: Situation) -> dict[str, int]:
@@ -174,7 +175,9 @@ def _free(situation: Situation, ledger: Ledger, jam: Jam) -> Decision | None:
     *others, principal = sorted(answering, key=lambda member: member.rank)
     willing = [member for member in others if member.facts and not member.facts.lacks_users]
     odd = [m for m in answering if m.name == jam.pod and jam.resets == RESETS_BEFORE_RESTART]
-    for member in odd if willing else (*others, principal):
+    if not willing and jam.resets < _MOST_TURNS:
+        odd = [m for m in (*others, principal) if m.target and not template_wait(situation, [m])]
+    for member in odd:
         if restart := _restart_outsider(situation, member):
             return Decision(outcome=restart, ledger=ledger)
     return Decision(outcome=ResetHeartbeat(pod=(willing or [principal])[0].name), ledger=ledger)

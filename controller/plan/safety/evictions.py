@@ -33,8 +33,12 @@ def allowance(situation: Situation, *, changing: bool, adding: int = 0) -> Allow
     looks_whole = bool(members) and all(m.pod and m.pod.ready for m in members)
     if unasked and looks_whole:
         return None
-    if isinstance(settled(situation, whole=True), Wait) or _rests_on_quiesced(situation):
+    if isinstance(settled(situation, whole=True), Wait):
         message = "No pod may be evicted until every partition has all its copies."
+        return none("NotSettled", message, lacks_copies=True)
+    if _rests_on_quiesced(situation):
+        message = "No pod may be evicted while a node is quiesced, as it gets no new copies. "
+        message += "If that was done by hand, send it `quiesce-undo`, and recluster."
         return none("NotSettled", message, lacks_copies=True)
     if sole:
         return none(

@@ -90,7 +90,9 @@ def may_be_back(situation: Situation, name: str, held: Custody) -> set[Store]:
     removed = (member.name for member in situation.members if member.surplus and member.departing)
     exempt = {*situation.ledger.newcomers, *removed}
     dropped_out = {store for store in held.stores - held.current.stores if store.pod not in exempt}
-    return {store for store in found if any(old.goes_on_in(store) for old in dropped_out)}
+    # What is kept in a pod outlives the runs of its server.
+    pods = {store.carriers for store in dropped_out if store.dies_with == "pod"}
+    return {s for s in found if s.carriers in pods or any(old.goes_on_in(s) for old in dropped_out)}
 
 
 def served_apart(situation: Situation, name: str, current: Cohort) -> Iterator[Cohort]:

@@ -106,10 +106,11 @@ def cut_off_by_edit(situation: Situation) -> Sequence[Member]:
         # A few outdated pods that a failing network has split off must not count as the rest.
         reverted = _pod_hashes(older) <= wanted and _pod_hashes(newer).isdisjoint(wanted)
         leads = len(rest) >= len(apart) or reverted or all(m.current for m in rest)
-        if agreement_among(rest) is None and not (leads and _needs_the_others(situation, rest)):
+        needy = _needs_the_others(rest) or (reverted and _left_below_quorum(situation, rest, apart))
+        if agreement_among(rest) is None and not (leads and needy):
             continue
         specs = set(map(_spec_of, older))
-        if _is_newer(newer, older) and all(
+        if _is_newer(newer, older, reverted=reverted) and all(
             _spec_of(pod) not in specs and now - pod.server_started > JOIN_GRACE_SECONDS
             for pod in newer
         ):
@@ -127,20 +128,30 @@ def _spec_of(pod: Pod) -> tuple[str, str]:
     return notes.shape_hash or notes.pod_hash, notes.config_hash
 
 
-def _needs_the_others(situation: Situation, rest: Sequence[Member]) -> bool:
-    """Whether strong consistency keeps these from settling, or `min-cluster-size` from joining."""
-    if all(member.current and situation.stays_out(member) for member in rest):
-        return len(rest) < min_cluster_size_of(rest[0].next_settings) <= len(situation.voters)
+def _needs_the_others(rest: Sequence[Member]) -> bool:
+    """Whether these form a cluster that strong consistency keeps from settling."""
     together = all(m.facts and m.facts.cluster_size == len(rest) for m in rest)
     return together and any(n.unavailable_partitions for m in rest for n in m.namespaces)
 
 
-def _is_newer(pods: Sequence[Pod], others: Sequence[Pod]) -> bool:
+def _left_below_quorum(
+    situation: Situation, rest: Sequence[Member], apart: Sequence[Member]
+) -> bool:
+    """Whether `min-cluster-size` keeps these outside, while pods made after them form a cluster.
+
+    A pod that a roll has just replaced is outside for a moment too, but it is the newest.
+    """
+    outside = all(member.current and situation.stays_out(member) for member in rest)
+    too_few = len(rest) < min_cluster_size_of(rest[0].next_settings) <= len(situation.voters)
+    last = max(member.pod.created for member in rest if member.pod)
+    return outside and too_few and all(m.joined and m.pod and m.pod.created > last for m in apart)
+
+
+def _is_newer(pods: Sequence[Pod], others: Sequence[Pod], *, reverted: bool) -> bool:
     """Whether these were all made, or all restarted in place, after one of the others.
 
-    Times are in whole seconds. Within one, pods of different specs were made in their order.
+    Times are in whole seconds. Within one, pods with a `reverted` spec were made in their order.
     """
-    remade = {_spec_of(pod)[0] for pod in pods}.isdisjoint(_spec_of(pod)[0] for pod in others)
-    made = attrgetter("created", "metadata.name") if remade else attrgetter("created")
+    made = attrgetter("created", "metadata.name") if reverted else attrgetter("created")
     started = attrgetter("server_started")
     return any(min(map(when, pods)) > min(map(when, others)) for when in (made, started))

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from controller.database.config.tree import Namespace, namespaces_of
 from controller.plan.ledger.entries import DeleteWatch, Ledger, Revival
-from controller.plan.ledger.stores import Custody
+from controller.plan.ledger.stores import Custody, short_uid
 from controller.plan.safety.batches import copies_are_on_other_racks
 from controller.plan.safety.evidence import starting_custody
 from controller.plan.state.claim_notes import (
@@ -39,11 +39,15 @@ def track_deletes(situation: Situation, ledger: Ledger) -> Ledger:
     watched = [m for m in on_disks if _may_have_read(situation, m) or m.run in known]
     ended = _ended_unseen(situation, before)
     ledger_lost = bool(situation.picture.sets) and not situation.ledger.factors
-    vacancy = len(situation.running) < len(situation.members) or len(watched) < len(on_disks)
-    unseen = ended or before.vacancy or (ledger_lost and vacancy)
+    unanswered = {m.name for m in on_disks} - {m.name for m in watched}
+    unwatched = [m for m in situation.members if not m.running or m.name in unanswered]
+    vacancies = tuple(short_uid(m.pod) if m.pod else m.name for m in unwatched)
+    unseen = ended or bool(before.vacancies) or (ledger_lost and bool(vacancies))
+    # The same pods as at the last look, and none has started since.
+    idle = vacancies == before.vacancies and all(m.pod and not m.pod.has_started for m in unwatched)
     watch = DeleteWatch(
         none_in=() if ended else tuple(_undeleted(situation, before, ledger.factors)),
-        vacancy=unseen and vacancy,
+        vacancies=vacancies if unseen else (),
         runs=tuple(member.run for member in watched),
         leaving=tuple(
             m.run for m in watched if m.departing and (m.facts or m.run in before.leaving)
@@ -53,9 +57,11 @@ def track_deletes(situation: Situation, ledger: Ledger) -> Ledger:
         ),
     )
     revivals = {name: last for name, last in ledger.revivals.items() if name in ledger.factors}
-    if situation.picture.resumed and unseen:
-        unwatched = Revival(at=int(situation.picture.now), cause="unwatched")
-        revivals |= {n.name: unwatched for n in wanted if n.revives}
+    if situation.picture.resumed and unseen and (ended or not idle):
+        possible = Revival(at=int(situation.picture.now), cause="unwatched")
+        # Not renewed, or an operator that keeps crashing would never get past this write.
+        told = {name for name, last in revivals.items() if last.cause == "unwatched"}
+        revivals |= {n.name: possible for n in wanted if n.revives and n.name not in told}
     for member in watched:
         if member.run not in known:
             revivals |= _revivals(situation, member, watch.none_in)
@@ -87,15 +93,16 @@ def _is_no_news(ledger: Ledger, member: Member) -> bool:
     """Whether its server's start was for an earlier ledger, or an earlier release, to tell of."""
     pod = member.pod
     assert pod is not None
-    was_tended = pod.metadata.annotations.eviction_hints is not None and not pod.restarts
-    return pod.ready and (was_tended or pod.inherited or bool(ledger.format_1))
+    was_tended = pod.metadata.annotations.eviction_hints is not None
+    was_tended &= not pod.restarts or pod.restarted_warm
+    return pod.ready_but_for_sidecars and (was_tended or pod.inherited or bool(ledger.format_1))
 
 
 def _ended_unseen(situation: Situation, before: DeleteWatch) -> bool:
     """Whether a server has ended that we did not ask as it was about to."""
     accounted_for = {*before.leaving, *(member.run for member in situation.running)}
-    if not situation.picture.resumed:  # or else they have had any time to join
-        accounted_for.update(before.outside)
+    if not situation.picture.resumed:  # or else those outside have had any time to join
+        return not accounted_for.union(before.outside).issuperset(before.runs)
     return not accounted_for.issuperset(before.runs) or any(
         _had_predecessor(situation, member) for member in situation.members
     )
@@ -103,7 +110,12 @@ def _ended_unseen(situation: Situation, before: DeleteWatch) -> bool:
 
 def _had_predecessor(situation: Situation, member: Member) -> bool:
     """Whether a server has been on its claims, though no pod of its name was seen to join."""
-    is_new = member.pod is None or member.pod.metadata.annotations.refill == ASK
+    pod = member.pod
+    is_new = pod is None or not (
+        pod.has_started
+        or pod.metadata.annotations.volume_orders
+        or pod.metadata.annotations.refill != ASK
+    )
     return (is_new and member.name in situation.ledger.newcomers) and any(
         UNLISTED in claim.metadata.annotations or live_contents(claim)
         for claim in member.claims.values()

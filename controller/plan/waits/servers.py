@@ -54,8 +54,7 @@ def disagreement_wait(situation: Situation) -> Wait:
         message += (
             "If they stay apart, check that they reach each other's heartbeat and fabric ports."
         )
-        specs = {m.pod.metadata.annotations.pod_hash for m in running if m.pod}
-        if len(specs) > 1 and not any(map(situation.just_started, running)):
+        if not all(m.current for m in running) and not any(map(situation.just_started, running)):
             message += " If an edit has cut them off, revert it."
             if retired := [m for m in running if m.target is None]:
                 message += f" For {retired[0].name}, {RESTORE}."

@@ -1,11 +1,16 @@
 """Which pods an edit restarts, in what order, how many at once, and what makes that wait."""
 
+from datetime import UTC, datetime
+
+from msgspec.structs import replace
+
 from controller.plan import steps
 from tests.unit.manifest import NEW_IMAGE, racks
 from tests.unit.plan.faults import (
     MIGRATING,
     NEW_PODS_CRASH,
     NEW_PODS_PEND,
+    Fault,
     budget_saying,
     cordoned,
     crashing,
@@ -234,3 +239,26 @@ def test_a_restart_says_what_it_costs(case, expected):
 def test_a_member_is_stopped_only_under_a_check_of_every_node():
     stops = Case(size=4).then(size=3, cpu=2).clearances()
     assert [len(cleared.check.pods) for cleared in stops] == [4, 3, 3, 3]
+
+
+def _oldest_is_slow_to_rejoin(picture):
+    """Make db-0-2 the oldest pod, and keep its server outside once it has restarted warm."""
+    pods = {
+        name: replace(pod, metadata=replace(pod.metadata, creation_timestamp=_made_at(name)))
+        for name, pod in picture.pods.items()
+    }
+    picture = replace(picture, pods=pods)
+    if not pods["db-0-2"].restarts:
+        return picture
+    picture = saying(cluster_size=2, stable_key="").on_picture(picture)
+    return saying("db-0-2", cluster_size=0, cluster_key="0").on_picture(picture)
+
+
+def _made_at(pod):
+    return datetime.fromtimestamp(10 if pod == "db-0-2" else 20, UTC)
+
+
+def test_a_slow_warm_restart_of_the_oldest_pod_makes_no_other_count_as_cut_off():
+    case = Case(enterprise=True, storage="file", quorum=2)
+    slow = Fault(on_picture=_oldest_is_slow_to_rejoin)
+    assert case.then(slow, fd_max=9000).story() == ["quiesce db-0-2", "warm db-0-2", "NodeJoining"]
