@@ -51,14 +51,12 @@ def _widened(situation: Situation, name: str, held: Custody, factor: int) -> Cus
     }
     held = held.with_replaced(renamed) if renamed else held
     joined = _taking_writes(situation, name) | evidence.came_and_went(situation, name)
-    joined |= evidence.may_be_back(situation, name, held)
+    outside = set(evidence.may_join(situation, name))
+    joined |= evidence.may_be_back(situation, name, held, outside)
     # A lower factor drops copies at once, whether or not we see the nodes settle on it.
     current = Cohort(held.current.stores | joined, min(held.current.copies, factor))
     apart = held.apart.union(evidence.served_apart(situation, name, current))
-    unlisted = {
-        *evidence.left_on_claims(situation, name, current),
-        *evidence.may_join(situation, name),
-    }
+    unlisted = outside.union(evidence.left_on_claims(situation, name, current))
     idle = held.former | (unlisted - held.stores)
     former = frozenset(s for s in idle - joined if exists(situation.picture, s))
     return Custody(current, apart, former)

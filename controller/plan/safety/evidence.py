@@ -1,7 +1,7 @@
 """What may have happened to the records while we were not looking."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 
 from controller.database.config.tree import min_cluster_size_of
 from controller.observed.objects import Claim
@@ -76,13 +76,13 @@ def may_join(situation: Situation, name: str) -> Iterator[Store]:
             yield store
 
 
-def may_be_back(situation: Situation, name: str, held: Custody) -> set[Store]:
+def may_be_back(situation: Situation, name: str, held: Custody, outside: Set[Store]) -> set[Store]:
     """Return the stores that had dropped out, and may take writes again without our seeing it.
 
-    Their servers are about to join, or have run while no operator did. The alumni cannot tell, as
-    they have listed these nodes ever since they first left.
+    Their servers answer from `outside`, or have run while no operator did. The alumni cannot tell,
+    as they have listed these nodes ever since they first left.
     """
-    found = set(may_join(situation, name))
+    found = set(outside)
     for member in situation.members if situation.picture.resumed else ():
         store = situation.stores(name).get(member.name)
         if store and member.pod and member.pod.has_started and not member.joined:
@@ -163,5 +163,4 @@ def _possible_contents(situation: Situation, claim: Claim) -> Iterator[Content]:
     """Yield what is listed on a claim. One that is marked as unlisted may have any on disks."""
     yield from recorded_contents(claim).values()
     if UNLISTED in claim.metadata.annotations:
-        wanted = (n for target in situation.targets.values() for n in target.namespaces)
-        yield from (Content(n.name) for n in wanted if n.files or n.devices)
+        yield from (Content(n.name) for n in situation.wanted_on_disks)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from controller.database.client.facts import NamespaceFacts
+from controller.database.config.tree import Namespace
 from controller.model.cluster import Cluster
 from controller.plan.ledger.entries import Ledger
 from controller.plan.ledger.stores import Store
@@ -55,6 +56,12 @@ class Situation:
     @cached_property
     def wanted_pods(self) -> frozenset[str]:
         return frozenset(name for target in self.targets.values() for name in target.rack.pod_names)
+
+    @cached_property
+    def wanted_on_disks(self) -> tuple[Namespace, ...]:
+        """Each rack's namespaces that the manifest puts on files or devices."""
+        wanted = (n for target in self.targets.values() for n in target.namespaces)
+        return tuple(n for n in wanted if n.files or n.devices)
 
     @cached_property
     def agreement(self) -> SafeCheck | None:

@@ -28,8 +28,8 @@ def track_deletes(situation: Situation, ledger: Ledger) -> Ledger:
     """Return the ledger, which has today's factors, with its watch and its revivals up to date."""
     before = ledger.deletes or DeleteWatch()
     on_disks = [member for member in situation.running if any(_on_disks(situation, member))]
-    wanted = [n for target in situation.targets.values() for n in target.namespaces]
-    if not (on_disks or any(namespace.files or namespace.devices for namespace in wanted)):
+    wanted = situation.wanted_on_disks
+    if not (on_disks or wanted):
         return structs.replace(ledger, deletes=None, revivals={})
     known = (
         before.runs
