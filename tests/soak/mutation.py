@@ -6,7 +6,7 @@ from msgspec import structs
 
 from tests.soak import events
 from tests.soak.script import random_edit, random_fault, random_script
-from tests.unit.faults.test_pinned_histories import HISTORIES
+from tests.unit.faults.pinned.table import HISTORIES
 
 _TIMINGS = (
     "migration_seconds",

@@ -10,7 +10,7 @@ import pytest
 from tests.soak.history import play, report
 from tests.soak.mutation import mutated_script
 from tests.soak.script import random_script
-from tests.unit.faults.test_pinned_histories import HISTORIES as PINNED
+from tests.unit.faults.pinned.table import HISTORIES as PINNED
 
 HISTORIES, PER_TEST, STEPS = 200, 10, 4
 QUICK = 30  # how many of them `make test` plays
