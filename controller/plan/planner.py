@@ -49,6 +49,7 @@ from controller.plan.servers.access import replace_known_passwords, sync_access,
 from controller.plan.servers.fill_delay import fill_delays
 from controller.plan.servers.mesh import departures, forget_alumni, tips
 from controller.plan.servers.quiescing import still_quiesced, track_clients, undo_quiesce
+from controller.plan.state.arrivals import track_absent, track_loaded
 from controller.plan.state.picture import Picture
 from controller.plan.state.situation import Situation
 from controller.plan.steps import (
@@ -82,7 +83,6 @@ from controller.plan.volumes.expansion import expansion_chores
 from controller.plan.volumes.metadata import metadata_chores
 from controller.plan.volumes.refill import outdated_handovers, refill_chores
 from controller.plan.waits.explain import explained
-from controller.plan.waits.pods import track_absent
 from controller.plan.waits.servers import patience
 
 PAUSED = Wait(
@@ -277,6 +277,7 @@ def _tracked(situation: Situation) -> Ledger:
         consent=track_consent(situation),
         factors=track_factors(situation),
         jam=track_jam(situation),
+        loaded=track_loaded(situation),
         quiesced=(quiesced := still_quiesced(situation)),
         quiesced_to_return=bool(quiesced) and (ledger.quiesced_to_return or not ledger.quiesced),
         tried={name: mark for name, mark in ledger.tried.items() if name in situation.targets},

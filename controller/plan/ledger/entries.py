@@ -113,6 +113,8 @@ class Ledger(Record, frozen=True, kw_only=True):
     newcomers: tuple[str, ...] = ()
     # Pods that their StatefulSet has yet to create, and since when. Nothing else has that time.
     absent: Mapping[str, int] = {}
+    # Server processes that were slow to load and have yet to join: when they first answered, or 0.
+    loaded: Mapping[str, int] = {}
     # The server processes that were members at the last look. They vouch for the time since.
     runs: tuple[str, ...] = ()
     # The replication factor in force, by namespace. Templates and nodes follow this, not the spec.

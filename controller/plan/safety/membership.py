@@ -41,7 +41,7 @@ def is_about_to_join(situation: Situation, member: Member, *, for_good: bool) ->
         return pod.running or situation.agreement is None
     if member.facts and _awaits_quorum(situation, member):
         return True
-    since = pod.server_started if pod.running else pod.created
+    since = situation.up_since(member) if pod.running else pod.created
     if pod.awaits_orders or situation.picture.now - since > JOIN_GRACE_SECONDS:
         return False
     stores = situation.stores_of(member).items()
@@ -91,7 +91,7 @@ def cut_off_by_edit(situation: Situation) -> Sequence[Member]:
     have settled among themselves, if they can. None is named while a pod is on its way back, so
     they go one at a time.
     """
-    voters, now = situation.voters, situation.picture.now
+    voters = situation.voters
     if situation.formed or all(member.current for member in voters):
         return ()
     if any(_is_returning(situation, member) for member in situation.members):
@@ -104,16 +104,18 @@ def cut_off_by_edit(situation: Situation) -> Sequence[Member]:
         if not apart or any(m.current for m in apart):
             continue
         # A few outdated pods that a failing network has split off must not count as the rest.
-        reverted = _pod_hashes(older) <= wanted and _pod_hashes(newer).isdisjoint(wanted)
+        unwanted = _pod_hashes(newer).isdisjoint(wanted)
+        reverted = unwanted and _pod_hashes(older) <= wanted
         leads = len(rest) >= len(apart) or reverted or all(m.current for m in rest)
-        needy = _needs_the_others(rest) or (reverted and _left_below_quorum(situation, rest, apart))
-        if agreement_among(rest) is None and not (leads and needy):
-            continue
-        specs = set(map(_spec_of, older))
-        if _is_newer(newer, older, reverted=reverted) and all(
-            _spec_of(pod) not in specs and now - pod.server_started > JOIN_GRACE_SECONDS
-            for pod in newer
+        if not (
+            agreement_among(rest)
+            or (leads and _needs_the_others(rest))
+            or (unwanted and _left_below_quorum(situation, rest, apart))
         ):
+            continue
+        differ = set(map(_spec_of, older)).isdisjoint(map(_spec_of, newer))
+        had_time = not any(map(situation.just_started, apart))
+        if differ and had_time and _is_newer(newer, older, reverted=reverted):
             return apart
     return ()
 
@@ -137,14 +139,14 @@ def _needs_the_others(rest: Sequence[Member]) -> bool:
 def _left_below_quorum(
     situation: Situation, rest: Sequence[Member], apart: Sequence[Member]
 ) -> bool:
-    """Whether `min-cluster-size` keeps these outside, while pods made after them form a cluster.
+    """Whether `min-cluster-size` keeps these outside, while pods made after them have settled.
 
     A pod that a roll has just replaced is outside for a moment too, but it is the newest.
     """
-    outside = all(member.current and situation.stays_out(member) for member in rest)
+    outside = all(map(situation.stays_out, rest)) and agreement_among(apart) is not None
     too_few = len(rest) < min_cluster_size_of(rest[0].next_settings) <= len(situation.voters)
-    last = max(member.pod.created for member in rest if member.pod)
-    return outside and too_few and all(m.joined and m.pod and m.pod.created > last for m in apart)
+    first = min(member.pod.created for member in rest if member.pod)
+    return outside and too_few and all(m.pod and m.pod.created > first for m in apart)
 
 
 def _is_newer(pods: Sequence[Pod], others: Sequence[Pod], *, reverted: bool) -> bool:

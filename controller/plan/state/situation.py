@@ -1,5 +1,6 @@
 """A picture, with the conclusions that several rules share."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -99,8 +100,14 @@ class Situation:
 
     def just_started(self, member: Member) -> bool:
         """Whether its server has started so lately that it cannot be expected to have joined."""
-        pod = member.pod
-        return pod is not None and self.picture.now - pod.server_started <= JOIN_GRACE_SECONDS
+        return self.picture.now - self.up_since(member) <= JOIN_GRACE_SECONDS
+
+    def up_since(self, member: Member) -> float:
+        """Return when its server started, or, if that was slow to load, when it first answered."""
+        if member.pod is None:
+            return -math.inf
+        loaded = self.ledger.loaded.get(member.run, 0) if self.ledger.loaded else 0
+        return loaded or member.pod.server_started
 
     def named(self, pods: Iterable[str]) -> list[Member]:
         return [self._by_name[pod] for pod in pods]

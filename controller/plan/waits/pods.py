@@ -13,12 +13,6 @@ RESTORE = "restore its rack and revision in the manifest, without which no edit 
 _CREATION_SECONDS = 30
 
 
-def track_absent(situation: Situation) -> dict[str, int]:
-    """Return since when each missing pod has been missing, for the ledger."""
-    since, now = situation.ledger.absent, int(situation.picture.now)
-    return {m.name: since.get(m.name, now) for m in situation.members if m.pod is None}
-
-
 def terminating_wait(members: list[Member]) -> Wait:
     message = f"Waiting for {names(members)} to stop."
     if lost := [m for m in members if m.node and m.node.unreachable]:

@@ -20,7 +20,7 @@ from tests.unit.plan.faults import (
     seeing,
     silent,
 )
-from tests.unit.plan.tables import Case, table
+from tests.unit.plan.tables import NOW, Case, table
 
 ROLL = ["restart db-0-2", "restart db-0-1", "restart db-0-0", "Done"]
 ONLY_FIRST = {"operations": [{"id": "a", "kind": "PodRestart", "podList": ["db-0-0"]}]}
@@ -262,3 +262,11 @@ def test_a_slow_warm_restart_of_the_oldest_pod_makes_no_other_count_as_cut_off()
     case = Case(enterprise=True, storage="file", quorum=2)
     slow = Fault(on_picture=_oldest_is_slow_to_rejoin)
     assert case.then(slow, fd_max=9000).story() == ["quiesce db-0-2", "warm db-0-2", "NodeJoining"]
+
+
+def test_a_server_that_was_slow_to_load_has_its_time_to_join_from_its_first_answer():
+    loaded = Case(storage="file").then(silent("db-0-0"), seeing(now=NOW - 1))
+    outside = saying("db-0-0", cluster_size=0)
+    joining = loaded.then(outside, cpu=2)
+    assert joining.story() == ["NodeJoining"]
+    assert joining.then(outside, seeing(now=NOW + 31)).story()[0] == "restart db-0-0"

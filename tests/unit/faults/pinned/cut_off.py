@@ -651,4 +651,33 @@ HISTORIES = {
         ),
         Outcome(way_out="DataLossHeld NodeJoining", loses=True),
     ),
+    "most pods are cut off from the oldest, which the revert changes too": (
+        Script(
+            Intent(
+                group=ASDB.group,
+                racks=((1, ""), (2, "")),
+                quorum=2,
+                cache=True,
+                cache_factor=3,
+                cache_empty=True,
+                directory="/data",
+                max_unavailable=3,
+            ),
+            [
+                (0.05, Edit({"size": 2, "cpu": 2})),
+                (0.0, Edit({"racks": ((1, ""), (2, ""), (4, "")), "fd_max": 2000000})),
+                (0.4, Revert()),
+                (0.98, Edit({"segment": "apart", "cpu": 3, "allow_loss": True})),
+                (6.8, Edit({"size": 5})),
+                (0.55, Edit({"hibernated": True, "sprigs": 512})),
+            ],
+            migration_seconds=2.5,
+            last_pause=0.1,
+            unhurried=True,
+            deletes_after=3,
+            resizes="quick",
+            seed=880029,
+        ),
+        Outcome(way_out="NodeJoining"),
+    ),
 }

@@ -1,0 +1,25 @@
+"""The times on a pod's way into the cluster that only the ledger has."""
+
+from controller.database.client.facts import Silence
+from controller.plan.state.situation import JOIN_GRACE_SECONDS, Situation
+
+
+def track_absent(situation: Situation) -> dict[str, int]:
+    """Return since when each missing pod has been missing."""
+    since, now = situation.ledger.absent, int(situation.picture.now)
+    return {m.name: since.get(m.name, now) for m in situation.members if m.pod is None}
+
+
+def track_loaded(situation: Situation) -> dict[str, int]:
+    """Return when each server that was slow to load first answered, or 0 if it has yet to.
+
+    Its time to join counts from then, as a cold start can take hours. A quick one costs no write.
+    """
+    before, now, found = situation.ledger.loaded, situation.picture.now, {}
+    for member in (member for member in situation.running if not member.joined):
+        slow = now - situation.up_since(member) > JOIN_GRACE_SECONDS / 2
+        if before and member.run in before:
+            found[member.run] = before[member.run] or (int(now) if member.facts else 0)
+        elif slow and isinstance(member.reply, Silence):
+            found[member.run] = 0
+    return found
