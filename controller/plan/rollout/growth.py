@@ -1,4 +1,4 @@
-"""Adding pods. It is always safe, so only OrderedReady and the edition's limit pace it."""
+"""Adding pods. Only OrderedReady and the edition's limit pace it, unless it would hide records."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
@@ -6,7 +6,15 @@ from msgspec import structs
 
 from controller.database.config.tree import min_cluster_size_of
 from controller.observed.objects import Claim
-from controller.plan.safety.settlement import eviction_wait, excused_pods, settled
+from controller.plan.safety.consent import consent_to
+from controller.plan.safety.settlement import (
+    Unsettled,
+    cannot_settle,
+    eviction_wait,
+    excused_pods,
+    settled,
+)
+from controller.plan.safety.whole_edit import objection_to_return
 from controller.plan.state.claim_notes import ADOPTED, USED_BY
 from controller.plan.state.members import Member, member_at, rack_id_of
 from controller.plan.state.situation import Situation, names
@@ -75,6 +83,14 @@ def add_pods(situation: Situation, places: Sequence[Member]) -> Decision:
         )
         wait = Wait(reason="ClaimRetained", message=message, poll=PATIENT, held=True)
         return Decision(outcome=wait)
+    ledger = situation.ledger
+    if objection := objection_to_return(situation, places):
+        if (consent := consent_to(situation, objection)) is None:
+            # Once the nodes have settled, the claim may prove spare.
+            if situation.agreement is None and not cannot_settle(situation):
+                return Decision(outcome=Unsettled(changing=True))
+            return Decision(outcome=objection.hold(situation))
+        ledger = structs.replace(ledger, consent=consent)
     if chores := tuple(chore for place in places for chore in _claim_chores(place)):
         message = f"Creating the claims of {names(places)}."
         wait = Wait(reason="ScalingUp", message=message, phase="ScalingUp", poll=0, changing=True)
@@ -88,7 +104,7 @@ def add_pods(situation: Situation, places: Sequence[Member]) -> Decision:
         if place.target and retired_revisions(situation, place.target)
     }
     tried: Mapping[str, str] = {**situation.ledger.tried, **revised}
-    return Decision(outcome=step, ledger=structs.replace(situation.ledger, tried=tried))
+    return Decision(outcome=step, ledger=structs.replace(ledger, tried=tried))
 
 
 def next_place(situation: Situation, target: Target, offset: int = 0) -> Member:

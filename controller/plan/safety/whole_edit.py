@@ -12,7 +12,7 @@ from controller.observed.objects import Claim
 from controller.plan.safety import losses
 from controller.plan.safety.capacity import overflow_after_edit
 from controller.plan.safety.consent import Objection, as_one
-from controller.plan.safety.effects import effect_of, lost_in_restart, stores_on
+from controller.plan.safety.effects import Stores, effect_of, lost_in_restart, stores_on
 from controller.plan.state.claim_notes import (
     UNLISTED,
     USED_BY,
@@ -124,22 +124,43 @@ def _left_out(situation: Situation) -> Iterator[Objection]:
 def _losses_in_absence(situation: Situation, factors: Mapping[str, int]) -> Iterator[Objection]:
     """Object where a pod that is away would return without its records."""
     away = [m for m in situation.members if m.target and (m.departing or not m.running)]
-    if away and situation.picture.claims and _is_new(situation):
-        hidden = {
-            name: frozenset(store for store in stores if store.dies_with == "claims")
-            for name, stores in lost_in_restart(situation, away).items()
-        }
-        if at_risk := losses.last_copies(situation, hidden):
-            name = min(at_risk)
-            yield Objection(
-                f"the edit drops namespace {name} or moves its files, and the volume of "
-                f"{min(at_risk[name]).pod} may have the only copy of some of its records",
-                "Revert the edit",
-                stakes=losses.stakes(situation, at_risk),
-                of_edit=all(
-                    min(factors.get(name, 0), situation.cluster.size) < 2 for name in at_risk
-                ),
-            )
+    if away and _is_new(situation) and (at_risk := _unread_last_copies(situation, away)):
+        name = min(at_risk)
+        yield Objection(
+            f"the edit drops namespace {name} or moves its files, and the volume of "
+            f"{min(at_risk[name]).pod} may have the only copy of some of its records",
+            "Revert the edit",
+            stakes=losses.stakes(situation, at_risk),
+            of_edit=all(min(factors.get(name, 0), situation.cluster.size) < 2 for name in at_risk),
+        )
+
+
+def objection_to_return(situation: Situation, places: Sequence[Member]) -> Objection | None:
+    """Object to adding a pod again that would not read a last copy which it left on its claims."""
+    kept = [
+        place
+        for place in places
+        if place.pod is None
+        if any(_is_ours(situation, claim) for claim in place.claims.values())
+    ]
+    if not (at_risk := _unread_last_copies(situation, kept)):
+        return None
+    name = min(at_risk)
+    return Objection(
+        f"the volume of {min(at_risk[name]).pod} may have the only copy of some records in "
+        f"namespace {name}, and a new pod would not read them",
+        "Give the namespace the files and mounts that it had, without cold-start-empty",
+        stakes=losses.stakes(situation, at_risk),
+    )
+
+
+def _unread_last_copies(situation: Situation, members: Sequence[Member]) -> Stores:
+    """Return the stores on claims that may have a last copy, and that new pods would not read."""
+    hidden = {
+        name: frozenset(store for store in stores if store.dies_with == "claims")
+        for name, stores in (lost_in_restart(situation, members) if members else {}).items()
+    }
+    return losses.last_copies(situation, hidden)
 
 
 def _losses_on_kept_claims(situation: Situation) -> Iterator[Objection]:
@@ -185,8 +206,11 @@ def _unread(situation: Situation, place: Member) -> Iterator[Objection]:
 
 def _is_inherited(situation: Situation, claim: Claim) -> bool:
     """Whether an earlier cluster of this name has left it, and not given it up."""
-    ours = claim.metadata.annotations.get(USED_BY) == situation.cluster.uid
-    return not (ours or claim.state or claim.terminating)
+    return not (_is_ours(situation, claim) or claim.state or claim.terminating)
+
+
+def _is_ours(situation: Situation, claim: Claim) -> bool:
+    return claim.metadata.annotations.get(USED_BY) == situation.cluster.uid
 
 
 def _is_new(situation: Situation) -> bool:
