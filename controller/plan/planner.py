@@ -49,7 +49,7 @@ from controller.plan.servers.access import replace_known_passwords, sync_access,
 from controller.plan.servers.fill_delay import fill_delays
 from controller.plan.servers.mesh import departures, forget_alumni, tips
 from controller.plan.servers.quiescing import still_quiesced, track_clients, undo_quiesce
-from controller.plan.state.arrivals import track_absent, track_loaded
+from controller.plan.state.arrivals import track_absent, track_loaded, track_split
 from controller.plan.state.picture import Picture
 from controller.plan.state.situation import Situation
 from controller.plan.steps import (
@@ -280,6 +280,7 @@ def _tracked(situation: Situation) -> Ledger:
         loaded=track_loaded(situation),
         quiesced=(quiesced := still_quiesced(situation)),
         quiesced_to_return=bool(quiesced) and (ledger.quiesced_to_return or not ledger.quiesced),
+        split=track_split(situation),
         tried={name: mark for name, mark in ledger.tried.items() if name in situation.targets},
         rack_overrides=track_overrides(situation),
         restarts={name: last for name, last in ledger.restarts.items() if name in present},

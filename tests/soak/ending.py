@@ -101,6 +101,8 @@ def _restlessness(site):
 async def stay_quiet(site):
     """Its first look at the settled cluster may still find something to tidy. No later one may."""
     link = site.operator.link
+    if any(each.password != site.intent.password for each in site.earlier_intents):
+        await asyncio.sleep(RESYNC)  # only a poll shows a Secret that was changed and changed back
     await asyncio.sleep(RESYNC + 1)
     writes, passes = link.writes, site.trace.counts["pass"]
     window = site.status.get("nextMaintenanceWindow")
@@ -349,6 +351,16 @@ def _restore_racks(site):
     return True
 
 
+def _revert_security(site):
+    """Only if a rack has two revisions in the way, as a manifest can restore just one of them."""
+    racks = [name.split("-")[1] for name in site.api.objects[STATEFUL_SETS]]
+    offered = "revert the change of security" in site.status["phaseReason"]
+    if not (offered and len(set(racks)) < len(racks) and site.trace.counts["held RosterPending"]):
+        return False
+    site.want(structs.replace(site.intent, secured=not site.intent.secured))
+    return True
+
+
 def _restore_config(site):
     """Restore a rack only if its pods cannot start, as its ConfigMap was deleted."""
     return bool(site.trace.counts["DeleteConfigMaps"]) and _restore_racks(site)
@@ -404,7 +416,7 @@ _WAYS_OUT = {
     "InvalidSpec": [_revise, _keep_first_factor],
     "ExpansionRefused": [_revise],
     "PodFailing": [_restore_racks],
-    "RosterPending": [_restore_racks],
+    "RosterPending": [_revert_security, _restore_racks],
     "NodeLoading": [_restore_racks],
     "WaitingForCapacity": [_reunite_if_told, _free_stranded_pods, _restore_racks],
     "PartitionsUnavailable": [_revive, _restore_racks],

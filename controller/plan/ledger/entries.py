@@ -115,6 +115,7 @@ class Ledger(Record, frozen=True, kw_only=True):
     absent: Mapping[str, int] = {}
     # Server processes that were slow to load and have yet to join: when they first answered, or 0.
     loaded: Mapping[str, int] = {}
+    split: int | None = None  # since when the servers, which all answer, have not been one cluster
     # The server processes that were members at the last look. They vouch for the time since.
     runs: tuple[str, ...] = ()
     # The replication factor in force, by namespace. Templates and nodes follow this, not the spec.

@@ -80,13 +80,18 @@ def retired_in_the_way(situation: Situation) -> Decision | None:
 
 
 def _dropped_pods(situation: Situation, facts: NamespaceFacts, kept: set[str]) -> tuple[str, ...]:
-    """Name the pods whose nodes come off the roster. An unknown node is any pod that has left."""
-    nodes = set(map(node_of_entry, facts.roster)) - set(map(node_of_entry, kept))
+    """Name the pods whose nodes come off the roster. An unknown node is any pod that has left.
+
+    A roster that an outage has erased may have had any pod that has served.
+    """
     members = {
         node_id_of(situation.cluster, member.set, member.ordinal): member.name
         for member in situation.members
         if member.set
     }
+    served = (node for node, pod in members.items() if pod in situation.has_served)
+    nodes = set(map(node_of_entry, facts.roster) if facts.roster else served)
+    nodes -= set(map(node_of_entry, kept))
     left = situation.has_served - set(members.values()) if nodes - members.keys() else set()
     return tuple(sorted({*left, *(members[node] for node in nodes & members.keys())}))
 

@@ -217,7 +217,7 @@ def _loss(situation: Situation, act: Risky, effect: Effect, at_risk: Stores) -> 
     member = next((m for m in situation.members if m.name == pod), None)
     cause = f"{pod} has the only copy of its records in namespace {name}"
     if isinstance(act, steps.SetRoster):
-        remedy = "Leave its node on the roster"
+        remedy = "Leave its node on the roster" if member and member.running else _recall(member)
     elif isinstance(act, steps.Hibernate):
         cause = (
             f"hibernating loses the records of namespace {name}, which do not outlive their pods"
@@ -238,9 +238,7 @@ def _loss(situation: Situation, act: Risky, effect: Effect, at_risk: Stores) -> 
     elif effect.for_good:
         cause = f"{pod} is to be removed, but the running nodes may not have all the records, so "
         cause += f"it may hold the only copy of some in namespace {name}"
-        # A retired StatefulSet keeps the template that it had, however broken.
-        retired = member is not None and member.target is None
-        remedy = "Restore its rack, so that it is repaired" if retired else "Bring it back first"
+        remedy = _recall(member)
     else:
         cause = f"the server of {pod} has stopped, and its pod may hold the only copy of records "
         cause += f"in namespace {name}"
@@ -250,3 +248,9 @@ def _loss(situation: Situation, act: Risky, effect: Effect, at_risk: Stores) -> 
         isinstance(act, steps.SetRoster) and not act.urgent
     )
     return Objection(cause, remedy, stakes=losses.stakes(situation, at_risk), of_edit=of_edit)
+
+
+def _recall(member: Member | None) -> str:
+    """Say how to bring a pod back. A retired StatefulSet keeps its template, however broken."""
+    retired = member is not None and member.target is None
+    return "Restore its rack, so that it is repaired" if retired else "Bring it back first"

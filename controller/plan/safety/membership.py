@@ -20,10 +20,18 @@ def is_member(situation: Situation, member: Member, *, pod_stays: bool = False) 
     """
     if not member.running or is_cut_off(situation, member):
         return False
+    if pod_stays and _is_jammed_without_users(situation, member):
+        return False
     if member.facts is None or member.joined:
         return True
     stores, kept = situation.stores_of(member), ("claims", "pod") if pod_stays else ("claims",)
     return any(n.objects and stores[n.name].dies_with not in kept for n in member.namespaces)
+
+
+def _is_jammed_without_users(situation: Situation, member: Member) -> bool:
+    """Whether its server can serve no client, and take no order that would end the jam."""
+    facts = member.facts
+    return bool(situation.ledger.jam and facts and facts.lacks_users and not facts.migrate_allowed)
 
 
 def is_about_to_join(situation: Situation, member: Member, *, for_good: bool) -> bool:

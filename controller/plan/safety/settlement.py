@@ -7,7 +7,7 @@ from controller.plan.safety.batches import below_quorum
 from controller.plan.safety.membership import cut_off_by_edit
 from controller.plan.servers.quiescing import check_before_fills
 from controller.plan.state.members import Member
-from controller.plan.state.situation import Situation, names
+from controller.plan.state.situation import JOIN_GRACE_SECONDS, Situation, names
 from controller.plan.steps import PATIENT, SafeCheck, Wait
 
 
@@ -40,8 +40,10 @@ def settled(
 
 
 def cannot_settle(situation: Situation) -> bool:
-    """Whether the servers are too few, one stays apart, or strong consistency waits for one."""
-    apart = any(map(situation.stays_out, situation.voters)) or bool(cut_off_by_edit(situation))
+    """Whether the servers are too few, stay apart, or lack one for strong consistency."""
+    since = situation.ledger.split
+    apart = since is not None and situation.picture.now - since > JOIN_GRACE_SECONDS
+    apart |= any(map(situation.stays_out, situation.voters)) or bool(cut_off_by_edit(situation))
     return _lacks_partitions(situation) or apart or not situation.running or below_quorum(situation)
 
 

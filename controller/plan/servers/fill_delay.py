@@ -70,7 +70,7 @@ def _is_on_its_way(situation: Situation, member: Member) -> bool:
     apart = not situation.formed and all(
         now - mate.server_started < _GRACE_SECONDS for mate in _cluster_of(situation, member)
     )
-    return member.departing or not member.joined or apart
+    return member.departing or not (member.joined or situation.stays_out(member)) or apart
 
 
 def _cluster_of(situation: Situation, member: Member) -> Iterator[Pod]:

@@ -1,4 +1,4 @@
-"""The times on a pod's way into the cluster that only the ledger has."""
+"""The times on the pods' way into one cluster that only the ledger has."""
 
 from controller.database.client.facts import Silence
 from controller.plan.state.situation import JOIN_GRACE_SECONDS, Situation
@@ -23,3 +23,14 @@ def track_loaded(situation: Situation) -> dict[str, int]:
         elif slow and isinstance(member.reply, Silence):
             found[member.run] = 0
     return found
+
+
+def track_split(situation: Situation) -> int | None:
+    """Return since when the servers have been apart, though all have had their time to join."""
+    voters, since = situation.voters, situation.ledger.split
+    if situation.formed or not voters or any(map(situation.just_started, voters)):
+        return None
+    if any(isinstance(member.reply, Silence) for member in voters):
+        return None
+    asked = all(member.facts for member in voters)
+    return int(situation.picture.now) if since is None and asked else since

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.soak.events import Edit, Revert
+from tests.soak.events import DeletePod, Edit, Revert
 from tests.soak.history import report, site_after
 from tests.soak.intent import Intent
 from tests.soak.script import Script
@@ -45,3 +45,20 @@ def test_the_user_finds_the_way_out(script, outcome):
     site = site_after(script)
     assert site.trace.violation is None, report(script, site.trace)
     assert observed(site, outcome) == outcome, report(script, site.trace)
+
+
+def test_an_erased_roster_goes_to_new_empty_pods_only_once_the_user_has_accepted_that():
+    script = Script(
+        Intent(enterprise=True, strong=True, size=2, storage="file"),
+        [
+            (0.1, Edit({"image": "8.1.1.1-missing"})),
+            (1, DeletePod(0)),
+            (0, DeletePod(1)),
+            (3, Edit({"racks": ((4, ""),), "image": "8.1.1.1"})),
+        ],
+        last_pause=6,
+    )
+    trace = site_after(script).trace
+    assert trace.violation is None, report(script, trace)
+    acts = [line for line in trace.lines if "nodes=4A" in line or "takes the way out" in line]
+    assert "way out of DataLossHeld" in acts[0] and "roster-set" in acts[1]

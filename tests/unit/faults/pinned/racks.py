@@ -17,8 +17,6 @@ from tests.soak.events import (
     Split,
     StaleCache,
 )
-from controller.model.dialect import ASDB
-from tests.soak.events import AroundRefill, DeletePod, Edit, Revert
 from tests.soak.intent import Intent
 from tests.soak.script import Script
 from tests.unit.faults.outcome import Outcome
@@ -597,5 +595,35 @@ HISTORIES = {
         ),
         Outcome(claims_left="data-db-1-1"),
     ),
-    "a removed pod with cold-start-empty is wanted again, and its claim has a last copy": (Script(Intent(size=2, racks=((1, ''),), cache_factor=3, cache_in_file=True, dynamic=True, storage='file', storage_class='fixed', directory='/data/db', cold_start_empty=True, cleans=True, restart_batch=4, shrink_batch=2, ignorable=1, window='0'), [(0.25, AroundRefill(DeletePod(pod=0), ordered=True)), (0.79, Edit({'size': 5, 'racks': ((1, 'v1'),)})), (3.42, Revert())], reaction_seconds=0.1, last_pause=2, deletes_after=0, resizes='slow', seed=882991), Outcome(way_out='ClaimRetained DataLossHeld', loses=True),),
+    "a removed pod with cold-start-empty is wanted again, and its claim has a last copy": (
+        Script(
+            Intent(
+                size=2,
+                racks=((1, ""),),
+                cache_factor=3,
+                cache_in_file=True,
+                dynamic=True,
+                storage="file",
+                storage_class="fixed",
+                directory="/data/db",
+                cold_start_empty=True,
+                cleans=True,
+                restart_batch=4,
+                shrink_batch=2,
+                ignorable=1,
+                window="0",
+            ),
+            [
+                (0.25, AroundRefill(DeletePod(pod=0), ordered=True)),
+                (0.79, Edit({"size": 5, "racks": ((1, "v1"),)})),
+                (3.42, Revert()),
+            ],
+            reaction_seconds=0.1,
+            last_pause=2,
+            deletes_after=0,
+            resizes="slow",
+            seed=882991,
+        ),
+        Outcome(way_out="ClaimRetained DataLossHeld", loses=True),
+    ),
 }
