@@ -33,7 +33,7 @@ from controller.plan.rollout.replication import (
     track_jam,
 )
 from controller.plan.rollout.resize import resize, shape_chores
-from controller.plan.rollout.restart import restart, restart_queue
+from controller.plan.rollout.restart import restart, restart_queue, spread_namespaces
 from controller.plan.rollout.roster import (
     restarts_precede_roster,
     retired_in_the_way,
@@ -214,6 +214,8 @@ def _decide(situation: Situation, needs: Mapping[str, Need]) -> Decision | None:
 
 def _remove_or_restart(situation: Situation, needs: Mapping[str, Need]) -> Decision | None:
     """Remove pods before restarting any, unless the removal is held or put off."""
+    if first := spread_namespaces(situation, needs):
+        return put_off(situation, first) or first
     removal = remove(situation)
     if removal and _would_undo_quiesce(situation, needs, removal):
         removal = None

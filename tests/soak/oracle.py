@@ -164,8 +164,15 @@ class Oracle:
         self._spent.update(volume for volume in idle if not copies.on_volume(volume) & ~served)
         staying = [pod for pod in serving if not copies.is_doomed(site, pod)]
         wanted = sum(each["spec"]["replicas"] for each in site.api.all(STATEFUL_SETS))
-        if len(staying) == len(site.api.all(PODS)) >= wanted:
+        if len(staying) == len(site.api.all(PODS)) >= wanted and not self._is_half_made_anew():
             self._shaken = False
+
+    def _is_half_made_anew(self):
+        """Whether a pod of a deleted cluster has yet to return to the claim that it left."""
+        site, cluster = self._site, self._site.api.find(self._site.clusters, NAME)
+        claims = (site.api.find(CLAIMS, f"data-{pod}") for pod in site.intent.pod_names)
+        owners = {site.volumes.last_cluster.get(uid_of(claim)) for claim in claims if claim}
+        return bool(owners - {None, cluster and uid_of(cluster)})
 
     def _complete(self):
         """Spend the consent, which also lets a cluster do without an earlier one's volumes."""

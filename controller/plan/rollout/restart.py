@@ -1,5 +1,6 @@
 """Rolling restarts: rack by rack, highest ordinal first."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from msgspec import structs
@@ -72,6 +73,31 @@ def restart(situation: Situation, all_needs: Mapping[str, Need]) -> Decision | N
         if isinstance(outcome, Cleared)
         else None,
     )
+
+
+def spread_namespaces(situation: Situation, needs: Mapping[str, Need]) -> Decision | None:
+    """Restart the pods that stay first, if a new namespace has too few copies without the others.
+
+    A roll starts at the highest ordinal, so a shrink may take the only pods that have it so far.
+    """
+    surplus = (member for member in situation.running if member.surplus)
+    at_stake = {facts.name for member in surplus for facts in member.namespaces}
+    staying = [member for member in situation.running if not member.surplus]
+    having = Counter(facts.name for member in staying for facts in member.namespaces)
+    scarce = {name for name in at_stake if having[name] < min(2, situation.copies(name))}
+    lacking = {
+        member.name: needs[member.name]
+        for member in staying
+        if member.name in needs and member.target
+        if scarce.intersection(n.name for n in member.target.namespaces).difference(
+            facts.name for facts in member.namespaces
+        )
+    }
+    if not lacking or isinstance(settled(situation), Wait):
+        return None
+    decision = restart(situation, lacking)
+    held = decision and isinstance(decision.outcome, Wait) and decision.outcome.held
+    return None if held else decision
 
 
 def restart_of(batch: Sequence[Member], needs: Mapping[str, NeedsRestart]) -> Restart:

@@ -83,8 +83,8 @@ def about_to_stop(situation: Situation, ledger: Ledger, pods: Collection[str]) -
 def _stays_watched(situation: Situation, stopping: Sequence[Member], name: str) -> bool:
     """Whether a server that stays counts any delete that these take in their last moments."""
     found = (facts for member in stopping if member.joined for facts in member.namespaces)
-    filled = sum(facts.name == name and facts.objects > 0 for facts in found)
-    return filled < max(1, situation.copies(name)) or copies_are_on_other_racks(
+    having = sum(facts.name == name for facts in found)
+    return having < max(1, situation.copies(name)) or copies_are_on_other_racks(
         situation, stopping, {name}
     )
 
@@ -170,7 +170,14 @@ def _revivals(
         )
         for n in _on_disks(situation, member)
         if n.revives and n.name not in spared and _has_read_old_disks(situation, member, n.name)
+        if not _is_empty(situation, n.name)
     }
+
+
+def _is_empty(situation: Situation, name: str) -> bool:
+    """Whether every running server says that it has no record in a namespace."""
+    answer = all(member.facts for member in situation.running)
+    return answer and not any(facts.objects for facts in situation.served.get(name, ()))
 
 
 def _has_read_old_disks(situation: Situation, member: Member, name: str) -> bool:

@@ -2,6 +2,7 @@
 
 from controller.model.dialect import ASDB
 from tests.soak.events import (
+    AroundRefill,
     CrashLoop,
     Edit,
     Freeze,
@@ -10,6 +11,7 @@ from tests.soak.events import (
     LoseDisk,
     Revert,
     Split,
+    StopOperator,
 )
 from tests.soak.intent import UNSTARTABLE_FD_MAX, Intent
 from tests.soak.script import Script
@@ -399,5 +401,42 @@ HISTORIES = {
             ],
         ),
         Outcome(shows="DataLossHeld"),
+    ),
+    "a shrink would take the only pods that have a new namespace so far": (
+        Script(
+            Intent(
+                group=ASDB.group,
+                enterprise=True,
+                fill_delay=600,
+                size=5,
+                factor=1,
+                racks=((1, ""),),
+                cache_in_file=True,
+                storage="block",
+                storage_class="offline",
+                directory="/data/db",
+                restart_batch=2,
+                shrink_batch=2,
+                gates=True,
+                parallel=False,
+                window="0",
+            ),
+            [
+                (0.05, Edit({"cache": True})),
+                (3.84, Edit({"operation": ("op1", "WarmRestart"), "size": 3})),
+                (0.57, AroundRefill(StopOperator(seconds=4.6))),
+            ],
+            migration_seconds=0.3,
+            load_seconds=2,
+            reaction_seconds=0.1,
+            lingering_seconds=1.5,
+            last_pause=6,
+            unhurried=True,
+            deletes_after=3,
+            final_roll=True,
+            resizes="quick",
+            seed=886233,
+        ),
+        Outcome(way_out="DataLossHeld OutsideMaintenanceWindow"),
     ),
 }
