@@ -41,6 +41,14 @@ class NamespaceFacts(Struct, frozen=True, kw_only=True, gc=False):
     observed_nodes: tuple[str, ...] = ()
     active_rack_pending: bool = False  # the nodes agree on another than the roster's
 
+    @property
+    def lacks_roster(self) -> bool:
+        return self.strong_consistency and not self.roster
+
+    @property
+    def withholds_partitions(self) -> bool:
+        return self.lacks_roster or bool(self.dead_partitions or self.unavailable_partitions)
+
 
 class Backlog(Struct, frozen=True, gc=False):
     """XDR has, or may have, writes that it has not shipped."""

@@ -139,7 +139,7 @@ def _ordered_wait(situation: Situation, outdated: Collection[str]) -> Wait | Non
     quorum = max(min_cluster_size_of(target.settings) for target in situation.targets.values())
     if sum(not (member.surplus and member.stuck) for member in present) < quorum:
         return None  # below min-cluster-size no node forms a cluster, or turns ready
-    if any(n.strong_consistency and not n.roster for m in present for n in m.namespaces):
+    if any(n.lacks_roster for m in present for n in m.namespaces):
         return None  # nor is any stable before the roster, which is to have them all
     unavailable = any(n.unavailable_partitions for m in present for n in m.namespaces)
     if unavailable and any(member.surplus and member.stuck for member in present):

@@ -113,8 +113,9 @@ def enforce_factors(situation: Situation) -> Decision | None:
     for member in situation.named(list(changes)):
         if member.facts and member.facts.lacks_users:
             del changes[member.name]
-            would_follow = member.target and not template_wait(situation, [member])
-            if would_follow and (restart := _restart_outsider(situation, member)):
+            if _would_follow(situation, member) and (
+                restart := _restart_outsider(situation, member)
+            ):
                 return Decision(outcome=restart)
     if changes:
         if situation.agreement is None and ledger.jam is None:
@@ -176,11 +177,16 @@ def _free(situation: Situation, ledger: Ledger, jam: Jam) -> Decision | None:
     willing = [member for member in others if member.facts and not member.facts.lacks_users]
     odd = [m for m in answering if m.name == jam.pod and jam.resets == RESETS_BEFORE_RESTART]
     if not willing and jam.resets < _MOST_TURNS:
-        odd = [m for m in (*others, principal) if m.target and not template_wait(situation, [m])]
+        odd = [m for m in (*others, principal) if _would_follow(situation, m)]
     for member in odd:
         if restart := _restart_outsider(situation, member):
             return Decision(outcome=restart, ledger=ledger)
     return Decision(outcome=ResetHeartbeat(pod=(willing or [principal])[0].name), ledger=ledger)
+
+
+def _would_follow(situation: Situation, member: Member) -> bool:
+    """Whether its next server would start with the factors in force."""
+    return member.target is not None and not template_wait(situation, [member])
 
 
 def _restart_outsider(situation: Situation, member: Member) -> Cleared | None:

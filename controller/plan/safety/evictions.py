@@ -51,8 +51,10 @@ def allowance(situation: Situation, *, changing: bool, adding: int = 0) -> Allow
         pods = min(pods, cluster.max_unavailable.of(len(members)))
     if pods == 0:
         return none("MaxUnavailableZero", "No pod may be evicted, as maxUnavailable is 0.")
-    if overflow := overflow_without(situation, members[:pods], for_good=False):
-        return none("NoRoom", f"No pod may be evicted: without it, {overflow}. Add room first.")
+    # Any may go. The node with the least room is among the rest for one of these two.
+    for evicted in (members[:pods], members[-pods:]):
+        if overflow := overflow_without(situation, evicted, for_good=False):
+            return none("NoRoom", f"No pod may be evicted: without it, {overflow}. Add room first.")
     message = f"{pods} pod{'s' * (pods != 1)} may be evicted at a time."
     if unready := [member for member in members if member.pod and member.pod.unready_sidecars]:
         message += f" Kubernetes counts {names(unready)} among those, as a sidecar is not ready."

@@ -100,11 +100,8 @@ def excused_pods(situation: Situation) -> set[str]:
 
 def _lacks_partitions(situation: Situation) -> bool:
     """Whether the servers form a cluster, in which strong consistency withholds partitions."""
-    return situation.formed and any(
-        (n.strong_consistency and not n.roster) or n.dead_partitions or n.unavailable_partitions
-        for member in situation.running
-        for n in member.namespaces
-    )
+    found = (facts for member in situation.running for facts in member.namespaces)
+    return situation.formed and any(facts.withholds_partitions for facts in found)
 
 
 def _broken_by_edit(situation: Situation, member: Member) -> bool:

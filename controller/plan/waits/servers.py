@@ -69,13 +69,13 @@ def disagreement_wait(situation: Situation) -> Wait:
 def partitions_wait(situation: Situation) -> Wait | None:
     for member in situation.running:
         for facts in member.namespaces:
-            if facts.strong_consistency and not facts.roster:
+            if facts.lacks_roster:
                 return _missed_wait(situation) or Wait(
                     reason="RosterPending",
                     message=f"Namespace {facts.name} gets its roster once all pods have joined, "
                     "and they are at least as many as its replication-factor.",
                 )
-            if facts.dead_partitions or facts.unavailable_partitions:
+            if facts.withholds_partitions:
                 remedy = (
                     "Bring the missing data back, or accept its loss with the server's `revive`."
                     if facts.dead_partitions

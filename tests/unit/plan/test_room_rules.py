@@ -15,8 +15,8 @@ SHRINK = ["remove db-0-2", "Done"]
 ROLL = ["restart db-0-2", "restart db-0-1", "restart db-0-0", "Done"]
 
 
-def reporting(fields, statistics=()):
-    """Every server gives a real one's replies, with these fields changed."""
+def reporting(fields, statistics=(), pods=()):
+    """Every server, or those of `pods`, gives a real one's replies, with these fields changed."""
 
     def changed(reply, changes):
         return ";".join(f"{k}={v}" for k, v in dict(changes).items()) + f";{reply}"
@@ -26,7 +26,7 @@ def reporting(fields, statistics=()):
         "statistics": changed(RECORDED["statistics"], statistics),
     }
     [facts] = read_facts(replies).namespaces
-    return namespaces_saying(limits=facts.limits)
+    return namespaces_saying(*pods, limits=facts.limits)
 
 
 def percent(number):
@@ -105,3 +105,11 @@ def test_room(case, expected):
 )
 def test_no_drain_makes_the_rest_delete_records(setting, reason):
     assert Case().then(NEAR[setting]).last_plan().allowance.reason == reason
+
+
+@pytest.mark.parametrize("smallest", ["db-0-0", "db-0-1", "db-0-2"])
+def test_no_drain_makes_the_one_node_with_less_room_delete_records(smallest):
+    used = EVICTS_DATA | EXPIRES | {"data_used_bytes": percent(40)}
+    roomy = reporting(used | {"data_total_bytes": 2 * GIB})
+    case = Case().then(roomy, reporting(used, pods=[smallest]))
+    assert case.last_plan().allowance.reason == "NoRoom"

@@ -1,0 +1,97 @@
+"""Whether a server that has just started has read old disks, and with them deleted records."""
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import Literal
+
+from msgspec import structs
+
+from controller.database.config.tree import Namespace, namespaces_of
+from controller.plan.ledger.entries import Revival
+from controller.plan.ledger.stores import Custody
+from controller.plan.safety.evidence import starting_custody
+from controller.plan.state.claim_notes import (
+    recorded_contents,
+)
+from controller.plan.state.local_volumes import has_records_on_host
+from controller.plan.state.members import Member
+from controller.plan.state.situation import Situation
+from controller.plan.volumes.refill import emptying_orders
+from controller.resources.contract import ASK
+
+
+def revivals_by(
+    situation: Situation, member: Member, spared: Collection[str]
+) -> Mapping[str, Revival]:
+    """Find the namespaces in which a server that has just started has read its old disks."""
+    return {
+        n.name: Revival(
+            pod=member.name, at=int(situation.picture.now), cause=_cause(situation, member, n)
+        )
+        for n in namespaces_on_disks(situation, member)
+        if n.revives and n.name not in spared and _has_read_old_disks(situation, member, n.name)
+        if not _is_empty(situation, n.name)
+    }
+
+
+def _is_empty(situation: Situation, name: str) -> bool:
+    """Whether every running server says that it has no record in a namespace."""
+    answer = all(member.facts for member in situation.running)
+    return answer and not any(facts.objects for facts in situation.served.get(name, ()))
+
+
+def _has_read_old_disks(situation: Situation, member: Member, name: str) -> bool:
+    pod = member.pod
+    assert pod is not None
+    orders = emptying_orders(member, name)
+    if pod.restarted_warm or (orders and not pod.restarts and set(orders) <= set(pod.emptied_by)):
+        return False
+    if has_reloaded(situation, member, name):
+        return True
+    present = situation.stores_of(member).get(name)
+    held = starting_custody(situation).get(name, Custody())
+    earlier = [store for store in held.stores if store.pod == member.name]
+    if present is None or present.dies_with != "claims":
+        return bool(pod.restarts or (earlier and has_records_on_host(member)))
+    # A server with `cold-start-empty` fills its claims too, though its store dies with it.
+    contents = (c for claim in member.claims.values() for c in recorded_contents(claim).values())
+    filled = any(content.namespace == name for content in contents)
+    return any(s.goes_on_in(present) or (filled and s.dies_with != "claims") for s in earlier)
+
+
+def has_reloaded(situation: Situation, member: Member, name: str) -> bool:
+    """Whether its records may be those of an earlier server, seen by us or not.
+
+    A pod of which the custody knows nothing has them from nowhere else if it has yet to join. If no
+    operator saw it start, it is not the pod for which its claims were prepared.
+    """
+    if (pod := member.pod) is None or pod.restarted_warm:
+        return False
+    held = situation.ledger.custody.get(name, Custody())
+    stranger = all(store.pod != member.name for store in held.stores)
+    unanswered = pod.metadata.annotations.refill == ASK
+    successor = unanswered and not any(claim.state for claim in member.claims.values())
+    if not (pod.restarts or (stranger and (successor or not member.joined))):
+        return False
+    on_disks = any(n.name == name and n.revives for n in namespaces_on_disks(situation, member))
+    return on_disks and any(n.name == name and n.objects for n in member.namespaces)
+
+
+def _cause(
+    situation: Situation, member: Member, namespace: Namespace
+) -> Literal["one copy", "speed", "no claim", "no proof"]:
+    if min(namespace.replication_factor, len(situation.members)) < 2:
+        return "one copy"
+    if has_records_on_host(member):
+        return "no claim"
+    return "no proof" if situation.cluster.refills else "speed"
+
+
+def namespaces_on_disks(situation: Situation, member: Member) -> Iterator[Namespace]:
+    """Yield its namespaces on disks. With its config lost, those of the manifest stand in."""
+    served = {facts.name for facts in member.namespaces}
+    is_known = member.settings and not (member.pod and member.pod.may_miss_mend)
+    for n in namespaces_of(member.next_settings or situation.cluster.racks[0].config):
+        if (n.files or n.devices) and (
+            member.next_settings or not member.facts or n.name in served
+        ):
+            yield n if is_known else structs.replace(n, cold_start_empty=False)
