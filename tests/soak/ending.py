@@ -6,6 +6,7 @@ A hold is no way around that: the user takes the way out that it names, and the 
 import asyncio
 import re
 from collections import Counter
+from itertools import groupby
 
 from msgspec import structs
 
@@ -101,7 +102,8 @@ def _restlessness(site):
 async def stay_quiet(site):
     """Its first look at the settled cluster may still find something to tidy. No later one may."""
     link = site.operator.link
-    if any(each.password != site.intent.password for each in site.earlier_intents):
+    passwords = groupby(each.password for each in (*site.earlier_intents, site.intent))
+    if len(list(passwords)) > 2:
         await asyncio.sleep(RESYNC)  # only a poll shows a Secret that was changed and changed back
     await asyncio.sleep(RESYNC + 1)
     writes, passes = link.writes, site.trace.counts["pass"]
@@ -355,7 +357,8 @@ def _revert_security(site):
     """Only if a rack has two revisions in the way, as a manifest can restore just one of them."""
     racks = [name.split("-")[1] for name in site.api.objects[STATEFUL_SETS]]
     offered = "revert the change of security" in site.status["phaseReason"]
-    if not (offered and len(set(racks)) < len(racks) and site.trace.counts["held RosterPending"]):
+    tried_both = site.trace.counts["held RosterPending"] >= 2
+    if not (offered and len(set(racks)) < len(racks) and tried_both):
         return False
     site.want(structs.replace(site.intent, secured=not site.intent.secured))
     return True

@@ -168,11 +168,11 @@ class Oracle:
             self._shaken = False
 
     def _is_half_made_anew(self):
-        """Whether a pod of a deleted cluster has yet to return to the claim that it left."""
+        """Whether a pod of a deleted cluster has yet to start empty on the claim that it left."""
         site, cluster = self._site, self._site.api.find(self._site.clusters, NAME)
         claims = (site.api.find(CLAIMS, f"data-{pod}") for pod in site.intent.pod_names)
         owners = {site.volumes.last_cluster.get(uid_of(claim)) for claim in claims if claim}
-        return bool(owners - {None, cluster and uid_of(cluster)})
+        return site.intent.cold_start_empty and bool(owners - {None, cluster and uid_of(cluster)})
 
     def _complete(self):
         """Spend the consent, which also lets a cluster do without an earlier one's volumes."""

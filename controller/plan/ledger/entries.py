@@ -113,7 +113,7 @@ class Ledger(Record, frozen=True, kw_only=True):
     newcomers: tuple[str, ...] = ()
     # Pods that their StatefulSet has yet to create, and since when. Nothing else has that time.
     absent: Mapping[str, int] = {}
-    # Server processes that were slow to load and have yet to join: when they first answered, or 0.
+    # Until the cluster has formed with them, when slow server processes first answered, or else 0.
     loaded: Mapping[str, int] = {}
     split: int | None = None  # since when the servers, which all answer, have not been one cluster
     # The server processes that were members at the last look. They vouch for the time since.

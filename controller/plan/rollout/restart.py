@@ -49,7 +49,8 @@ def restart(situation: Situation, all_needs: Mapping[str, Need]) -> Decision | N
     note = note or _outage_note(situation, batch, needs)
     act = structs.replace(restart_of(batch, needs), note=note)
     verdict, keep_data = guard(situation, act), keeps_data(situation, act)
-    if isinstance(check, Wait) and not all(is_member(situation, member) for member in batch):
+    members = (is_member(situation, member, pod_stays=bool(act.warm)) for member in batch)
+    if isinstance(check, Wait) and not all(members):
         verdict = structs.replace(check, changing=True)
     if isinstance(verdict, Wait) and verdict.held:
         return Decision(outcome=verdict)
@@ -95,6 +96,8 @@ def spread_namespaces(situation: Situation, needs: Mapping[str, Need]) -> Decisi
     }
     if not lacking or isinstance(settled(situation), Wait):
         return None
+    if any(must_leave_node(situation, member) for member in situation.named(needs)):
+        return None  # a drain cannot wait for that
     decision = restart(situation, lacking)
     held = decision and isinstance(decision.outcome, Wait) and decision.outcome.held
     return None if held else decision

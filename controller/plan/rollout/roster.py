@@ -92,7 +92,8 @@ def _dropped_pods(situation: Situation, facts: NamespaceFacts, kept: set[str]) -
     served = (node for node, pod in members.items() if pod in situation.has_served)
     nodes = set(map(node_of_entry, facts.roster) if facts.roster else served)
     nodes -= set(map(node_of_entry, kept))
-    left = situation.has_served - set(members.values()) if nodes - members.keys() else set()
+    has_unknown = not facts.roster or nodes - members.keys()
+    left = situation.has_served - set(members.values()) if has_unknown else set()
     return tuple(sorted({*left, *(members[node] for node in nodes & members.keys())}))
 
 

@@ -29,9 +29,14 @@ def is_member(situation: Situation, member: Member, *, pod_stays: bool = False) 
 
 
 def _is_jammed_without_users(situation: Situation, member: Member) -> bool:
-    """Whether its server can serve no client, and take no order that would end the jam."""
+    """Whether its server can serve no client, and take no order that would end the jam.
+
+    None counts while another pod stops or starts, so they go one at a time.
+    """
     facts = member.facts
-    return bool(situation.ledger.jam and facts and facts.lacks_users and not facts.migrate_allowed)
+    if not (situation.ledger.jam and facts and facts.lacks_users and not facts.migrate_allowed):
+        return False
+    return all(m.stuck or (m.facts and not m.departing) for m in situation.members)
 
 
 def is_about_to_join(situation: Situation, member: Member, *, for_good: bool) -> bool:
@@ -149,8 +154,12 @@ def _left_below_quorum(
 ) -> bool:
     """Whether `min-cluster-size` keeps these outside, while pods made after them have settled.
 
-    A pod that a roll has just replaced is outside for a moment too, but it is the newest.
+    A pod that a roll has just replaced is outside for a moment too, but it is the newest. One
+    that the others list among their alumni has reached them as they are, so no edit is to blame.
     """
+    alumni = {node for member in apart if member.facts for node in member.facts.departed}
+    if any(member.facts and member.facts.node_id in alumni for member in rest):
+        return False
     outside = all(map(situation.stays_out, rest)) and agreement_among(apart) is not None
     too_few = len(rest) < min_cluster_size_of(rest[0].next_settings) <= len(situation.voters)
     first = min(member.pod.created for member in rest if member.pod)

@@ -16,7 +16,7 @@ def track_loaded(situation: Situation) -> dict[str, int]:
     Its time to join counts from then, as a cold start can take hours. A quick one costs no write.
     """
     before, now, found = situation.ledger.loaded, situation.picture.now, {}
-    for member in (member for member in situation.running if not member.joined):
+    for member in () if situation.formed else situation.running:
         slow = now - situation.up_since(member) > JOIN_GRACE_SECONDS / 2
         if before and member.run in before:
             found[member.run] = before[member.run] or (int(now) if member.facts else 0)

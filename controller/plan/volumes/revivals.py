@@ -29,14 +29,8 @@ def revivals_by(
         )
         for n in namespaces_on_disks(situation, member)
         if n.revives and n.name not in spared and _has_read_old_disks(situation, member, n.name)
-        if not _is_empty(situation, n.name)
+        if member.facts is None or any(facts.objects for facts in situation.served.get(n.name, ()))
     }
-
-
-def _is_empty(situation: Situation, name: str) -> bool:
-    """Whether every running server says that it has no record in a namespace."""
-    answer = all(member.facts for member in situation.running)
-    return answer and not any(facts.objects for facts in situation.served.get(name, ()))
 
 
 def _has_read_old_disks(situation: Situation, member: Member, name: str) -> bool:

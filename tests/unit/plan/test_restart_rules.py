@@ -241,21 +241,21 @@ def test_a_member_is_stopped_only_under_a_check_of_every_node():
     assert [len(cleared.check.pods) for cleared in stops] == [4, 3, 3, 3]
 
 
+def _with_oldest(picture, oldest):
+    def dated(pod):
+        made = datetime.fromtimestamp(10 if pod.metadata.name == oldest else 20, UTC)
+        return replace(pod, metadata=replace(pod.metadata, creation_timestamp=made))
+
+    return replace(picture, pods={name: dated(pod) for name, pod in picture.pods.items()})
+
+
 def _oldest_is_slow_to_rejoin(picture):
     """Make db-0-2 the oldest pod, and keep its server outside once it has restarted warm."""
-    pods = {
-        name: replace(pod, metadata=replace(pod.metadata, creation_timestamp=_made_at(name)))
-        for name, pod in picture.pods.items()
-    }
-    picture = replace(picture, pods=pods)
-    if not pods["db-0-2"].restarts:
+    picture = _with_oldest(picture, "db-0-2")
+    if not picture.pods["db-0-2"].restarts:
         return picture
     picture = saying(cluster_size=2, stable_key="").on_picture(picture)
     return saying("db-0-2", cluster_size=0, cluster_key="0").on_picture(picture)
-
-
-def _made_at(pod):
-    return datetime.fromtimestamp(10 if pod == "db-0-2" else 20, UTC)
 
 
 def test_a_slow_warm_restart_of_the_oldest_pod_makes_no_other_count_as_cut_off():
@@ -270,3 +270,21 @@ def test_a_server_that_was_slow_to_load_has_its_time_to_join_from_its_first_answ
     joining = loaded.then(outside, cpu=2)
     assert joining.story() == ["NodeJoining"]
     assert joining.then(outside, seeing(now=NOW + 31)).story()[0] == "restart db-0-0"
+
+
+def _oldest_is_split_off(picture):
+    """Keep db-0-0 outside, once the others have been replaced and have met it."""
+    first, second, third = (
+        picture.pods[f"db-0-{n}"].metadata.annotations.pod_hash for n in range(3)
+    )
+    if not first != second == third:
+        return picture
+    picture = saying(cluster_size=2, departed=("A0",)).on_picture(_with_oldest(picture, "db-0-0"))
+    return saying("db-0-0", cluster_size=0, cluster_key="0", departed=()).on_picture(picture)
+
+
+def test_pods_that_have_met_the_oldest_are_not_cut_off_when_the_network_parts_them_from_it():
+    split = Fault(on_picture=_oldest_is_split_off)
+    case = Case(quorum=2).then(split, image=NEW_IMAGE)
+    assert case.story() == ["restart db-0-2", "restart db-0-1", "NodeJoining"]
+    assert case.then(split, cpu=2).story() == ["NodeJoining"]
