@@ -7,7 +7,13 @@ from controller.database.config.tree import min_cluster_size_of
 from controller.observed.objects import Claim
 from controller.plan.ledger.stores import ANYWHERE, Cohort, Custody, Store, short_uid
 from controller.plan.safety.handover import handed_over
-from controller.plan.state.claim_notes import UNLISTED, USED_BY, Content, recorded_contents
+from controller.plan.state.claim_notes import (
+    UNLISTED,
+    USED_BY,
+    Content,
+    recorded_contents,
+    recorded_store,
+)
 from controller.plan.state.format_1 import custody_from_format_1
 from controller.plan.state.locate import claims_of, exists, next_store
 from controller.plan.state.members import Member, node_id_of, pod_name_of
@@ -151,7 +157,8 @@ def _traces(situation: Situation) -> dict[str, Custody]:
                 # With `cold-start-empty` the disks count only between two servers.
                 counts = present.dies_with == "claims" or not picture.pods[pod].running
                 if counts and not content.dirty and exists(picture, store):
-                    found[content.namespace].add(store)
+                    placed = recorded_store(claim, pod, content.namespace)
+                    found[content.namespace] |= {store, placed or store}
     custody = {}
     for name, stores in found.items():
         spare = frozenset(store for store in stores if name in handed_over(situation, store.pod))

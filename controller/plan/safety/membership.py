@@ -120,10 +120,11 @@ def cut_off_by_edit(situation: Situation) -> Sequence[Member]:
         unwanted = _pod_hashes(newer).isdisjoint(wanted)
         reverted = unwanted and _pod_hashes(older) <= wanted
         leads = len(rest) >= len(apart) or reverted or all(m.current for m in rest)
+        strangers = unwanted and not _have_met(apart, rest)
         if not (
             agreement_among(rest)
-            or (leads and _needs_the_others(rest))
-            or (unwanted and _left_below_quorum(situation, rest, apart))
+            or ((leads or strangers) and _needs_the_others(rest))
+            or (strangers and _left_below_quorum(situation, rest, apart))
         ):
             continue
         differ = set(map(_spec_of, older)).isdisjoint(map(_spec_of, newer))
@@ -143,6 +144,12 @@ def _spec_of(pod: Pod) -> tuple[str, str]:
     return notes.shape_hash or notes.pod_hash, notes.config_hash
 
 
+def _have_met(newer: Sequence[Member], older: Sequence[Member]) -> bool:
+    """Whether a newer server lists an older among its alumni, so that its spec is not to blame."""
+    alumni = {node for member in newer if member.facts for node in member.facts.departed}
+    return any(member.facts and member.facts.node_id in alumni for member in older)
+
+
 def _needs_the_others(rest: Sequence[Member]) -> bool:
     """Whether these form a cluster that strong consistency keeps from settling."""
     together = all(m.facts and m.facts.cluster_size == len(rest) for m in rest)
@@ -152,15 +159,11 @@ def _needs_the_others(rest: Sequence[Member]) -> bool:
 def _left_below_quorum(
     situation: Situation, rest: Sequence[Member], apart: Sequence[Member]
 ) -> bool:
-    """Whether `min-cluster-size` keeps these outside, while pods made after them have settled.
+    """Whether `min-cluster-size` keeps these outside, while pods made after them form a cluster.
 
-    A pod that a roll has just replaced is outside for a moment too, but it is the newest. One
-    that the others list among their alumni has reached them as they are, so no edit is to blame.
+    A pod that a roll has just replaced is outside for a moment too, but it is the newest.
     """
-    alumni = {node for member in apart if member.facts for node in member.facts.departed}
-    if any(member.facts and member.facts.node_id in alumni for member in rest):
-        return False
-    outside = all(map(situation.stays_out, rest)) and agreement_among(apart) is not None
+    outside = all(map(situation.stays_out, rest)) and all(member.joined for member in apart)
     too_few = len(rest) < min_cluster_size_of(rest[0].next_settings) <= len(situation.voters)
     first = min(member.pod.created for member in rest if member.pod)
     return outside and too_few and all(m.pod and m.pod.created > first for m in apart)
@@ -172,5 +175,7 @@ def _is_newer(pods: Sequence[Pod], others: Sequence[Pod], *, reverted: bool) -> 
     Times are in whole seconds. Within one, pods with a `reverted` spec were made in their order.
     """
     made = attrgetter("created", "metadata.name") if reverted else attrgetter("created")
-    started = attrgetter("server_started")
-    return any(min(map(when, pods)) > min(map(when, others)) for when in (made, started))
+    notes = (pod.metadata.annotations for pod in pods)
+    in_place = all(note.warm_restart or note.mended_at for note in notes)  # and not by a crash
+    times = (made, attrgetter("server_started")) if in_place else (made,)
+    return any(min(map(when, pods)) > min(map(when, others)) for when in times)

@@ -288,3 +288,10 @@ def test_pods_that_have_met_the_oldest_are_not_cut_off_when_the_network_parts_th
     case = Case(quorum=2).then(split, image=NEW_IMAGE)
     assert case.story() == ["restart db-0-2", "restart db-0-1", "NodeJoining"]
     assert case.then(split, cpu=2).story() == ["NodeJoining"]
+
+
+def test_a_loss_can_be_accepted_once_the_rest_have_stayed_apart():
+    faults = crashing("db-0-2"), saying("db-0-0", cluster_size=1, cluster_key="B", stable_key="B")
+    apart = Case(storage="file").then(*faults, size=2)
+    assert apart.story() == ["PodFailing"]
+    assert apart.then(*faults, seeing(now=NOW + 31)).story() == ["DataLossHeld"]
