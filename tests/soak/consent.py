@@ -34,7 +34,9 @@ class Consent:
         """Return the records that an edit may have to cost. The others can always be saved."""
         site = self._site
         cut_off = any(each.segment != site.intent.segment for each in site.earlier_intents)
-        if site.oracle.faults or cut_off:
+        # The user has let the operator do without a pod that no node has room for.
+        short = site.intent.ignorable and site.trace.counts["NoCapacity"]
+        if site.oracle.faults or cut_off or short:
             return copies.EVERYTHING
         bits, seen, intents = 0, set(), (*site.earlier_intents, site.intent)
         hibernates = any(intent.hibernated for intent in intents)

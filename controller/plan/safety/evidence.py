@@ -83,10 +83,11 @@ def may_join(situation: Situation, name: str) -> Iterator[Store]:
 
 
 def may_be_back(situation: Situation, name: str, held: Custody, outside: Set[Store]) -> set[Store]:
-    """Return the stores that had dropped out, and may take writes again without our seeing it.
+    """Return the stores of pods that had left, and may take writes again without our seeing it.
 
     Their servers answer from `outside`, or have run while no operator did. The alumni cannot tell,
-    as they have listed these nodes ever since they first left.
+    as they have listed these nodes ever since they first left. Nor can they of a new pod, if every
+    server that kept them has stopped.
     """
     found = set(outside)
     for member in situation.members if situation.picture.resumed else ():
@@ -94,11 +95,20 @@ def may_be_back(situation: Situation, name: str, held: Custody, outside: Set[Sto
         if store and member.pod and member.pod.has_started and not member.joined:
             found.add(store)
     removed = (member.name for member in situation.members if member.surplus and member.departing)
-    exempt = {*situation.ledger.newcomers, *removed}
-    dropped_out = {store for store in held.stores - held.current.stores if store.pod not in exempt}
+    runs = situation.ledger.runs
+    has_witness = not runs or any(member.run in runs for member in situation.running)
+    exempt = {*removed, *(situation.ledger.newcomers if has_witness else ())}
+    dropped_out = held.stores - held.current.stores
     # What is kept in a pod outlives the runs of its server.
     pods = {store.carriers for store in dropped_out if store.dies_with == "pod"}
-    return {s for s in found if s.carriers in pods or any(old.goes_on_in(s) for old in dropped_out)}
+    on_claims = {s for s in found if s.dies_with == "claims" and exists(situation.picture, s)}
+    return {
+        store
+        for store in found
+        if store.pod not in exempt
+        if store.carriers in pods or store in on_claims
+        if not any(old.goes_on_in(store) for old in held.current.stores)
+    }
 
 
 def served_apart(situation: Situation, name: str, current: Cohort) -> Iterator[Cohort]:

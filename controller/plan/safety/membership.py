@@ -33,10 +33,12 @@ def _is_jammed_without_users(situation: Situation, member: Member) -> bool:
 
     None counts while another pod stops or starts, so they go one at a time.
     """
-    facts = member.facts
-    if not (situation.ledger.jam and facts and facts.lacks_users and not facts.migrate_allowed):
+    facts, ledger = member.facts, situation.ledger
+    if facts is None or not facts.lacks_users or facts.migrate_allowed:
         return False
-    return all(m.stuck or (m.facts and not m.departing) for m in situation.members)
+    odd = any(n.replication_factor != ledger.factors.get(n.name) for n in facts.namespaces)
+    at_rest = all(m.stuck or (m.facts and not m.departing) for m in situation.members)
+    return (odd or ledger.jam is not None) and at_rest
 
 
 def is_about_to_join(situation: Situation, member: Member, *, for_good: bool) -> bool:
@@ -129,7 +131,7 @@ def cut_off_by_edit(situation: Situation) -> Sequence[Member]:
             continue
         differ = set(map(_spec_of, older)).isdisjoint(map(_spec_of, newer))
         had_time = not any(map(situation.just_started, apart))
-        if differ and had_time and _is_newer(newer, older, reverted=reverted):
+        if differ and had_time and _is_newer(newer, older, by_name=reverted or strangers):
             return apart
     return ()
 
@@ -169,12 +171,12 @@ def _left_below_quorum(
     return outside and too_few and all(m.pod and m.pod.created > first for m in apart)
 
 
-def _is_newer(pods: Sequence[Pod], others: Sequence[Pod], *, reverted: bool) -> bool:
+def _is_newer(pods: Sequence[Pod], others: Sequence[Pod], *, by_name: bool) -> bool:
     """Whether these were all made, or all restarted in place, after one of the others.
 
-    Times are in whole seconds. Within one, pods with a `reverted` spec were made in their order.
+    Times are in whole seconds. With `by_name`, pods within one count as made in their order.
     """
-    made = attrgetter("created", "metadata.name") if reverted else attrgetter("created")
+    made = attrgetter("created", "metadata.name") if by_name else attrgetter("created")
     notes = (pod.metadata.annotations for pod in pods)
     in_place = all(note.warm_restart or note.mended_at for note in notes)  # and not by a crash
     times = (made, attrgetter("server_started")) if in_place else (made,)

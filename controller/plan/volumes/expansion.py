@@ -12,7 +12,7 @@ from controller.plan.state.situation import Situation
 from controller.plan.steps import PATIENT, Chore, ExpandClaim, PatchClaim, PatchPod, Wait, ref_of
 
 # REQUESTED while a device grows. Then `<server instance> <unix time>`, as we saw it grown, until
-# a later server runs. The time is dropped once it has shown a second server to be too old.
+# a later server runs. The time is dropped once it has shown a second pod to be too old.
 RESIZE = "acko.io/resize"
 REQUESTED = "requested"
 # `<size> <unix time> <message>`, when the API server refused that size.
@@ -42,7 +42,7 @@ def expansion_chores(situation: Situation, member: Member) -> Iterator[Chore]:
         elif state not in (None, REQUESTED) and pod and pod.running:
             if not _predates(pod, claim):
                 yield PatchClaim(claim=ref_of(claim), annotations={RESIZE: None})
-            elif pod.instance not in annotations[RESIZE].split():
+            elif annotations[RESIZE].partition("/")[0] != pod.metadata.uid:
                 # The time counts only once, or a node whose clock lags would restart on and on.
                 yield PatchClaim(claim=ref_of(claim), annotations={RESIZE: pod.instance})
     pending = [c for c in map(_awaits_kubelet, member.claims.values()) if c]

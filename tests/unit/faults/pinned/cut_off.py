@@ -871,4 +871,46 @@ HISTORIES = {
         ),
         Outcome(way_out="DataLossHeld NodeJoining PartitionsUnavailable"),
     ),
+    "an edit cuts off a pod that was made in the same second as the first": (
+        Script(
+            Intent(
+                enterprise=True,
+                racks=((1, ""),),
+                cache_factor=3,
+                cache_in_file=True,
+                cache_empty=True,
+                secured=True,
+                storage="scratch",
+                directory="/data",
+                restart_batch=4,
+                shrink_batch=2,
+                ignorable=2,
+                parallel=False,
+            ),
+            [
+                (0.14, Edit({"segment": "apart"})),
+                (
+                    0.15,
+                    Edit(
+                        {
+                            "restart_batch": 3,
+                            "shrink_batch": 4,
+                            "sub_path": "db",
+                            "allow_loss": True,
+                        }
+                    ),
+                ),
+            ],
+            migration_seconds=0.3,
+            load_seconds=2,
+            reaction_seconds=0.1,
+            created_first=False,
+            last_pause=6,
+            unhurried=True,
+            deletes_after=3,
+            resizes="quick",
+            seed=2033566,
+        ),
+        Outcome(way_out="DataLossHeld NodeJoining", loses=True),
+    ),
 }

@@ -19,6 +19,7 @@ from tests.soak.events import (
     LoseStatus,
     NoCapacity,
     Revert,
+    Split,
 )
 from tests.soak.intent import Intent
 from tests.soak.script import Script
@@ -781,5 +782,37 @@ HISTORIES = {
             seed=2024057,
         ),
         Outcome(way_out="OutsideMaintenanceWindow RosterPending"),
+    ),
+    "a server without users restarts on the old factor, and nobody else needs telling": (
+        Script(
+            Intent(
+                group=ASDB.group,
+                enterprise=True,
+                size=2,
+                factor=1,
+                racks=((1, ""),),
+                cache_factor=3,
+                secured=True,
+                dynamic=True,
+                storage="scratch",
+                directory="/data/db",
+                shrink_batch=4,
+                ignorable=1,
+                window="0",
+            ),
+            [
+                (1.46, Edit({"factor": 2, "blocked": ("node-1",)})),
+                (1.01, KillServer(pod=0)),
+                (0.62, Split(pods=(4,), seconds=3.81)),
+            ],
+            load_seconds=2,
+            reaction_seconds=0.3,
+            last_pause=6,
+            unhurried=True,
+            deletes_after=0,
+            resizes="slow",
+            seed=2034453,
+        ),
+        Outcome(),
     ),
 }
