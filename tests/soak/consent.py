@@ -3,6 +3,7 @@
 It answers one loss, and is spent when the cluster is next Completed. It never covers an eviction.
 """
 
+from informers.resource import PODS
 from tests.soak import copies
 
 
@@ -35,7 +36,8 @@ class Consent:
         site = self._site
         cut_off = any(each.segment != site.intent.segment for each in site.earlier_intents)
         # The user has let the operator do without a pod that no node has room for.
-        short = site.intent.ignorable and site.trace.counts["NoCapacity"]
+        pending = not all(pod["spec"].get("nodeName") for pod in site.api.all(PODS))
+        short = site.intent.ignorable and pending and site.trace.counts["NoCapacity"]
         if site.oracle.faults or cut_off or short:
             return copies.EVERYTHING
         bits, seen, intents = 0, set(), (*site.earlier_intents, site.intent)

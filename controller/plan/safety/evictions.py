@@ -51,7 +51,7 @@ def allowance(situation: Situation, *, changing: bool, adding: int = 0) -> Allow
         pods = min(pods, cluster.max_unavailable.of(len(members)))
     if pods == 0:
         return none("MaxUnavailableZero", "No pod may be evicted, as maxUnavailable is 0.")
-    # Any may go. The node with the least room is among the rest for one of these two.
+    # Any may go. Unless most do, one of these two leaves the node with the least room.
     for evicted in (members[:pods], members[-pods:]):
         if overflow := overflow_without(situation, evicted, for_good=False):
             return none("NoRoom", f"No pod may be evicted: without it, {overflow}. Add room first.")

@@ -37,8 +37,10 @@ def _is_jammed_without_users(situation: Situation, member: Member) -> bool:
     if facts is None or not facts.lacks_users or facts.migrate_allowed:
         return False
     odd = any(n.replication_factor != ledger.factors.get(n.name) for n in facts.namespaces)
-    at_rest = all(m.stuck or (m.facts and not m.departing) for m in situation.members)
-    return (odd or ledger.jam is not None) and at_rest
+    return (odd or ledger.jam is not None) and not any(
+        _is_returning(situation, m) or (m.running and not m.facts and situation.just_started(m))
+        for m in situation.members
+    )
 
 
 def is_about_to_join(situation: Situation, member: Member, *, for_good: bool) -> bool:
@@ -122,7 +124,7 @@ def cut_off_by_edit(situation: Situation) -> Sequence[Member]:
         unwanted = _pod_hashes(newer).isdisjoint(wanted)
         reverted = unwanted and _pod_hashes(older) <= wanted
         leads = len(rest) >= len(apart) or reverted or all(m.current for m in rest)
-        strangers = unwanted and not _have_met(apart, rest)
+        strangers = unwanted and _never_met(apart, rest)
         if not (
             agreement_among(rest)
             or ((leads or strangers) and _needs_the_others(rest))
@@ -146,10 +148,14 @@ def _spec_of(pod: Pod) -> tuple[str, str]:
     return notes.shape_hash or notes.pod_hash, notes.config_hash
 
 
-def _have_met(newer: Sequence[Member], older: Sequence[Member]) -> bool:
-    """Whether a newer server lists an older among its alumni, so that its spec is not to blame."""
+def _never_met(newer: Sequence[Member], older: Sequence[Member]) -> bool:
+    """Whether the newer servers all answer, and list none of the older among their alumni.
+
+    If they have met on these specs, the network has parted them, and not an edit.
+    """
     alumni = {node for member in newer if member.facts for node in member.facts.departed}
-    return any(member.facts and member.facts.node_id in alumni for member in older)
+    met = any(member.facts and member.facts.node_id in alumni for member in older)
+    return all(member.facts for member in newer) and not met
 
 
 def _needs_the_others(rest: Sequence[Member]) -> bool:
@@ -177,7 +183,9 @@ def _is_newer(pods: Sequence[Pod], others: Sequence[Pod], *, by_name: bool) -> b
     Times are in whole seconds. With `by_name`, pods within one count as made in their order.
     """
     made = attrgetter("created", "metadata.name") if by_name else attrgetter("created")
+    configs = {pod.metadata.annotations.config_hash for pod in others}
     notes = (pod.metadata.annotations for pod in pods)
-    in_place = all(note.warm_restart or note.mended_at for note in notes)  # and not by a crash
+    # A crash is no edit: they must have been given another config.
+    in_place = all((n.warm_restart or n.mended_at) and n.config_hash not in configs for n in notes)
     times = (made, attrgetter("server_started")) if in_place else (made,)
     return any(min(map(when, pods)) > min(map(when, others)) for when in times)

@@ -17,7 +17,7 @@ from tests.soak.events import (
     StaleCache,
     StopOperator,
 )
-from tests.soak.intent import Intent
+from tests.soak.intent import UNSTARTABLE_FD_MAX, Intent
 from tests.soak.script import Script
 from tests.unit.faults.outcome import Outcome
 
@@ -29,6 +29,17 @@ NEWCOMERS_CRASH_UNSEEN = [
 ]
 
 HISTORIES = {
+    "a new namespace that keeps a pod from starting is reverted, after the operator's restart": (
+        Script(
+            Intent(storage="file", cache_in_file=True),
+            [
+                (0.1, Edit({"cache": True, "fd_max": UNSTARTABLE_FD_MAX})),
+                (4, StopOperator(1)),
+                (4, Revert()),
+            ],
+        ),
+        Outcome(shows="PodFailing"),
+    ),
     "a pod is made from a config that is reverted before the pod is seen": (
         Script(
             Intent(
