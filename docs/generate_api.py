@@ -55,6 +55,8 @@ to an autoscaler that writes through `/scale`. Leave out `spec.size` and `overri
 | `{annotations.ALLOW_DATA_LOSS}` | `"true"` lets one edit or step go ahead that is held because \
 it loses records. |
 | `{annotations.MAINTENANCE_UNTIL}` | A time until which restarts and removals wait for no window. |
+| `{annotations.RECORDS_CHECKED}` | A time up to which you have dealt with records that \
+[may be lost or back](safety.md#warnings-that-stay). |
 | `{annotations.RESYNC_TEMPLATE}` | `"true"` takes a new copy of the template. |
 | `{annotations.TAKE_OVER}` | `"true"` has a paused cluster of AKO or ACKO \
 [taken over](takeover.md). |

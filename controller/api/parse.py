@@ -82,13 +82,16 @@ def parse_cluster(
     if not running:
         check_doors(document, cluster, report)
     noted = metadata.get("annotations", {})
-    until = noted.get(annotations.MAINTENANCE_UNTIL)
-    open_until = until and read_time(until, annotation_path(annotations.MAINTENANCE_UNTIL), report)
+    open_until, checked_until = (
+        read_time(noted[key], annotation_path(key), report) if noted.get(key) else 0
+        for key in (annotations.MAINTENANCE_UNTIL, annotations.RECORDS_CHECKED)
+    )
     if report.failed:
         return Parsed(None, report.findings)
     cluster = structs.replace(
         cluster,
         open_until=open_until or 0,
+        checked_until=checked_until or 0,
         backup_namespaces=tuple(backup_namespaces(document)),
         uid=metadata.get("uid", ""),
         generation=metadata.get("generation", 0),

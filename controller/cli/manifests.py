@@ -31,6 +31,7 @@ class Manifests(Struct, frozen=True):
     # Exports whose spec is not rolled out, so that what was stands in. By namespace and name.
     behind: frozenset[tuple[str, str]] = frozenset()
     runs: tuple[tuple[Json, ParsedRuns], ...] = ()  # the objects of the backup kinds
+    unreadable: frozenset[tuple[str, str]] = frozenset()  # exports that are held for their ledger
 
 
 class _Printer:
@@ -104,7 +105,12 @@ def load_manifests(
             f"no {KIND}, template or backup in {', '.join(paths)}; check the file names"
         )
     found = tuple(cluster for _, cluster in clusters)
-    return Manifests(found, templates | applied_templates, frozenset(behind), runs)
+    unreadable = frozenset(
+        (namespace_of(document), name_of(document))
+        for _, document in documents
+        if dig(document, "status", "reason") == "LedgerUnreadable"
+    )
+    return Manifests(found, templates | applied_templates, frozenset(behind), runs, unreadable)
 
 
 def print_yaml(objects: Iterable[Json]) -> None:
@@ -237,6 +243,7 @@ def _rolled_out_instead(document: Json, wanted: Cluster | None) -> Cluster | Non
         autoscaling=wanted.autoscaling,
         paused=wanted.paused,
         open_until=wanted.open_until,
+        checked_until=wanted.checked_until,
         backup_namespaces=wanted.backup_namespaces,
     )
     return None if running == wanted else running

@@ -17,7 +17,7 @@ from controller.forecast.edit import (
     forecast_edit,
 )
 from controller.forecast.result import Forecast
-from controller.model.annotations import RESYNC_TEMPLATE
+from controller.model.annotations import ALLOW_DATA_LOSS, RESYNC_TEMPLATE
 from controller.model.cluster import Cluster
 from controller.model.dialect import KIND
 
@@ -36,6 +36,11 @@ _RESYNCED = f"An edited template is taken up, which needs the annotation {RESYNC
 _BEHIND = (
     "The spec in OLD is not rolled out: it is refused, held, paused or under way. This starts "
     "from the last one that was, as its status records it."
+)
+_UNREADABLE = "OLD is held as LedgerUnreadable. None of this happens until that is put right."
+_LEFT_BEHIND = (
+    f"OLD has the annotation {ALLOW_DATA_LOSS}, which does not answer this loss. Remove it from "
+    "the cluster before you set it again."
 )
 
 Clusters = dict[tuple[str, str], Cluster]  # by namespace and name
@@ -103,8 +108,15 @@ def _load(path: str, args: argparse.Namespace, *, is_old: bool) -> tuple[Cluster
 
 
 def _input_warnings(forecast: Forecast, old: Manifests, new: Clusters) -> Iterator[str]:
-    if (forecast.namespace, forecast.name) in old.behind:
+    key = forecast.namespace, forecast.name
+    if key in old.behind:
         yield _BEHIND
+    if key in old.unreadable and forecast.event == "edit":
+        yield _UNREADABLE
+    allowing = any(c.allow_data_loss for c in old.clusters if (c.namespace, c.name) == key)
+    offered = any(ALLOW_DATA_LOSS in message for message in forecast.messages)
+    if allowing and offered and not new[key].allow_data_loss:
+        yield _LEFT_BEHIND
     added = new.keys() - {(cluster.namespace, cluster.name) for cluster in old.clusters}
     if forecast.event == "delete" and any(name == forecast.name for _, name in added):
         yield (

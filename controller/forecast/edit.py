@@ -48,7 +48,9 @@ def forecast_edit(old: Cluster, new: Cluster) -> Forecast:
             assumptions=(f"The autoscaler has the size at {old.size}.",) if old.autoscaling else (),
         )
     forecast = _forecast(old, new, roll_out(_settled(old), new))
-    warnings = *map(str, findings), *_overridden_hold(old, new), *forecast.warnings
+    stands_still = forecast.verdict == "held" and not forecast.changes
+    overridden = () if stands_still else _overridden_hold(old, new)
+    warnings = *map(str, findings), *overridden, *forecast.warnings
     forecast = _stalled_by_move(old, new, replace(forecast, warnings=warnings))
     stops = any(
         change.action in ("restart", "warm-restart", "remove") for change in forecast.changes

@@ -8,6 +8,8 @@ RESYNC_TEMPLATE = "acko.io/resync-template"
 BACKUP_NAMESPACES = "acko.io/allow-backups-from"
 # A time, until which restarts and removals do not wait for a maintenance window.
 MAINTENANCE_UNTIL = "acko.io/maintenance-until"
+# A time, up to which the user has dealt with the records that may be lost or back.
+RECORDS_CHECKED = "acko.io/records-checked-until"
 TAKE_OVER = "acko.io/take-over"
 # On an AerospikeBackup. Each new value starts a run.
 RUN_NOW = "acko.io/run-now"
@@ -19,5 +21,6 @@ ALL = (
     RESYNC_TEMPLATE,
     BACKUP_NAMESPACES,
     MAINTENANCE_UNTIL,
+    RECORDS_CHECKED,
     TAKE_OVER,
 )

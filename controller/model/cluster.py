@@ -284,6 +284,7 @@ class Cluster(Value, frozen=True, kw_only=True):
     open_until: float = 0  # until then a window counts as open
     backup_namespaces: tuple[str, ...] = ()  # the others whose Jobs may connect
     allow_data_loss: bool = False
+    checked_until: float = 0  # the user has dealt with any loss or revival up to then
     operation: Operation | None = None
     blocked_nodes: tuple[str, ...] = ()
     roster_block_list: tuple[str, ...] = ()  # node ids, upper case, without leading zeros

@@ -270,7 +270,7 @@ def _is_held(decision: Decision) -> bool:
 
 
 def _tracked(situation: Situation) -> Ledger:
-    ledger, present = situation.ledger, {member.name for member in situation.members}
+    ledger, present = _without_checked(situation), {member.name for member in situation.members}
     ledger = structs.replace(
         ledger,
         absent=track_absent(situation),
@@ -291,6 +291,18 @@ def _tracked(situation: Situation) -> Ledger:
     if situation.picture.refusal or situation.cluster.paused:
         return ledger
     return track_operation(situation, ledger)
+
+
+def _without_checked(situation: Situation) -> Ledger:
+    """Drop the losses and revivals that the user has dealt with. A time to come covers none."""
+    ledger, until = situation.ledger, situation.cluster.checked_until
+    if not 0 < until <= situation.picture.now:
+        return ledger
+    return structs.replace(
+        ledger,
+        losses={name: at for name, at in ledger.losses.items() if at > until},
+        revivals={name: last for name, last in ledger.revivals.items() if last.at > until},
+    )
 
 
 def _one_change_of_custody(

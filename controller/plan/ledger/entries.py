@@ -77,7 +77,7 @@ class Revival(Record, frozen=True, kw_only=True):
             "one copy": "there is no second copy to refill from",
             "speed": "spec.refillOnColdStart is false",
             "no claim": "only claims are emptied for a refill, and its files are not on one",
-            "no proof": "nothing proved that the others had all its records",
+            "no proof": "nothing proved that the others had all its records (say, after a crash)",
             "unwatched": "no operator ran after it had stopped",
         }[self.cause]
 
@@ -87,6 +87,13 @@ class Revival(Record, frozen=True, kw_only=True):
             f"{started} from its own disk, as {self.why}. Records that were "
             f"deleted from namespace {namespace} may be back: delete them again."
         )
+
+
+def loss_in_words(namespace: str) -> str:
+    return (
+        f"namespace {namespace} may have lost records: as many pods lost their data as it had "
+        "copies, before the others could take over. Restore or write them again."
+    )
 
 
 class Format1(Record, frozen=True, kw_only=True):

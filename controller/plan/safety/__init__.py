@@ -21,4 +21,5 @@ is any pod's place in the cluster, and `membership` says whether its server coun
     consent               the one loss that the user has accepted
     succession            whether a write of a takeover leaves every pod and claim in place
     whole_edit, evictions the same questions about a whole edit, and about others' evictions
+    wording               how a hold names its cause
 """

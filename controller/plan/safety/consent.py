@@ -97,7 +97,7 @@ def how_to_accept(situation: Situation) -> str:
     flaw = "came before this loss" if consent and consent.state == "early" else "is spent"
     return (
         f"go ahead by removing the annotation {ALLOW_DATA_LOSS}, which {flaw}, and setting it "
-        "again once this message has changed"
+        "again once this message asks for it"
     )
 
 

@@ -44,7 +44,7 @@ def allowance(situation: Situation, *, changing: bool, adding: int = 0) -> Allow
         return none(
             "OnlyCopy",
             f"No pod may be evicted: namespace {sole} has one copy, which would not follow "
-            "its pod to another node. Give it a second copy, or network storage.",
+            "its pod to another node. Give it a second copy, or keep it on network volumes.",
         )
     pods, _ = most_down(situation, members, quorum=quorum_without(situation, ()))
     if cluster.max_unavailable is not None:

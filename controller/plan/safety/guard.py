@@ -36,6 +36,7 @@ from controller.plan.safety.membership import (
 )
 from controller.plan.safety.settlement import budget_wait, cannot_settle, settled
 from controller.plan.safety.succession import takeover_check
+from controller.plan.safety.wording import SECOND_COPY, only_copy_in_words
 from controller.plan.servers.fill_delay import fill_delay_wait
 from controller.plan.servers.quiescing import clients_wait, quiesce
 from controller.plan.servers.shipping import shipping_wait
@@ -230,11 +231,11 @@ def _loss(situation: Situation, act: Risky, effect: Effect, at_risk: Stores) -> 
     elif member and member.running and effect.for_good:
         remedy = "Revert the edit, give the namespace a second copy first"
     elif member and member.pod and member.running:
-        cause, remedy = losses.only_copy_in_words(member, name), f"Give {losses.SECOND_COPY}"
+        cause, remedy = only_copy_in_words([member], name), f"Give {SECOND_COPY}"
         if member.pod.may_miss_mend:
             cause += ". Its server started just as its config was corrected, and may have the old"
             remedy = f"If its log shows the new one, remove the pod's annotation {MENDED_AT}. "
-            remedy += f"Otherwise give {losses.SECOND_COPY}"
+            remedy += f"Otherwise give {SECOND_COPY}"
     elif effect.for_good:
         cause = f"{pod} is to be removed, but the running nodes may not have all the records, so "
         cause += f"it may hold the only copy of some in namespace {name}"

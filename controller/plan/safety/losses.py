@@ -8,8 +8,6 @@ from controller.plan.safety.effects import Stores, lost_with_pods, stores_on
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation
 
-SECOND_COPY = "the namespace a second copy (size and replication-factor of 2)"
-
 
 def last_copies(situation: Situation, destroyed: Stores, *, handed_over: bool = False) -> Stores:
     """Return those of the stores that may have records which no serving store would have after.
@@ -123,10 +121,3 @@ def stakes(situation: Situation, at_risk: Stores) -> frozenset[str]:
         away = frozenset() if stores <= serving else held.stores - serving
         found |= {f"{name}/{store.pod}" for store in stores | away}
     return frozenset(found)
-
-
-def only_copy_in_words(member: Member, name: str) -> str:
-    return (
-        f"restarting {member.name} loses the only copy of its records in namespace {name}, which "
-        "does not outlive the pod, or which the next server would not read"
-    )

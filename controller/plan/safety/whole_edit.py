@@ -13,6 +13,7 @@ from controller.plan.safety import losses
 from controller.plan.safety.capacity import overflow_after_edit
 from controller.plan.safety.consent import Objection, as_one
 from controller.plan.safety.effects import Stores, effect_of, lost_in_restart, stores_on
+from controller.plan.safety.wording import SECOND_COPY, only_copy_in_words
 from controller.plan.state.claim_notes import (
     UNLISTED,
     USED_BY,
@@ -22,7 +23,7 @@ from controller.plan.state.claim_notes import (
 )
 from controller.plan.state.locate import next_store
 from controller.plan.state.members import Member, member_at, volumes_of
-from controller.plan.state.situation import Situation
+from controller.plan.state.situation import Situation, names
 from controller.plan.state.targets import Target, wanted_factors
 from controller.plan.steps import Restart
 from controller.resources.claims import claim_name
@@ -68,23 +69,31 @@ def _losses_on_servers(
             found = (store for each in restarted for store in each.get(name, ()))
             doomed.update(store for store in found if store.pod not in surplus)
         if filled := (doomed & situation.in_use(name)) - losses.empty(situation, name):
-            [member] = situation.named([min(filled).pod])
+            members = situation.named(sorted(store.pod for store in filled))
             stakes = frozenset(f"{name}/{store.pod}" for store in doomed)
-            yield Objection(*_in_words(member, name, dropped=nodes == 0), stakes=stakes)
+            yield Objection(*_in_words(situation, members, name, dropped=nodes == 0), stakes=stakes)
 
 
-def _in_words(member: Member, name: str, *, dropped: bool) -> tuple[str, str]:
-    having = f"{member.name} has records in it"
-    if member.facts is None:
-        having = f"{member.name}, which does not answer, may have records in it"
+def _in_words(
+    situation: Situation, members: Sequence[Member], name: str, *, dropped: bool
+) -> tuple[str, str]:
+    """Return the cause and the remedy. The cause names all pods, as one consent covers all."""
+    having = f"{names(members)} {'has' if len(members) == 1 else 'have'} records in it"
+    if silent := [member for member in members if member.facts is None]:
+        having = f"{silent[0].name}, which does not answer, may have records in it"
     if dropped:
         cause = f"the edit drops namespace {name}, and {having}"
         return cause, "Restore the namespace, truncate it first"
-    if member.surplus:
-        cause = f"removing {member.name} loses records, as namespace {name} has "
-        cause += f"replication-factor 1 and {having}"
-        return cause, "Revert the edit, raise replication-factor first"
-    return losses.only_copy_in_words(member, name), f"Revert the edit, give {losses.SECOND_COPY}"
+    causes, undo = [], "Revert the edit"
+    remedy = "raise replication-factor first"
+    if removed := [member for member in members if member.surplus]:
+        cause = f"removing {names(removed)} loses records, as namespace {name} has "
+        causes.append(f"{cause}replication-factor 1 and {having}")
+    if restarted := [member for member in members if not member.surplus]:
+        causes.append(only_copy_in_words(restarted, name))
+        undo += " or remove spec.operations" if situation.ledger.operation else ""
+        remedy = f"give {SECOND_COPY}"
+    return "; and ".join(causes), f"{undo}, {remedy}"
 
 
 def _lack_of_room(situation: Situation, factors: Mapping[str, int]) -> Iterator[Objection]:

@@ -29,8 +29,14 @@ def revivals_by(
         )
         for n in namespaces_on_disks(situation, member)
         if n.revives and n.name not in spared and _has_read_old_disks(situation, member, n.name)
-        if member.facts is None or any(facts.objects for facts in situation.served.get(n.name, ()))
+        if not _has_found_nothing(situation, member, n.name)
     }
+
+
+def _has_found_nothing(situation: Situation, member: Member, name: str) -> bool:
+    """Whether its server has no record in a namespace, and can have passed none on to another."""
+    reached = situation.served.get(name, ()) if member.joined else member.namespaces
+    return bool(member.facts) and not any(n.objects for n in reached if n.name == name)
 
 
 def _has_read_old_disks(situation: Situation, member: Member, name: str) -> bool:

@@ -47,7 +47,8 @@ def read_ledger(status: Mapping[str, Any]) -> Ledger | Wait:
             reason="LedgerUnreadable",
             message=f"status.progress cannot be read, as {error}. It says which pods may have a "
             "last copy, so nothing is changed and no pod may be evicted. Run the operator that "
-            "wrote it, or remove it with `kubectl patch --subresource=status`: every volume then "
+            "wrote it, or remove it: `kubectl patch` the cluster with `--subresource=status "
+            """--type=merge -p '{"status":{"progress":null}}'`. Every volume then """
             "counts as needed until the nodes have settled with it.",
             phase="Error",
             poll=60,

@@ -7,7 +7,7 @@ import msgspec
 
 from controller.model.annotations import RESYNC_TEMPLATE
 from controller.model.clock import seconds_of
-from controller.plan.ledger.entries import Revival
+from controller.plan.ledger.entries import Revival, loss_in_words
 from controller.plan.pods.rack_overrides import MAX_RACK_ID, override_text, parse_rack_id
 from controller.plan.state.situation import Situation
 from controller.plan.steps import Plan, Wait
@@ -140,11 +140,8 @@ def _announce_losses(event: Reporter, old: Mapping[str, Any], new: Mapping[str, 
         event("DataLossAccepted", f"Going ahead, although {consent['cause']}.", warning=True)
     for name, at in new.get("losses", {}).items():
         if at != old.get("losses", {}).get(name):
-            message = (
-                f"Namespace {name} may have lost records: as many pods lost their data as it had "
-                "copies, before the others could take over."
-            )
-            event("RecordsMayBeLost", message, warning=True)
+            words = loss_in_words(name)
+            event("RecordsMayBeLost", words[0].upper() + words[1:], warning=True)
     for name, latest in new.get("revivals", {}).items():
         if latest != old.get("revivals", {}).get(name):
             message = msgspec.convert(latest, Revival).in_words(name)

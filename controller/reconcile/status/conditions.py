@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from controller.api.size import dig, size_managers
-from controller.model.annotations import AUTOSCALER_MAX, AUTOSCALER_MIN
+from controller.model.annotations import AUTOSCALER_MAX, AUTOSCALER_MIN, RECORDS_CHECKED
 from controller.model.clock import timestamp
 from controller.model.cluster import Json
+from controller.plan.ledger.entries import Ledger, loss_in_words
 from controller.plan.pods.placement import placement_shortfalls
 from controller.plan.rollout.needs import live_attempt_of
 from controller.plan.rollout.repair import unschedulable_too_long
@@ -67,7 +68,7 @@ def cluster_conditions(
     yield from _capacity(situation)
     yield _autoscalers(situation, rivals)
     yield _placement(situation)
-    yield from _revivals(plan)
+    yield from _incidents(plan.ledger)
     if plan.allowance is None:
         yield ConditionValue("DisruptionAllowed", None)
     elif situation.cluster.max_unavailable is not None:
@@ -236,8 +237,16 @@ def _placement(situation: Situation) -> ConditionValue:
     return ConditionValue("PlacementSatisfied", False, shortfalls[0][0], message)
 
 
-def _revivals(plan: Plan) -> Iterator[ConditionValue]:
-    """Records that have come back stay back, so this stands for as long as its namespace."""
-    if revivals := sorted(plan.ledger.revivals.items())[:LONGEST_LIST]:
-        message = " ".join(f"At {timestamp(r.at)}, {r.in_words(name)}" for name, r in revivals)
-        yield ConditionValue("DeletedRecordsMayBeBack", True, "StartedFromOwnDisk", message)
+def _incidents(ledger: Ledger) -> Iterator[ConditionValue]:
+    """Records that have gone or come back stay so, so these stand until the user has checked."""
+    revivals = {name: (r.at, r.in_words(name)) for name, r in ledger.revivals.items()}
+    losses = {name: (at, loss_in_words(name)) for name, at in ledger.losses.items()}
+    for kind, reason, found in (
+        ("DeletedRecordsMayBeBack", "StartedFromOwnDisk", revivals),
+        ("RecordsMayBeLost", "TooManyCopiesLost", losses),
+    ):
+        if listed := [found[name] for name in sorted(found)[:LONGEST_LIST]]:
+            said = " ".join(f"At {timestamp(at)}, {words}" for at, words in listed)
+            latest = timestamp(max(at for at, _ in listed))
+            way_out = f"Then set the annotation {RECORDS_CHECKED} to {latest}."
+            yield ConditionValue(kind, True, reason, f"{said} {way_out}")

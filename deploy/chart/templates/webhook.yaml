@@ -59,7 +59,7 @@ webhooks:
           ['acko.io/allow-data-loss', 'acko.io/autoscaler-min-size',
            'acko.io/autoscaler-max-size', 'acko.io/resync-template',
            'acko.io/maintenance-until', 'acko.io/allow-backups-from',
-           'acko.io/take-over'].exists(key,
+           'acko.io/records-checked-until', 'acko.io/take-over'].exists(key,
             object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]) ||
           (object.metadata.?annotations[?'acko.io/autoscaler-min-size'].hasValue() && (
             object.metadata.annotations[?'kubectl.kubernetes.io/last-applied-configuration']

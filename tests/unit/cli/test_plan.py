@@ -192,3 +192,17 @@ def test_extra_pairs_complete(before, capsys):
     assert main(["plan", str(before), str(after), "-o", "json"]) == 0
     for cluster in json.loads(capsys.readouterr().out)["clusters"]:
         assert cluster["changes"]
+
+
+def test_an_export_with_an_unreadable_ledger_says_that_nothing_will_happen(plan):
+    stuck = export(manifest(size=3), rolled_out=manifest(size=3))
+    stuck["status"]["reason"] = "LedgerUnreadable"
+    assert "held as LedgerUnreadable" in plan([stuck], [manifest(size=2)])[1]
+
+
+@pytest.mark.parametrize(("kept", "advice"), [(True, "is spent"), (False, "Remove it")])
+def test_an_annotation_that_was_left_behind_is_not_said_to_let_an_edit_go_ahead(plan, kept, advice):
+    allow = {"acko.io/allow-data-loss": "true"}
+    new = manifest(size=1, image=NEWER, annotations=allow if kept else {})
+    status, out, _ = plan([manifest(size=1, annotations=allow)], [new])
+    assert (status, advice in out, "lets this go ahead" in out) == (3, True, False)

@@ -136,3 +136,9 @@ def test_a_window_that_was_opened_by_hand_is_shown(text, until, words):
 
 def test_an_inherited_pod_is_marked(text):
     assert "inherited" in text(document(pods={"db-0-0": {"nodeName": "a", "inherited": True}}))
+
+
+@pytest.mark.parametrize("kind", ["DeletedRecordsMayBeBack", "RecordsMayBeLost"])
+def test_a_complete_cluster_shows_what_may_have_befallen_its_records(text, kind):
+    warning = {"type": kind, "status": "True", "reason": "Why", "message": "Check them."}
+    assert "Why: Check them." in text(document(conditions=[warning]))

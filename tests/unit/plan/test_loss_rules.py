@@ -15,11 +15,24 @@ HELD = {
         Case(factor=1).then(EMPTY, silent("db-0-2"), size=2),
         "does not answer",
     ),
-    "a restart of one copy in memory": (Case(factor=1).then(cpu=2), "only copy"),
-    "of one copy in an emptyDir": (Case(factor=1, storage="scratch").then(cpu=2), "only copy"),
+    "a restart of one copy in memory": (
+        Case(factor=1).then(cpu=2),
+        "db-0-0, db-0-1, db-0-2 loses the only copy of their records in namespace test, "
+        "as they are in memory",
+    ),
+    "of one copy in an emptyDir": (Case(factor=1, storage="scratch").then(cpu=2), "on no claim"),
+    "a moved mount": (Case(factor=1, storage="file").then(sub_path="db"), "path or subPath"),
+    "disks that are to be ignored": (
+        Case(factor=1, storage="file").then(cold_start_empty=True),
+        "as cold-start-empty",
+    ),
+    "a restart that no edit asks for": (
+        Case(factor=1).then(operation=("a", "PodRestart")),
+        "remove spec.operations",
+    ),
     "of one copy on a claim that is replaced": (
         Case(factor=1, **ROTATING).then(cpu=2),
-        "only copy",
+        "would be replaced",
     ),
     "of a single pod, whatever the factor": (Case(size=1).then(cpu=2), "only copy"),
     "a dropped namespace": (Case(cache=True).then(cache=False), "drops namespace cache"),

@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from controller.model.annotations import RECORDS_CHECKED
 from controller.resources import contract
 from informers.resource import CLAIMS, PODS
 from tests.sandbox.asd.placement import PARTITIONS
@@ -215,6 +216,25 @@ async def test_a_crash_keeps_the_disk_and_says_so(pruned, storage):
     assert_told(cluster, "nothing proved")
 
 
+def check_until(cluster, moment):
+    notes = {"metadata": {"annotations": {RECORDS_CHECKED: moment}}}
+    cluster.api.patch(cluster.site.clusters, NAME, notes)
+
+
+@pytest.mark.parametrize(
+    ("kind", "fields"), [(BACK, {}), ("RecordsMayBeLost", {"storage": "memory", "factor": 1})]
+)
+async def test_a_warning_stays_until_it_is_checked_and_returns_with_the_next(pruned, kind, fields):
+    cluster = await pruned(**fields)
+    for pod in (LAST, "db-0-1"):
+        cluster.kill(pod)
+        await cluster.wait_until(lambda: cluster.condition(kind))
+        check_until(cluster, "2999-01-01T00:00:00Z")
+        await asyncio.sleep(POLLED)
+        check_until(cluster, cluster.condition(kind)["message"].split()[-1].rstrip("."))
+        await cluster.wait_until(lambda: not cluster.condition(kind))
+
+
 async def test_a_full_outage_keeps_every_disk(pruned):
     cluster = await pruned()
     uids = cluster.pod_uids()
@@ -337,3 +357,11 @@ async def test_servers_that_ran_before_the_ledger_began_raise_no_alarm(pruned):
     await asyncio.sleep(POLLED)
     await cluster.wait_completed()
     assert_exact(cluster)
+
+
+async def test_a_server_whose_mount_has_moved_is_not_said_to_have_read_its_disk(pruned):
+    cluster = await pruned(factor=1, size=2)
+    cluster.edit(sub_path="db")
+    assert "restarting db-0-0, db-0-1 loses" in await cluster.wait_reason("DataLossHeld")
+    await complete(cluster, allow_loss=True)
+    assert not cluster.condition(BACK)
