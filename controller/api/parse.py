@@ -82,22 +82,32 @@ def parse_cluster(
     if not running:
         check_doors(document, cluster, report)
     noted = metadata.get("annotations", {})
-    open_until, checked_until = (
-        read_time(noted[key], annotation_path(key), report) if noted.get(key) else 0
-        for key in (annotations.MAINTENANCE_UNTIL, annotations.RECORDS_CHECKED)
-    )
+    until = noted.get(annotations.MAINTENANCE_UNTIL)
+    open_until = until and read_time(until, annotation_path(annotations.MAINTENANCE_UNTIL), report)
+    checked_until = _checked_until(noted.get(annotations.RECORDS_CHECKED), report)
     if report.failed:
         return Parsed(None, report.findings)
     cluster = structs.replace(
         cluster,
         open_until=open_until or 0,
-        checked_until=checked_until or 0,
+        checked_until=checked_until,
         backup_namespaces=tuple(backup_namespaces(document)),
         uid=metadata.get("uid", ""),
         generation=metadata.get("generation", 0),
         allow_data_loss=dig(metadata, "annotations", annotations.ALLOW_DATA_LOSS) == "true",
     )
     return Parsed(cluster, report.findings, tuple(report.notes))
+
+
+def _checked_until(text: str | None, report: Report) -> float:
+    """Read the time, and only warn of a bad one, which must not stop repairs after an incident."""
+    path = annotation_path(annotations.RECORDS_CHECKED)
+    moment = read_time(text, path, Report()) if text else 0
+    if moment is None:
+        report.warn(
+            path, f"{text!r:.60} clears nothing; copy the time from the condition's message"
+        )
+    return moment or 0
 
 
 def parse_template(document: Json) -> tuple[Finding, ...]:

@@ -294,9 +294,12 @@ def _tracked(situation: Situation) -> Ledger:
 
 
 def _without_checked(situation: Situation) -> Ledger:
-    """Drop the losses and revivals that the user has dealt with. A time to come covers none."""
+    """Drop the losses and revivals that the user has dealt with.
+
+    The time must be that of one, so that no value can clear an incident before it was shown.
+    """
     ledger, until = situation.ledger, situation.cluster.checked_until
-    if not 0 < until <= situation.picture.now:
+    if until not in (*ledger.losses.values(), *(last.at for last in ledger.revivals.values())):
         return ledger
     return structs.replace(
         ledger,

@@ -86,8 +86,8 @@ def may_be_back(situation: Situation, name: str, held: Custody, outside: Set[Sto
     """Return the stores of pods that had left, and may take writes again without our seeing it.
 
     Their servers answer from `outside`, or have run while no operator did. The alumni cannot tell,
-    as they have listed these nodes ever since they first left. If every server that kept them has
-    stopped, any pod on claims may have served.
+    as they have listed these nodes ever since they first left. Nor can they tell of a new pod, if
+    every server that kept them has stopped.
     """
     found = set(outside)
     for member in situation.members if situation.picture.resumed else ():
@@ -101,7 +101,8 @@ def may_be_back(situation: Situation, name: str, held: Custody, outside: Set[Sto
     dropped_out = held.stores - held.current.stores
     # What is kept in a pod outlives the runs of its server.
     pods = {store.carriers for store in dropped_out if store.dies_with == "pod"}
-    unknown = () if has_witness else (s for s in found if s.dies_with == "claims")
+    # A namespace that no server has had yet must not keep the edit that adds it from a revert.
+    unknown = (s for s in found if s.dies_with == "claims") if held.current.stores else ()
     back = {store for store in unknown if exists(situation.picture, store)}
     back |= {s for s in found if s.carriers in pods or any(o.goes_on_in(s) for o in dropped_out)}
     return {store for store in back if store.pod not in exempt}

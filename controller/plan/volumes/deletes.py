@@ -20,6 +20,8 @@ from controller.plan.state.situation import Situation
 from controller.plan.volumes.revivals import has_reloaded, namespaces_on_disks, revivals_by
 from controller.resources.contract import ASK
 
+_RENEWAL_SECONDS = 60
+
 
 def track_deletes(situation: Situation, ledger: Ledger) -> Ledger:
     """Return the ledger, which has today's factors, with its watch and its revivals up to date."""
@@ -69,10 +71,11 @@ def _watch_of(watched: Sequence[Member], before: DeleteWatch) -> DeleteWatch:
 def _unwatched_revivals(situation: Situation, told: Mapping[str, Revival]) -> dict[str, Revival]:
     """Warn of every namespace on disks, since a server may have come and gone with no operator.
 
-    None is renewed, or an operator that keeps crashing would never get past this write.
+    A recent one is not renewed, or an operator that keeps crashing would never get past this write.
     """
     possible = Revival(at=int(situation.picture.now), cause="unwatched")
-    warned = {name for name, last in told.items() if last.cause == "unwatched"}
+    recent = possible.at - _RENEWAL_SECONDS
+    warned = {name for name, last in told.items() if last.cause == "unwatched" and last.at > recent}
     reviving = (namespace.name for namespace in situation.wanted_on_disks if namespace.revives)
     return {name: possible for name in reviving if name not in warned}
 

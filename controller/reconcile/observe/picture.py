@@ -49,7 +49,7 @@ def read_ledger(status: Mapping[str, Any]) -> Ledger | Wait:
             "last copy, so nothing is changed and no pod may be evicted. Run the operator that "
             "wrote it, or remove it: `kubectl patch` the cluster with `--subresource=status "
             """--type=merge -p '{"status":{"progress":null}}'`. Every volume then """
-            "counts as needed until the nodes have settled with it.",
+            "counts as needed until the nodes have settled with it, and past warnings are lost.",
             phase="Error",
             poll=60,
             held=True,

@@ -245,8 +245,10 @@ def _incidents(ledger: Ledger) -> Iterator[ConditionValue]:
         ("DeletedRecordsMayBeBack", "StartedFromOwnDisk", revivals),
         ("RecordsMayBeLost", "TooManyCopiesLost", losses),
     ):
-        if listed := [found[name] for name in sorted(found)[:LONGEST_LIST]]:
+        if listed := sorted(found.values())[:LONGEST_LIST]:
             said = " ".join(f"At {timestamp(at)}, {words}" for at, words in listed)
-            latest = timestamp(max(at for at, _ in listed))
-            way_out = f"Then set the annotation {RECORDS_CHECKED} to {latest}."
+            if more := len(found) - len(listed):
+                said += f" The events name {more} more namespace{'s' * (more != 1)}."
+            way_out = "To clear the warnings of loss and of revival up to then, set the annotation "
+            way_out += f"{RECORDS_CHECKED} to {timestamp(listed[-1][0])}."
             yield ConditionValue(kind, True, reason, f"{said} {way_out}")

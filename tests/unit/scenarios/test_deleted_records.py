@@ -229,8 +229,9 @@ async def test_a_warning_stays_until_it_is_checked_and_returns_with_the_next(pru
     for pod in (LAST, "db-0-1"):
         cluster.kill(pod)
         await cluster.wait_until(lambda: cluster.condition(kind))
-        check_until(cluster, "2999-01-01T00:00:00Z")
-        await asyncio.sleep(POLLED)
+        for useless in ("2999-01-01T00:00:00Z", "today"):
+            check_until(cluster, useless)
+            await asyncio.sleep(POLLED)
         check_until(cluster, cluster.condition(kind)["message"].split()[-1].rstrip("."))
         await cluster.wait_until(lambda: not cluster.condition(kind))
 
