@@ -299,7 +299,8 @@ def _without_checked(situation: Situation) -> Ledger:
     The time must be that of one, so that no value can clear an incident before it was shown.
     """
     ledger, until = situation.ledger, situation.cluster.checked_until
-    if until not in (*ledger.losses.values(), *(last.at for last in ledger.revivals.values())):
+    times = *ledger.losses.values(), *(last.at for last in ledger.revivals.values())
+    if not until or until not in times:
         return ledger
     return structs.replace(
         ledger,
