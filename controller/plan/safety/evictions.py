@@ -12,7 +12,7 @@ from controller.plan.steps import Allowance, Wait
 
 
 def allowance(situation: Situation, *, changing: bool, adding: int = 0) -> Allowance | None:
-    """None while a cluster that looks whole has not been asked yet, as after our own restart."""
+    """None while a cluster that looks whole has yet to answer in full, as after our restart."""
     members, cluster = situation.members, situation.cluster
     sole = _sole_volatile_copy(situation)
     stays_sole = bool(sole) and min(situation.ledger.factors.get(sole, 1), cluster.size) < 2
@@ -29,9 +29,11 @@ def allowance(situation: Situation, *, changing: bool, adding: int = 0) -> Allow
 
     if changing:
         return none("Changing", "No pod may be evicted while the operator changes the cluster.")
-    unasked = all(member.reply is None for member in members)
-    looks_whole = bool(members) and all(m.pod and m.pod.ready for m in members)
-    if unasked and looks_whole:
+    heard = [member for member in members if member.reply is not None]
+    looks_whole = all(m.pod and m.pod.ready for m in members) and all(
+        m.facts and m.facts.stable_key and m.facts.cluster_size == len(members) for m in heard
+    )
+    if looks_whole and len(heard) < len(members):
         return None
     if isinstance(settled(situation, whole=True), Wait):
         message = "No pod may be evicted until every partition has all its copies."

@@ -1,13 +1,18 @@
 """How many pods others may evict."""
 
+import pytest
+from msgspec.structs import replace
+
 from tests.unit.manifest import racks
 from tests.unit.plan.faults import (
     EMPTY,
     MIGRATING,
+    Fault,
     budget_saying,
     crashing,
     namespaces_saying,
     pending,
+    saying,
     silent,
 )
 from tests.unit.plan.tables import Case, table
@@ -73,3 +78,14 @@ ALLOWANCES = {
 def test_allowance(case, expected):
     allowance = case.last_plan().allowance
     assert (allowance.pods, allowance.min_available, allowance.reason) == expected
+
+
+@pytest.mark.parametrize(("faults", "shuts"), [((), False), ((saying(stable_key=""),), True)])
+def test_the_first_of_several_replies_shuts_the_budget_only_with_bad_news(faults, shuts):
+    def first_reply(picture):
+        return replace(
+            picture, replies={"db-0-0": picture.replies["db-0-0"]}, replies_current=False
+        )
+
+    allowance = Case().then(*faults, Fault(on_picture=first_reply)).last_plan().allowance
+    assert (allowance is not None and allowance.pods == 0) == shuts
