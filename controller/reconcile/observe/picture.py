@@ -132,7 +132,18 @@ def doubtful_images(picture: Picture) -> frozenset[str]:
 def runs_secured(caches: Caches, name: ClusterName) -> bool:
     """Whether some pod may still ask for a login, as while security is being switched off."""
     config_maps = caches.of(kinds.CONFIG_MAPS, name).values()
-    return any(is_secured(one) for found in config_maps for one in found.settings.values())
+    configs = {key: one for found in config_maps for key, one in found.settings.items()}
+    pods = caches.of(kinds.PODS, name).values()
+    return any(map(is_secured, configs.values())) or any(
+        _was_made_secured(pod)
+        for pod in pods
+        if pod.metadata.annotations.config_hash not in configs
+    )
+
+
+def _was_made_secured(pod: Pod) -> bool:
+    """Whether it mounts the generated passwords, which tells of security if its config is lost."""
+    return bool(pod.metadata.annotations.generated_logins)
 
 
 def with_replies(picture: Picture, memory: Memory) -> Picture:
@@ -180,7 +191,8 @@ def _servers(picture: Picture, credentials: NodeCredentials) -> dict[str, Server
         expected = node_id_of(cluster, live, ordinal) if live else ""
         if inheritance := pod.metadata.annotations.inheritance:
             expected = inheritance.node_id
-        endpoint = _endpoint(pod, settings or cluster.racks[0].config, credentials)
+        stand_in: Config = {"security": {}} if _was_made_secured(pod) else {}
+        endpoint = _endpoint(pod, settings or {**stand_in, **cluster.racks[0].config}, credentials)
         servers[name] = Server(pod.instance, expected, endpoint)
     return servers
 
