@@ -1,1 +1,0 @@
-function twice(record) return 2 * record['number'] end
