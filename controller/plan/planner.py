@@ -186,7 +186,7 @@ def _last(situation: Situation, needs: Mapping[str, Need], delayed: Wait | None)
 
 def _decide(situation: Situation, needs: Mapping[str, Need]) -> Decision | None:
     urgent = enforce_factors(situation) or repair(situation, needs)
-    if urgent and not _is_held(urgent):
+    if urgent and not urgent.held:
         return urgent
     if decision := replace_local_claims(situation) or sync_access(situation):
         return decision
@@ -222,10 +222,10 @@ def _remove_or_restart(situation: Situation, needs: Mapping[str, Need]) -> Decis
     if restarts_precede_roster(situation):
         if situation.running == situation.members:
             removal = retired_in_the_way(situation)
-        elif removal and _is_held(removal):
+        elif removal and removal.held:
             removal = retired_in_the_way(situation) or removal
     later = put_off(situation, removal)
-    if removal and not later and not _is_held(removal):
+    if removal and not later and not removal.held:
         return removal
     # The restart may bring the room that the removal is held for, or be a drain that cannot wait.
     rolling = restart(situation, needs)
@@ -263,10 +263,6 @@ def _is_stalled(situation: Situation, rolling: Decision) -> bool:
         return False
     unsettled = isinstance(settled(situation), Wait) and not (all_run and situation.formed)
     return unsettled or not wait.changing
-
-
-def _is_held(decision: Decision) -> bool:
-    return isinstance(decision.outcome, Wait) and decision.outcome.held
 
 
 def _tracked(situation: Situation) -> Ledger:

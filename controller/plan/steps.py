@@ -382,3 +382,8 @@ class Decision(Act, frozen=True, kw_only=True):
     # Pods that will have volumes to clean when they next start.
     unprepared: tuple[str, ...] = ()
     ledger: Ledger | None = None  # None if the rule has nothing to record
+
+    @property
+    def held(self) -> bool:
+        """Whether only the user can get the rule any further."""
+        return isinstance(self.outcome, Wait) and self.outcome.held

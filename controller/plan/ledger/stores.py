@@ -1,6 +1,6 @@
 """The model of where a namespace's records are: stores, and cohorts of stores."""
 
-from collections.abc import Set
+from collections.abc import Mapping, Set
 from typing import Literal
 
 from msgspec import Struct, structs
@@ -47,6 +47,9 @@ class Store(Struct, frozen=True, order=True, cache_hash=True):
     def emptied(self) -> "Store":
         """Return a store that never exists, to stand for its old records once it starts empty."""
         return Store(self.pod, "claims", ("emptied",), (ANYWHERE,))
+
+
+Stores = Mapping[str, frozenset[Store]]  # by namespace
 
 
 class Cohort(Struct, frozen=True):

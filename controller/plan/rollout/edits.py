@@ -26,13 +26,9 @@ def judge_edit(situation: Situation, needs: Mapping[str, Need]) -> Wait | Consen
         [m for m in situation.running if m.name in edited and edited[m.name].warm == warm]
         for warm in (False, True)
     )
-    consent = None
     restarts = [restart_of(batch, edited) for batch in batches if batch]
-    if objection := objection_to_edit(situation, restarts):
-        consent = consent_to(situation, objection)
-        if consent is None:
-            return objection.hold(situation)
-    return _files_outgrow_claims(situation) or consent
+    verdict = consent_to(situation, objection_to_edit(situation, restarts))
+    return verdict if isinstance(verdict, Wait) else _files_outgrow_claims(situation) or verdict
 
 
 def _files_outgrow_claims(situation: Situation) -> Wait | None:

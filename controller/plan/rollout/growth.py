@@ -83,14 +83,12 @@ def add_pods(situation: Situation, places: Sequence[Member]) -> Decision:
         )
         wait = Wait(reason="ClaimRetained", message=message, poll=PATIENT, held=True)
         return Decision(outcome=wait)
-    ledger = situation.ledger
-    if objection := objection_to_return(situation, places):
-        if (consent := consent_to(situation, objection)) is None:
-            # Once the nodes have settled, the claim may prove spare.
-            if situation.agreement is None and not cannot_settle(situation):
-                return Decision(outcome=Unsettled(changing=True))
-            return Decision(outcome=objection.hold(situation))
-        ledger = structs.replace(ledger, consent=consent)
+    verdict = consent_to(situation, objection_to_return(situation, places))
+    if isinstance(verdict, Wait):
+        # Once the nodes have settled, the claim may prove spare.
+        may_settle = situation.agreement is None and not cannot_settle(situation)
+        return Decision(outcome=Unsettled(changing=True) if may_settle else verdict)
+    ledger = structs.replace(situation.ledger, consent=verdict or situation.ledger.consent)
     if chores := tuple(chore for place in places for chore in _claim_chores(place)):
         message = f"Creating the claims of {names(places)}."
         wait = Wait(reason="ScalingUp", message=message, phase="ScalingUp", poll=0, changing=True)

@@ -9,7 +9,7 @@ from controller.database.config.tree import namespaces_of
 from controller.model.edition import COMMUNITY
 from controller.model.image import edition_of, version_text
 from controller.observed.objects import StatefulSet
-from controller.plan.safety.consent import Objection
+from controller.plan.holds.objection import Objection
 from controller.plan.state.claim_notes import VERSION
 from controller.plan.state.local_volumes import local_claims
 from controller.plan.state.members import Member

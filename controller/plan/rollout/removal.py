@@ -85,7 +85,7 @@ def _revise(situation: Situation, target: Target, old: Sequence[Member]) -> Deci
     if room_for_nodes(situation) > 0:
         return add_pods(situation, [next_place(situation, target)])
     decision, edition = _shrink(situation, batch), situation.cluster.edition
-    if objection and isinstance(decision.outcome, Wait) and decision.outcome.held:
+    if objection and decision.held:
         cause = f"{objection.cause}; and no pod can be added first, as {edition.name} allows "
         cause += f"{edition.max_nodes} nodes"
         remedy = "Revert the revision, expand the volumes in place"

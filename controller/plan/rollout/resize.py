@@ -10,7 +10,7 @@ from fractions import Fraction
 from controller.database.config.tree import section_of
 from controller.model.quantity import bytes_text, parse_quantity
 from controller.observed.pods import RESIZING, Pod, Resources
-from controller.plan.safety.consent import Objection
+from controller.plan.holds.objection import Objection
 from controller.plan.servers.memory import memory_used
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation

@@ -99,8 +99,7 @@ def spread_namespaces(situation: Situation, needs: Mapping[str, Need]) -> Decisi
     if any(must_leave_node(situation, member) for member in situation.named(needs)):
         return None  # a drain cannot wait for that
     decision = restart(situation, lacking)
-    held = decision and isinstance(decision.outcome, Wait) and decision.outcome.held
-    return None if held else decision
+    return None if decision and decision.held else decision
 
 
 def restart_of(batch: Sequence[Member], needs: Mapping[str, NeedsRestart]) -> Restart:

@@ -2,7 +2,7 @@
 
 from controller.database.client.facts import NamespaceFacts, node_of_entry
 from controller.database.config.tree import is_secured
-from controller.plan.safety.consent import Objection
+from controller.plan.holds.objection import Objection
 from controller.plan.safety.guard import guard
 from controller.plan.safety.settlement import excused_pods, settled
 from controller.plan.servers.access import any_secured, unfit_for_users

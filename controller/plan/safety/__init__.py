@@ -21,5 +21,6 @@ is any pod's place in the cluster, and `membership` says whether its server coun
     consent               the one loss that the user has accepted
     succession            whether a write of a takeover leaves every pod and claim in place
     whole_edit, evictions the same questions about a whole edit, and about others' evictions
-    wording               how a hold names its cause
+
+The words of a hold are in `plan.holds`, and those of a wait in `plan.waits`.
 """

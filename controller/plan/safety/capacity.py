@@ -2,10 +2,9 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from msgspec import Struct
-
 from controller.database.client.facts import Limit, NamespaceFacts
-from controller.plan.servers.memory import MEMORY_LIMIT, memory_limit
+from controller.plan.holds.overflow import Overflow
+from controller.plan.servers.memory import memory_limit
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation
 from controller.plan.state.targets import Target
@@ -13,26 +12,6 @@ from controller.plan.state.targets import Target
 # Nodes never hold quite equal shares, and one that evicts stays just below its limit.
 _MARGIN = 1.02
 _AT_LIMIT = 0.95
-
-
-class Overflow(Struct, frozen=True):
-    namespace: str
-    nodes: int
-    limit: Limit
-
-    @property
-    def stake(self) -> str:
-        """What a user accepts who lets this happen."""
-        return f"room in {self.namespace}"
-
-    def __str__(self) -> str:
-        result = "delete records" if self.limit.evicts else "refuse writes"
-        if self.limit.setting == MEMORY_LIMIT:
-            result = "get the servers killed"
-        return (
-            f"namespace {self.namespace} would pass {self.limit.setting} on {self.nodes} "
-            f"node{'s' * (self.nodes != 1)}, and {result}"
-        )
 
 
 def overflow_without(

@@ -5,61 +5,27 @@ what the edit itself must cost, and never a loss that a failure or the order of 
 about. The next edit or a completed rollout spends it.
 """
 
-from collections.abc import Sequence
+from msgspec import structs
 
-from msgspec import Struct, structs
-
-from controller.model.annotations import ALLOW_DATA_LOSS
+from controller.plan.holds.objection import Objection
 from controller.plan.ledger.entries import Consent
 from controller.plan.state.situation import Situation
-from controller.plan.steps import PATIENT, Wait
+from controller.plan.steps import Wait
 
 _SPENT = Consent(state="used")
-_CAUSES_NAMED = 8
 
 
-class Objection(Struct, frozen=True):
-    """Why an act or an edit must not go ahead, in the words that status shows."""
-
-    cause: str
-    remedy: str
-    reason: str = "DataLossHeld"
-    # What the user would accept, such as `namespace/pod`. With none, it cannot be accepted.
-    stakes: frozenset[str] = frozenset()
-    of_edit: bool = False  # the manifest must cost this, with no failure and in any order
-
-    def hold(self, situation: Situation) -> Wait:
-        way_out = f", or {how_to_accept(situation)}" if self.stakes else ""
-        message = f"Held: {self.cause}. {self.remedy}{way_out}."
-        return Wait(reason=self.reason, message=message, poll=PATIENT, held=True)
-
-
-def as_one(objections: Sequence[Objection]) -> Objection | None:
-    """Join objections, so that one annotation answers all, and status names each namespace."""
-    causes: dict[frozenset[str], str] = {}  # one for each namespace
-    for objection in objections:
-        subjects = frozenset(stake.partition("/")[0] for stake in objection.stakes)
-        causes.setdefault(subjects, objection.cause)
-    if not causes:
+def consent_to(situation: Situation, objection: Objection | None) -> Consent | Wait | None:
+    """Return the consent that overrules an objection, or its hold if the user has given none."""
+    if objection is None:
         return None
-    rest = [f"{len(causes) - _CAUSES_NAMED} more losses"] * (len(causes) > _CAUSES_NAMED)
-    return structs.replace(
-        objections[0],
-        cause="; and ".join([*causes.values()][:_CAUSES_NAMED] + rest),
-        stakes=frozenset(stake for objection in objections for stake in objection.stakes),
-        of_edit=all(objection.of_edit for objection in objections),
-    )
-
-
-def consent_to(situation: Situation, objection: Objection) -> Consent | None:
-    """Return the consent that overrules this objection, if the user has given it."""
-    consent = _in_force(situation)
+    consent = situation.consent
     if consent is None or not objection.stakes:
-        return None
+        return objection.hold(situation)
     if objection.stakes.issubset(consent.stakes):
         return consent
     if consent.state != "unused" and not (objection.of_edit and consent.state == "early"):
-        return None
+        return objection.hold(situation)
     stakes = tuple(sorted(objection.stakes.union(consent.stakes)))
     return structs.replace(consent, state="used", stakes=stakes, cause=objection.cause)
 
@@ -87,21 +53,3 @@ def track_consent(situation: Situation) -> Consent | None:
 def after_rollout(situation: Situation) -> Consent | None:
     """Return what is left of the annotation once a rollout is complete."""
     return _SPENT if situation.cluster.allow_data_loss else None
-
-
-def how_to_accept(situation: Situation) -> str:
-    """Tell the user how to accept a loss, as the end of a sentence."""
-    consent = _in_force(situation)
-    if not situation.cluster.allow_data_loss or (consent and consent.state == "unused"):
-        return f'go ahead with the annotation {ALLOW_DATA_LOSS}: "true"'
-    flaw = "came before this loss" if consent and consent.state == "early" else "is spent"
-    return (
-        f"go ahead by removing the annotation {ALLOW_DATA_LOSS}, which {flaw}, and setting it "
-        "again once this message asks for it"
-    )
-
-
-def _in_force(situation: Situation) -> Consent | None:
-    cluster, consent = situation.cluster, situation.ledger.consent
-    valid = cluster.allow_data_loss and consent and consent.generation == cluster.generation
-    return consent if valid else None

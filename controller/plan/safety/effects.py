@@ -1,18 +1,16 @@
 """What an act does to servers and stores, whoever wants it and why."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import assert_never
 
 from msgspec import Struct
 
 from controller.database.config.tree import namespaces_of
 from controller.plan import steps
-from controller.plan.ledger.stores import ANYWHERE, Store, short_uid
+from controller.plan.ledger.stores import ANYWHERE, Store, Stores, short_uid
 from controller.plan.state.locate import exists, next_store, on_disks
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation
-
-Stores = Mapping[str, frozenset[Store]]  # by namespace
 
 
 class Effect(Struct, frozen=True):

@@ -156,8 +156,7 @@ def _traces(situation: Situation) -> dict[str, Custody]:
                 found[name].add(store)
     for claim in picture.claims.values():
         pod = pod_name_of(situation.cluster, claim)
-        used = claim.metadata.annotations.get(USED_BY) == situation.cluster.uid
-        if used or pod in situation.wanted_pods or pod in picture.pods:
+        if situation.has_used(claim) or pod in situation.wanted_pods or pod in picture.pods:
             store = Store(pod, "claims", (short_uid(claim),), (ANYWHERE,))
             for content in _possible_contents(situation, claim):
                 present = situation.stores(content.namespace).get(pod, store)

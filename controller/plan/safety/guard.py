@@ -17,26 +17,26 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
-from controller.observed.pods import MENDED_AT
 from controller.plan import steps
+from controller.plan.holds.acts import loss_by
+from controller.plan.holds.objection import Objection, as_one
+from controller.plan.holds.overflow import Overflow
+from controller.plan.ledger.stores import Stores
 from controller.plan.pods.readiness import endpoint_wait
 from controller.plan.safety import losses
-from controller.plan.safety.batches import (
-    cannot_serve_without,
-    safe_batch,
-)
-from controller.plan.safety.capacity import Overflow, overflow_without
-from controller.plan.safety.consent import Objection, as_one, consent_to
-from controller.plan.safety.effects import Effect, Stores, effect_of
+from controller.plan.safety.batches import cannot_serve_without, safe_batch
+from controller.plan.safety.capacity import overflow_without
+from controller.plan.safety.consent import consent_to
+from controller.plan.safety.effects import Effect, effect_of
 from controller.plan.safety.handover import can_refill_from, handed_over, handover_notes, to_refill
 from controller.plan.safety.membership import (
     check_without,
+    cut_off_by_edit,
     is_about_to_join,
     is_member,
 )
 from controller.plan.safety.settlement import budget_wait, cannot_settle, settled
 from controller.plan.safety.succession import takeover_check
-from controller.plan.safety.wording import SECOND_COPY, only_copy_in_words
 from controller.plan.servers.fill_delay import fill_delay_wait
 from controller.plan.servers.quiescing import clients_wait, quiesce
 from controller.plan.servers.shipping import shipping_wait
@@ -55,11 +55,9 @@ def guard(situation: Situation, act: Risky) -> Cleared | Quiesce | Wait:
     if isinstance(check, Wait):
         return structs.replace(check, changing=True)
 
-    consent = None
-    if objection := objection_to(situation, act):
-        consent = consent_to(situation, objection)
-        if consent is None:
-            return objection.hold(situation)
+    consent = consent_to(situation, objection_to(situation, act))
+    if isinstance(consent, Wait):
+        return consent
 
     rests_on_others = members or effect.destroyed
     if rests_on_others and (wait := budget_wait(situation) or endpoint_wait(situation, members)):
@@ -114,9 +112,7 @@ def objection_to(situation: Situation, act: Risky) -> Objection | None:
         at_risk = {**unproven, **at_risk}
     found = [_loss(situation, act, effect, at_risk)] if at_risk else []
     if overflow := _lack_of_room(situation, members, for_good=effect.for_good):
-        cause, stakes = f"without {names(members)}, {overflow}", frozenset([overflow.stake])
-        remedy = "Revert the edit, add room first"
-        found.append(Objection(cause, remedy, "StopWritesHeld", stakes, of_edit=True))
+        found.append(overflow.objection(f"without {names(members)}"))
     if isinstance(act, steps.LeaveBudget | steps.Refill):  # no consent is meant for these
         return structs.replace(found[0], stakes=frozenset()) if found else None
     return as_one(found)
@@ -213,45 +209,10 @@ def _is_final(act: Risky, effect: Effect) -> bool:
 
 
 def _loss(situation: Situation, act: Risky, effect: Effect, at_risk: Stores) -> Objection:
-    name = " and ".join(sorted(at_risk))
-    pod = min(store for stores in at_risk.values() for store in stores).pod
-    member = next((m for m in situation.members if m.name == pod), None)
-    cause = f"{pod} has the only copy of its records in namespace {name}"
-    if isinstance(act, steps.SetRoster):
-        remedy = "Leave its node on the roster" if member and member.running else _recall(member)
-    elif isinstance(act, steps.Hibernate):
-        cause = (
-            f"hibernating loses the records of namespace {name}, which do not outlive their pods"
-        )
-        remedy = "Set spec.hibernated to false, move the namespace to persistent volumes first"
-    elif member and member.joined and not is_member(situation, member):
-        cause = f"an edit has cut {pod} off from the others, and it may have taken writes in "
-        cause += f"namespace {name} that they lack"
-        remedy = "Copy those records out of it first"
-    elif member and member.running and effect.for_good:
-        remedy = "Revert the edit, give the namespace a second copy first"
-    elif member and member.pod and member.running:
-        cause, remedy = only_copy_in_words([member], name), f"Give {SECOND_COPY}"
-        if member.pod.may_miss_mend:
-            cause += ". Its server started just as its config was corrected, and may have the old"
-            remedy = f"If its log shows the new one, remove the pod's annotation {MENDED_AT}. "
-            remedy += f"Otherwise give {SECOND_COPY}"
-    elif effect.for_good:
-        cause = f"{pod} is to be removed, but the running nodes may not have all the records, so "
-        cause += f"it may hold the only copy of some in namespace {name}"
-        remedy = _recall(member)
-    else:
-        cause = f"the server of {pod} has stopped, and its pod may hold the only copy of records "
-        cause += f"in namespace {name}"
-        remedy = "Wait for it to start again, revert the edit"
+    cut_off = [member.name for member in cut_off_by_edit(situation)]
+    cause, remedy = loss_by(situation, act, at_risk, for_good=effect.for_good, cut_off=cut_off)
     # `whole_edit` foresees what else an edit must cost.
     of_edit = isinstance(act, steps.Hibernate) or (
         isinstance(act, steps.SetRoster) and not act.urgent
     )
     return Objection(cause, remedy, stakes=losses.stakes(situation, at_risk), of_edit=of_edit)
-
-
-def _recall(member: Member | None) -> str:
-    """Say how to bring a pod back. A retired StatefulSet keeps its template, however broken."""
-    retired = member is not None and member.target is None
-    return "Restore its rack, so that it is repaired" if retired else "Bring it back first"

@@ -9,26 +9,24 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec import structs
 
 from controller.observed.objects import Claim
+from controller.plan.holds import edits as words
+from controller.plan.holds.objection import Objection, as_one
+from controller.plan.ledger.stores import Stores
 from controller.plan.safety import losses
 from controller.plan.safety.capacity import overflow_after_edit
-from controller.plan.safety.consent import Objection, as_one
-from controller.plan.safety.effects import Stores, effect_of, lost_in_restart, stores_on
-from controller.plan.safety.wording import SECOND_COPY, only_copy_in_words
+from controller.plan.safety.effects import effect_of, lost_in_restart, stores_on
 from controller.plan.state.claim_notes import (
     UNLISTED,
-    USED_BY,
     configured_contents,
     live_contents,
     recorded_store,
 )
 from controller.plan.state.locate import next_store
 from controller.plan.state.members import Member, member_at, volumes_of
-from controller.plan.state.situation import Situation, names
+from controller.plan.state.situation import Situation
 from controller.plan.state.targets import Target, wanted_factors
 from controller.plan.steps import Restart
 from controller.resources.claims import claim_name
-
-_CLAIMS_NAMED = 8
 
 
 def objection_to_edit(situation: Situation, restarts: Sequence[Restart]) -> Objection | None:
@@ -71,37 +69,15 @@ def _losses_on_servers(
         if filled := (doomed & situation.in_use(name)) - losses.empty(situation, name):
             members = situation.named(sorted(store.pod for store in filled))
             stakes = frozenset(f"{name}/{store.pod}" for store in doomed)
-            yield Objection(*_in_words(situation, members, name, dropped=nodes == 0), stakes=stakes)
-
-
-def _in_words(
-    situation: Situation, members: Sequence[Member], name: str, *, dropped: bool
-) -> tuple[str, str]:
-    """Return the cause and the remedy. The cause names all pods, as one consent covers all."""
-    having = f"{names(members)} {'has' if len(members) == 1 else 'have'} records in it"
-    if silent := [member for member in members if member.facts is None]:
-        having = f"{silent[0].name}, which does not answer, may have records in it"
-    if dropped:
-        cause = f"the edit drops namespace {name}, and {having}"
-        return cause, "Restore the namespace, truncate it first"
-    causes, undo = [], "Revert the edit"
-    remedy = "raise replication-factor first"
-    if removed := [member for member in members if member.surplus]:
-        cause = f"removing {names(removed)} loses records, as namespace {name} has "
-        causes.append(f"{cause}replication-factor 1 and {having}")
-    if restarted := [member for member in members if not member.surplus]:
-        causes.append(only_copy_in_words(restarted, name))
-        undo += " or remove spec.operations" if situation.ledger.operation else ""
-        remedy = f"give {SECOND_COPY}"
-    return "; and ".join(causes), f"{undo}, {remedy}"
+            said = words.loss_on_servers(situation, members, name, dropped=nodes == 0)
+            yield Objection(*said, stakes=stakes)
 
 
 def _lack_of_room(situation: Situation, factors: Mapping[str, int]) -> Iterator[Objection]:
     # Usage is skewed during a migration, but a new config must not slip through for that.
     judged = situation.agreement is not None or _is_new(situation)
     if judged and (overflow := overflow_after_edit(situation, factors)):
-        cause, stakes = f"after this edit, {overflow}", frozenset([overflow.stake])
-        yield Objection(cause, "Revert it, add room first", "StopWritesHeld", stakes)
+        yield overflow.objection("after this edit")
 
 
 def _left_out(situation: Situation) -> Iterator[Objection]:
@@ -121,46 +97,24 @@ def _left_out(situation: Situation) -> Iterator[Objection]:
         if UNLISTED in claim.metadata.annotations or live_contents(claim)
     )
     if left:
-        rest = f" and {len(left) - _CLAIMS_NAMED} more" if len(left) > _CLAIMS_NAMED else ""
-        yield Objection(
-            "an earlier cluster of this name left its data on claims that no pod would mount: "
-            f"{', '.join(left[:_CLAIMS_NAMED])}{rest}",
-            "Restore its size, racks, revision and volume names, delete those claims",
-            stakes=frozenset(left),
-        )
+        yield Objection(*words.claims_left_out(left), stakes=frozenset(left))
 
 
 def _losses_in_absence(situation: Situation, factors: Mapping[str, int]) -> Iterator[Objection]:
     """Object where a pod that is away would return without its records."""
     away = [m for m in situation.members if m.target and (m.departing or not m.running)]
     if away and _is_new(situation) and (at_risk := _unread_last_copies(situation, away)):
-        name = min(at_risk)
-        yield Objection(
-            f"the edit drops namespace {name} or moves its files, and the volume of "
-            f"{min(at_risk[name]).pod} may have the only copy of some of its records",
-            "Revert the edit",
-            stakes=losses.stakes(situation, at_risk),
-            of_edit=all(min(factors.get(name, 0), situation.cluster.size) < 2 for name in at_risk),
-        )
+        single = all(min(factors.get(name, 0), situation.cluster.size) < 2 for name in at_risk)
+        stakes = losses.stakes(situation, at_risk)
+        yield Objection(*words.hidden_in_absence(at_risk), stakes=stakes, of_edit=single)
 
 
 def objection_to_return(situation: Situation, places: Sequence[Member]) -> Objection | None:
     """Object to adding a pod again that would not read a last copy which it left on its claims."""
-    kept = [
-        place
-        for place in places
-        if place.pod is None
-        if any(_is_ours(situation, claim) for claim in place.claims.values())
-    ]
+    kept = [p for p in places if p.pod is None and any(map(situation.has_used, p.claims.values()))]
     if not (at_risk := _unread_last_copies(situation, kept)):
         return None
-    name = min(at_risk)
-    return Objection(
-        f"the volume of {min(at_risk[name]).pod} may have the only copy of some records in "
-        f"namespace {name}, and a new pod would not read them",
-        "Give the namespace the files and mounts that it had, without cold-start-empty",
-        stakes=losses.stakes(situation, at_risk),
-    )
+    return Objection(*words.unread_on_return(at_risk), stakes=losses.stakes(situation, at_risk))
 
 
 def _unread_last_copies(situation: Situation, members: Sequence[Member]) -> Stores:
@@ -191,12 +145,8 @@ def _overwritten(place: Member, target: Target) -> Iterator[Objection]:
             continue
         for key, content in live_contents(claim).items():
             if key in wanted and content.namespace != wanted[key].namespace:
-                yield Objection(
-                    f"the claim {claim.metadata.name} has records of namespace "
-                    f"{content.namespace}, and would be wiped for {wanted[key].namespace}",
-                    "Correct the namespace's name, use another file or claim",
-                    stakes=frozenset([f"{content.namespace}/{place.name}"]),
-                )
+                said = words.wiped_for_another(claim, content.namespace, wanted[key].namespace)
+                yield Objection(*said, stakes=frozenset([f"{content.namespace}/{place.name}"]))
 
 
 def _unread(situation: Situation, place: Member) -> Iterator[Objection]:
@@ -205,21 +155,13 @@ def _unread(situation: Situation, place: Member) -> Iterator[Objection]:
         for name in sorted({content.namespace for content in live_contents(claim).values()}):
             kept, later = recorded_store(claim, place.name, name), next_store(place, name)
             if kept and not (later and kept.goes_on_in(later)):
-                yield Objection(
-                    f"an earlier cluster of this name left records of namespace {name} on the "
-                    f"claim {claim.metadata.name}, and {place.name} would not read them",
-                    "Give the namespace the files, mounts and cold-start-empty that it had",
-                    stakes=frozenset([f"{name}/{place.name}"]),
-                )
+                said = words.unread_in_new_cluster(claim, name, place.name)
+                yield Objection(*said, stakes=frozenset([f"{name}/{place.name}"]))
 
 
 def _is_inherited(situation: Situation, claim: Claim) -> bool:
     """Whether an earlier cluster of this name has left it, and not given it up."""
-    return not (_is_ours(situation, claim) or claim.state or claim.terminating)
-
-
-def _is_ours(situation: Situation, claim: Claim) -> bool:
-    return claim.metadata.annotations.get(USED_BY) == situation.cluster.uid
+    return not (situation.has_used(claim) or claim.state or claim.terminating)
 
 
 def _is_new(situation: Situation) -> bool:

@@ -8,8 +8,10 @@ from functools import cached_property
 from controller.database.client.facts import NamespaceFacts
 from controller.database.config.tree import Namespace
 from controller.model.cluster import Cluster
-from controller.plan.ledger.entries import Ledger
+from controller.observed.objects import Claim
+from controller.plan.ledger.entries import Consent, Ledger
 from controller.plan.ledger.stores import Store
+from controller.plan.state.claim_notes import USED_BY
 from controller.plan.state.locate import stores_of
 from controller.plan.state.members import Member, list_members
 from controller.plan.state.picture import Picture
@@ -31,6 +33,13 @@ class Situation:
     @property
     def ledger(self) -> Ledger:
         return self.picture.ledger
+
+    @property
+    def consent(self) -> Consent | None:
+        """What has become of the annotation that accepts a loss, if it counts for this edit."""
+        cluster, consent = self.cluster, self.ledger.consent
+        valid = cluster.allow_data_loss and consent and consent.generation == cluster.generation
+        return consent if valid else None
 
     @cached_property
     def targets(self) -> Mapping[str, Target]:
@@ -92,6 +101,10 @@ class Situation:
         """The user has given up on its rack with `forceBlockFromRoster`, and it is gone."""
         blocked = member.target is not None and member.target.rack.blocked_from_roster
         return blocked and not member.joined
+
+    def has_used(self, claim: Claim) -> bool:
+        """Whether a pod of this cluster has had the claim, and not of an earlier namesake."""
+        return claim.metadata.annotations.get(USED_BY) == self.cluster.uid
 
     def stays_out(self, member: Member) -> bool:
         """Whether its server says that it is outside any cluster, and has had its time to join."""

@@ -131,7 +131,7 @@ def abandoned_claims(situation: Situation) -> Iterator[tuple[str, Claim]]:
         if name in in_place or claim.terminating:
             continue
         pod = pod_name_of(situation.cluster, claim)
-        used = claim.metadata.annotations.get(USED_BY) == situation.cluster.uid
+        used = situation.has_used(claim)
         unwanted = is_owned(situation, claim) and pod not in situation.wanted_pods
         if pod not in situation.picture.pods and (used or unwanted or handed_over(situation, pod)):
             yield pod, claim

@@ -11,7 +11,6 @@ from controller.plan.safety.evidence import starting_custody
 from controller.plan.state.claim_notes import (
     ADOPTED,
     UNLISTED,
-    USED_BY,
     live_contents,
     recorded_contents,
 )
@@ -131,7 +130,7 @@ def _had_predecessor(situation: Situation, member: Member) -> bool:
     return (is_new and member.name in situation.ledger.newcomers) and any(
         UNLISTED in claim.metadata.annotations or live_contents(claim)
         for claim in member.claims.values()
-        if claim.metadata.annotations.get(USED_BY) == situation.cluster.uid
+        if situation.has_used(claim)
     )
 
 

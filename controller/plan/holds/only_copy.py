@@ -1,4 +1,4 @@
-"""How a hold says why a restart would lose an only copy. Nothing is decided here."""
+"""How a hold says why a restart would lose an only copy."""
 
 from collections.abc import Sequence
 
