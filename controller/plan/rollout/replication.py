@@ -17,7 +17,7 @@ from controller.plan.safety.membership import is_member
 from controller.plan.safety.settlement import budget_wait, settled
 from controller.plan.servers.access import unfit_for_users
 from controller.plan.state.members import Member
-from controller.plan.state.situation import Situation
+from controller.plan.state.situation import JOIN_GRACE_SECONDS, Situation
 from controller.plan.state.targets import differs_in_factors, wanted_factors
 from controller.plan.steps import (
     Cleared,
@@ -129,11 +129,18 @@ def enforce_factors(situation: Situation) -> Decision | None:
 
 
 def track_jam(situation: Situation) -> Jam | None:
-    answering = [member.facts for member in situation.running if member.facts]
-    moving = all(facts.migrate_allowed for facts in answering if facts.cluster_size)
-    joined = all(facts.cluster_size for facts in answering)
-    over = situation.picture.replies_current and answering and moving and joined
-    return None if over else situation.ledger.jam
+    """Return the ledger's `jam`. One that we did not see begin shows in how long it has lasted."""
+    jam, split, now = situation.ledger.jam, situation.ledger.split, int(situation.picture.now)
+    answering = [member for member in situation.running if member.facts]
+    moving = [m.facts.migrate_allowed for m in answering if m.facts and m.joined]
+    if not (situation.picture.replies_current and answering):
+        return jam
+    if len(moving) == len(answering) and all(moving):
+        return None
+    stalled = moving and not any(moving) and split is not None and now - split > JOIN_GRACE_SECONDS
+    if jam is None and stalled:
+        return Jam(pod=min(answering, key=lambda member: member.joined).name, since=now)
+    return jam
 
 
 def _factor_changes(situation: Situation, member: Member) -> tuple[LiveChange, ...]:
