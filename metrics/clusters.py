@@ -44,6 +44,8 @@ GAUGES = {
     "acko_cluster_migrating_partitions": "Partitions left to migrate, summed over the nodes.",
     "acko_cluster_unschedulable_pods": "Pods that no Kubernetes node fits.",
     "acko_cluster_degraded": "1 while a pod has been unschedulable for longer than the timeout.",
+    "acko_cluster_records_may_be_lost": "1 from a possible loss of records until it is checked.",
+    "acko_cluster_deleted_records_may_be_back": "1 from a possible revival until it is checked.",
     "acko_cluster_disruptions_allowed": "Pods that may be evicted now.",
     "acko_cluster_held_seconds": "How long a change has been held or refused; 0 if none is.",
     "acko_cluster_paused_timestamp_seconds": "When the cluster was paused; 0 if it is not.",

@@ -343,13 +343,14 @@ def _restore_racks(site):
     if set_name in site.intent.set_names:
         return False
     earlier = [each for each in site.earlier_intents if set_name in each.set_names]
-    sized_as = earlier[0] if site.intent.storage_class == FIXED else site.intent
+    sizes = [each.volume_gib for each in (*earlier, site.intent)]  # its files cannot shrink
+    gib = sizes[0] if site.intent.storage_class == FIXED else max(sizes)
     racks = dict(earlier[-1].racks)
     if site.status["reason"] == "RosterPending":  # each rack that leaves would be in the way too
         racks = dict(site.intent.racks) | racks
     size = max(site.intent.size, len(racks)) if site.intent.strong else site.intent.size
     shape = {"racks": tuple(racks.items()), "size": size}
-    site.want(structs.replace(site.intent, **shape, volume_gib=sized_as.volume_gib))
+    site.want(structs.replace(site.intent, **shape, volume_gib=gib))
     return True
 
 

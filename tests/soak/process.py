@@ -47,6 +47,7 @@ class Operator:
         self.reaction_seconds = SLOW_REACTION
         self.link = Link(site)
         self.downtime = 0.0  # after the next crash
+        self.metrics = None  # those of the process that runs
         self._activity_at_last_pass = None
 
     @contextlib.contextmanager
@@ -91,8 +92,9 @@ class Operator:
     async def _live(self):
         caches = Caches(self.link, [DIALECTS[self._site.intent.group]], [], "")
         operator = OperatorContext(self.link, caches, self, POLICY, RESYNC, "")
+        self.metrics = ClusterCollector(now)
         queue = WorkQueue("soak", max_backoff=LONGEST_BACKOFF)
-        passes = reconciler.Reconciler(operator, queue, ClusterCollector(now))
+        passes = reconciler.Reconciler(operator, queue, self.metrics)
         with contextlib.closing(passes):
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(caches.run())

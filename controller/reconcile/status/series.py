@@ -33,6 +33,8 @@ def record_series(
     gauges: dict[str, float] = {
         "acko_cluster_phase": PHASES.index(phase) + 1 if phase in PHASES else 0,
         "acko_cluster_degraded": bool(since("Degraded")),
+        "acko_cluster_records_may_be_lost": bool(since("RecordsMayBeLost")),
+        "acko_cluster_deleted_records_may_be_back": bool(since("DeletedRecordsMayBeBack")),
         "acko_cluster_paused_timestamp_seconds": since("ReconciliationPaused"),
         "acko_circuit_breaker_active": memory.failure is not None and memory.failure.count >= 10,
         _LAST_SUCCESS: last_success if memory.failure else now,

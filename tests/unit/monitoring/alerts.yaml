@@ -107,6 +107,30 @@ tests:
           - exp_labels: {namespace: shop, name: db, severity: warning}
             exp_annotations: {summary: "shop/db has too few ready pods: 2."}
 
+  - name: A possible loss and a possible revival each fire at once, and clear once checked
+    interval: 1m
+    input_series:
+      - series: 'acko_cluster_records_may_be_lost{job="aerospike-operator", namespace="shop", name="db"}'
+        values: 0 1 0 0
+      - series: 'acko_cluster_deleted_records_may_be_back{job="aerospike-operator", namespace="shop", name="db"}'
+        values: 0 0 1 0
+    alert_rule_test:
+      - alertname: AerospikeClusterRecordsMayBeLost
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {namespace: shop, name: db, severity: critical}
+            exp_annotations:
+              summary: shop/db may have lost records.
+      - {alertname: AerospikeClusterRecordsMayBeLost, eval_time: 2m}
+      - {alertname: AerospikeClusterDeletedRecordsMayBeBack, eval_time: 1m}
+      - alertname: AerospikeClusterDeletedRecordsMayBeBack
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {namespace: shop, name: db, severity: warning}
+            exp_annotations:
+              summary: Records that were deleted from shop/db may be back.
+      - {alertname: AerospikeClusterDeletedRecordsMayBeBack, eval_time: 3m}
+
   - name: Degraded fires at once, stays one alert under a new leader, and clears
     interval: 1m
     input_series:

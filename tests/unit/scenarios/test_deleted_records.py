@@ -221,10 +221,25 @@ def check_until(cluster, moment):
     cluster.api.patch(cluster.site.clusters, NAME, notes)
 
 
+def gauge_of(cluster, name):
+    [family] = (each for each in cluster.site.operator.metrics.collect() if each.name == name)
+    return family.samples[0].value
+
+
 @pytest.mark.parametrize(
-    ("kind", "fields"), [(BACK, {}), ("RecordsMayBeLost", {"storage": "memory", "factor": 1})]
+    ("kind", "gauge", "fields"),
+    [
+        (BACK, "acko_cluster_deleted_records_may_be_back", {}),
+        (
+            "RecordsMayBeLost",
+            "acko_cluster_records_may_be_lost",
+            {"storage": "memory", "factor": 1},
+        ),
+    ],
 )
-async def test_a_warning_stays_until_it_is_checked_and_returns_with_the_next(pruned, kind, fields):
+async def test_a_warning_stays_until_it_is_checked_and_returns_with_the_next(
+    pruned, kind, gauge, fields
+):
     cluster = await pruned(**fields)
     for pod in (LAST, "db-0-1"):
         cluster.kill(pod)
@@ -232,8 +247,10 @@ async def test_a_warning_stays_until_it_is_checked_and_returns_with_the_next(pru
         for useless in ("2999-01-01T00:00:00Z", "today"):
             check_until(cluster, useless)
             await asyncio.sleep(POLLED)
+        assert gauge_of(cluster, gauge) == 1
         check_until(cluster, cluster.condition(kind)["message"].split()[-1].rstrip("."))
         await cluster.wait_until(lambda: not cluster.condition(kind))
+        assert gauge_of(cluster, gauge) == 0
 
 
 async def test_a_full_outage_keeps_every_disk(pruned):

@@ -62,6 +62,16 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "A pod of {{ $labels.namespace }}/{{ $labels.name }} has been unschedulable for longer than the timeout."
+      - alert: AerospikeClusterRecordsMayBeLost
+        expr: max by (namespace, name) (acko_cluster_records_may_be_lost{job="aerospike-operator"}) == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.name }} may have lost records."
+      - alert: AerospikeClusterDeletedRecordsMayBeBack
+        expr: max by (namespace, name) (acko_cluster_deleted_records_may_be_back{job="aerospike-operator"}) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "Records that were deleted from {{ $labels.namespace }}/{{ $labels.name }} may be back."
       - alert: AerospikeClusterHeld
         expr: max by (namespace, name) (acko_cluster_held_seconds{job="aerospike-operator"}) > 900
         labels: {severity: warning}
