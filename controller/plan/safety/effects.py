@@ -85,11 +85,14 @@ def lost_in_restart(
         replaced = [v for v, claim in member.claims.items() if claim.metadata.name in given_up]
         later = next_store(member, name, replaced)
         own = next((n for n in namespaces_of(member.settings or {}) if n.name == name), None)
-        if own and store.dies_with != "claims":
+        written = on_disks(member, own) if own else None
+        if store.dies_with != "claims":
             # With `cold-start-empty` taken out, the next server reads what this one has written.
-            store = on_disks(member, own) or store
+            store = written or store
         elif own and own.cold_start_empty and store.places == (ANYWHERE,):
             return bool(replaced)  # left by a server with that setting, for the next to ignore
+        elif written and written.carriers == store.carriers and not store.goes_on_in(written):
+            return bool(replaced)  # an earlier edit has hidden it from this pod already
         return later is None or not store.goes_on_in(later)
 
     return _select(situation, is_lost)

@@ -387,4 +387,33 @@ HISTORIES = {
         ),
         Outcome(),
     ),
+    "a file that an earlier edit has hidden does not hold the next": (
+        Script(
+            Intent(
+                size=2,
+                cache_in_file=True,
+                dynamic=True,
+                storage="file",
+                directory="/data/db",
+                cascade=True,
+                restart_batch=4,
+                shrink_batch=2,
+                gates=True,
+                parallel=False,
+            ),
+            [
+                (0.03, Edit({"image": "8.1.1.1-crashing", "allow_loss": True})),
+                (5.52, Edit({"mount": "/data/db"})),
+                (0.91, StopOperator(seconds=6.82)),
+            ],
+            load_seconds=0.1,
+            lingering_seconds=0.05,
+            last_pause=2,
+            unhurried=True,
+            deletes_after=0,
+            resizes="refused",
+            seed=10006712,
+        ),
+        Outcome(),
+    ),
 }
