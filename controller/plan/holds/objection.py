@@ -4,8 +4,6 @@ from collections.abc import Sequence
 
 from msgspec import Struct, structs
 
-from controller.model.annotations import ALLOW_DATA_LOSS
-from controller.plan.state.situation import Situation
 from controller.plan.steps import PATIENT, Wait
 
 _CAUSES_NAMED = 8
@@ -21,9 +19,9 @@ class Objection(Struct, frozen=True):
     stakes: frozenset[str] = frozenset()
     of_edit: bool = False  # the manifest must cost this, with no failure and in any order
 
-    def hold(self, situation: Situation) -> Wait:
-        way_out = f", or {how_to_accept(situation)}" if self.stakes else ""
-        message = f"Held: {self.cause}. {self.remedy}{way_out}."
+    def hold(self, way_out: str = "") -> Wait:
+        """Return the wait that status shows. `way_out` is another beside the remedy."""
+        message = f"Held: {self.cause}. {', or '.join(filter(None, (self.remedy, way_out)))}."
         return Wait(reason=self.reason, message=message, poll=PATIENT, held=True)
 
 
@@ -41,16 +39,4 @@ def as_one(objections: Sequence[Objection]) -> Objection | None:
         cause="; and ".join([*causes.values()][:_CAUSES_NAMED] + rest),
         stakes=frozenset(stake for objection in objections for stake in objection.stakes),
         of_edit=all(objection.of_edit for objection in objections),
-    )
-
-
-def how_to_accept(situation: Situation) -> str:
-    """Tell the user how to accept a loss, as the end of a sentence."""
-    consent = situation.consent
-    if not situation.cluster.allow_data_loss or (consent and consent.state == "unused"):
-        return f'go ahead with the annotation {ALLOW_DATA_LOSS}: "true"'
-    flaw = "came before this loss" if consent and consent.state == "early" else "is spent"
-    return (
-        f"go ahead by removing the annotation {ALLOW_DATA_LOSS}, which {flaw}, and setting it "
-        "again once this message asks for it"
     )

@@ -95,7 +95,7 @@ def _unreadable_storage(situation: Situation, member: Member) -> Iterator[Wait]:
                 f"erased, as {erasure.cause}"
             )
             remedy = f"Go back to the newer image, or {erasure.remedy}"
-            yield Objection(cause, remedy, "DowngradeHeld").hold(situation)
+            yield Objection(cause, remedy, "DowngradeHeld").hold()
     if member.joined and settings is not target.settings:
         for erasure in _of_kept(member, reformats(settings, target.settings)):
             yield refusal(

@@ -9,6 +9,7 @@ from controller.model.cluster import Amount
 from controller.plan.pods.sidecars import broken_by_rollout
 from controller.plan.rollout.growth import add_pods, next_place, retired_revisions, room_for_nodes
 from controller.plan.safety.batches import next_batch
+from controller.plan.safety.consent import hold_for
 from controller.plan.safety.guard import guard, objection_to
 from controller.plan.safety.membership import is_cut_off
 from controller.plan.safety.settlement import settled
@@ -90,7 +91,7 @@ def _revise(situation: Situation, target: Target, old: Sequence[Member]) -> Deci
         cause += f"{edition.max_nodes} nodes"
         remedy = "Revert the revision, expand the volumes in place"
         objection = structs.replace(objection, cause=cause, remedy=remedy, reason="NoRoomHeld")
-        return Decision(outcome=objection.hold(situation))
+        return Decision(outcome=hold_for(situation, objection))
     return decision
 
 

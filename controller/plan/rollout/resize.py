@@ -98,7 +98,7 @@ def memory_hold(situation: Situation) -> Wait | None:
         if 0 < parse_quantity(limit) < (needed := int(memory_used(member, growth) * _HEADROOM)):
             cause = f"the memory limit {limit} is too low for the server of {member.name}"
             remedy = f"Raise it to at least {bytes_text(_rounded_up(needed))}, or add pods first"
-            return Objection(cause, remedy, "MemoryLimitHeld").hold(situation)
+            return Objection(cause, remedy, "MemoryLimitHeld").hold()
     return None
 
 

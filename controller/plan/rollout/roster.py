@@ -35,7 +35,7 @@ def set_roster(situation: Situation) -> Decision | None:
         if not differs or not (isinstance(check, SafeCheck) or (urgent and all_there)):
             continue
         if objection := _too_short(facts, wanted):
-            return Decision(outcome=objection.hold(situation))
+            return Decision(outcome=objection.hold())
         if len(wanted) >= facts.replication_factor:  # a shorter one serves no partition
             rosters[facts.name] = tuple(sorted(wanted, reverse=True))
             dropped[facts.name] = _dropped_pods(situation, facts, wanted | forced)

@@ -9,7 +9,7 @@ from controller.database.client.facts import NamespaceFacts
 from controller.database.config.tree import Namespace
 from controller.model.cluster import Cluster
 from controller.observed.objects import Claim
-from controller.plan.ledger.entries import Consent, Ledger
+from controller.plan.ledger.entries import Ledger
 from controller.plan.ledger.stores import Store
 from controller.plan.state.claim_notes import USED_BY
 from controller.plan.state.locate import stores_of
@@ -33,13 +33,6 @@ class Situation:
     @property
     def ledger(self) -> Ledger:
         return self.picture.ledger
-
-    @property
-    def consent(self) -> Consent | None:
-        """What has become of the annotation that accepts a loss, if it counts for this edit."""
-        cluster, consent = self.cluster, self.ledger.consent
-        valid = cluster.allow_data_loss and consent and consent.generation == cluster.generation
-        return consent if valid else None
 
     @cached_property
     def targets(self) -> Mapping[str, Target]:
