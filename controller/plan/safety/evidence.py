@@ -102,7 +102,7 @@ def may_be_back(situation: Situation, name: str, held: Custody, outside: Set[Sto
     # What is kept in a pod outlives the runs of its server.
     pods = {store.carriers for store in dropped_out if store.dies_with == "pod"}
     # A namespace that no server has had yet must not keep the edit that adds it from a revert.
-    unknown = (s for s in found if s.dies_with == "claims") if held.current.stores else ()
+    unknown = (s for s in found if s.dies_with != "process") if held.current.stores else ()
     back = {store for store in unknown if exists(situation.picture, store)}
     back |= {s for s in found if s.carriers in pods or any(o.goes_on_in(s) for o in dropped_out)}
     return {store for store in back if store.pod not in exempt}

@@ -416,4 +416,22 @@ HISTORIES = {
         ),
         Outcome(),
     ),
+    "a new pod that served from shared memory while no operator ran is not replaced": (
+        Script(
+            Intent(enterprise=True, size=2, gates=True),
+            [
+                (0.16, Crash(writes=7, downtime=14)),
+                (0.05, DeletePod(pod=5)),
+                (0.96, CrashLoop(pod=2, seconds=12.84)),
+                (7, CrashLoop(pod=3, seconds=20)),
+                (3.0, Edit({"image": "8.1.1.2"})),
+            ],
+            reaction_seconds=0.3,
+            last_pause=6,
+            unhurried=True,
+            resizes="slow",
+            seed=2100304,
+        ),
+        Outcome(),
+    ),
 }
