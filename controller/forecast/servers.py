@@ -9,6 +9,7 @@ from controller.database.config.tree import (
     Config,
     Namespace,
     fill_delay_of,
+    is_secured,
     min_cluster_size_of,
     namespaces_of,
 )
@@ -29,6 +30,7 @@ class Server:
     factors: dict[str, int]
     min_cluster_size: int
     fill_delay: int
+    secured: bool
     quiesced: bool = False
 
     def take(self, settings: Config) -> None:
@@ -88,6 +90,7 @@ class Servers:
                 stable_key=_CLUSTER_KEY if formed else "",
                 migrate_allowed=formed,
                 migrate_fill_delay=server.fill_delay,
+                secured=server.secured,
                 namespaces=tuple(namespace_facts(server, n) for n in server.namespaces),
             )
             for pod, server in self.running.items()
@@ -112,6 +115,7 @@ def _start(kubernetes: Kubernetes, dialect: Dialect, pod: str) -> Server:
         factors={n.name: n.replication_factor for n in namespaces},
         min_cluster_size=min_cluster_size_of(settings),
         fill_delay=fill_delay_of(settings),
+        secured=is_secured(settings),
     )
 
 

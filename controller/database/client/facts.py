@@ -78,7 +78,7 @@ class NodeFacts(Struct, frozen=True, kw_only=True, gc=False):
     tls_alternate_endpoints: tuple[str, ...] = ()
     seeds: tuple[str, ...] = ()  # `host:port`, tipped ones included
     departed: tuple[str, ...] = ()  # node ids among the alumni that are no longer peers
-    declines_logins: bool = False  # it was offered one, and said that it has no security
+    secured: bool = False  # it answered only after a login
     lacks_users: bool = False  # it has only a new server's default account
     is_public: bool = False  # it took the default account's public password
     namespaces: tuple[NamespaceFacts, ...] = ()

@@ -97,9 +97,10 @@ async def _facts_of(
     except InfoError as error:
         return Silence(str(error))
     facts = read_facts(replies)
-    if isinstance(facts, NodeFacts) and endpoint.logins and login is None:
-        return structs.replace(facts, declines_logins=True)
-    if not isinstance(facts, NodeFacts) or login not in endpoint.defaults:
+    if not isinstance(facts, NodeFacts) or login is None:
+        return facts
+    facts = structs.replace(facts, secured=True)
+    if login not in endpoint.defaults:
         return facts
     if login != endpoint.logins[0] or await _has_default_roles(endpoint, timeout):
         return structs.replace(facts, lacks_users=True, is_public=login == DEFAULT_LOGIN)

@@ -74,9 +74,7 @@ class Member(Struct, frozen=True, kw_only=True):
     @property
     def secured(self) -> bool:
         """Whether its server asks for logins. What that says counts, as its config may be lost."""
-        if self.facts and (self.facts.lacks_users or self.facts.declines_logins):
-            return self.facts.lacks_users
-        return is_secured(self.next_settings)
+        return self.facts.secured if self.facts else is_secured(self.next_settings)
 
     @property
     def rank(self) -> int:

@@ -100,7 +100,9 @@ def observe(
         policy=policy,
     )
     control = cluster.access_control if is_secured(cluster.racks[0].config) else None
-    if now >= memory.access_retry_at and control:
+    if control is None:
+        memory.access_error = ""  # no later sync would clear it
+    elif now >= memory.access_retry_at:
         by_certificate = not all(user.secret_name for user in control.users)
         picture = structs.replace(
             picture,
