@@ -79,6 +79,7 @@ class NodeFacts(Struct, frozen=True, kw_only=True, gc=False):
     seeds: tuple[str, ...] = ()  # `host:port`, tipped ones included
     departed: tuple[str, ...] = ()  # node ids among the alumni that are no longer peers
     secured: bool = False  # it answered only after a login
+    has_old_login: bool = False  # it took another than the one that the manifest gives us
     lacks_users: bool = False  # it has only a new server's default account
     is_public: bool = False  # it took the default account's public password
     namespaces: tuple[NamespaceFacts, ...] = ()

@@ -99,10 +99,10 @@ async def _facts_of(
     facts = read_facts(replies)
     if not isinstance(facts, NodeFacts) or login is None:
         return facts
-    facts = structs.replace(facts, secured=True)
+    facts = structs.replace(facts, secured=True, has_old_login=login != endpoint.logins[0])
     if login not in endpoint.defaults:
         return facts
-    if login != endpoint.logins[0] or await _has_default_roles(endpoint, timeout):
+    if facts.has_old_login or await _has_default_roles(endpoint, timeout):
         return structs.replace(facts, lacks_users=True, is_public=login == DEFAULT_LOGIN)
     return facts
 

@@ -23,12 +23,17 @@ def sync_access(situation: Situation) -> Decision | None:
 
 
 def _is_as_whole_as_it_gets(situation: Situation) -> bool:
-    """Whether the servers form one cluster, but for any that have no users and cannot get in.
+    """Whether the servers form one cluster, but for any that cannot get in and can miss a sync.
 
-    One that has users must not miss a new password, or we could no longer log in to it.
+    One that has users must not miss a new password, or we could no longer log in to it. If it has
+    that already, it still is waited for, unless the others take no order for want of users.
     """
+    helpless = all(m.facts.lacks_users for m in situation.voters if m.facts and m.joined)
     outside = [
-        m for m in situation.voters if situation.stays_out(m) and m.facts and m.facts.lacks_users
+        m
+        for m in situation.voters
+        if situation.stays_out(m) and m.facts
+        if m.facts.lacks_users or (helpless and not m.facts.has_old_login)
     ]
     inside = (member for member in situation.voters if member not in outside)
     keys = {member.facts.cluster_key if member.facts and member.joined else "" for member in inside}
