@@ -346,8 +346,10 @@ def _restore_racks(site):
     sizes = [each.volume_gib for each in (*earlier, site.intent)]  # its files cannot shrink
     gib = sizes[0] if site.intent.storage_class == FIXED else max(sizes)
     racks = dict(earlier[-1].racks)
-    if site.status["reason"] == "RosterPending":  # each rack that leaves would be in the way too
+    # A rack that left now would be in the way of the roster, or be asked back as the last one was.
+    if site.status["reason"] == "RosterPending" or site.trace.counts["racks restored"]:
         racks = dict(site.intent.racks) | racks
+    site.trace.counts["racks restored"] += 1
     size = max(site.intent.size, len(racks)) if site.intent.strong else site.intent.size
     shape = {"racks": tuple(racks.items()), "size": size}
     site.want(structs.replace(site.intent, **shape, volume_gib=gib))
@@ -414,7 +416,7 @@ _WAYS_OUT = {
     "OutsideMaintenanceWindow": [_maintain_now],
     "NodeJoining": [_restore_racks, _reunite],
     "LedgerUnreadable": [_remove_ledger],
-    "DataLossHeld": [_restore_shape, _accept_hold, _restore_config, _revert_mounts],
+    "DataLossHeld": [_restore_shape, _restore_config, _accept_hold, _revert_mounts],
     "NoRoomHeld": [_bring_back],
     "ClaimRetained": [_delete_left_claims],
     "InvalidSpec": [_revise, _keep_first_factor],
