@@ -16,9 +16,9 @@ from controller.plan.safety import losses
 from controller.plan.safety.capacity import overflow_after_edit
 from controller.plan.safety.effects import effect_of, lost_in_restart, stores_on
 from controller.plan.state.claim_notes import (
-    UNLISTED,
     configured_contents,
     live_contents,
+    may_have_data,
     recorded_store,
 )
 from controller.plan.state.locate import next_store
@@ -94,7 +94,7 @@ def _left_out(situation: Situation) -> Iterator[Objection]:
         name
         for name, claim in situation.picture.claims.items()
         if name not in mounted and _is_inherited(situation, claim)
-        if UNLISTED in claim.metadata.annotations or live_contents(claim)
+        if may_have_data(claim)
     )
     if left:
         yield Objection(*words.claims_left_out(left), stakes=frozenset(left))

@@ -68,6 +68,16 @@ def live_contents(claim: Claim) -> dict[str, Content]:
     return {k: c for k, c in recorded_contents(claim).items() if not (given_up or c.dirty)}
 
 
+def may_have_data(claim: Claim) -> bool:
+    """Whether it has records, or was given to a pod whose server was never seen to answer.
+
+    That server may have run while no operator did.
+    """
+    notes = claim.metadata.annotations
+    unseen = claim.bound and USED_BY in notes and notes.keys().isdisjoint((PLACES, CONTENTS))
+    return unseen or UNLISTED in notes or bool(live_contents(claim))
+
+
 def recorded_store(claim: Claim, pod: str, name: str) -> Store | None:
     """Return what a namespace has on a claim, or None if its last server would not have read it."""
     try:

@@ -575,4 +575,33 @@ HISTORIES = {
         ),
         Outcome(way_out="DataLossHeld", loses=True),
     ),
+    "claims whose servers no operator saw hold a cluster of another shape": (
+        Script(
+            Intent(
+                size=4,
+                factor=3,
+                dynamic=True,
+                storage="file",
+                storage_class="offline",
+                restart_batch=4,
+                ignorable=2,
+                gates=True,
+            ),
+            [
+                (0.18, NoCapacity(seconds=2.78)),
+                (2.46, Crash(writes=2, downtime=1.94)),
+                (0.68, Edit({"racks": ((4, ""),), "size": 5})),
+                (1.56, DeleteCluster(seconds=2.16)),
+            ],
+            migration_seconds=0.3,
+            load_seconds=2,
+            reaction_seconds=0.1,
+            lingering_seconds=0.05,
+            created_first=False,
+            last_pause=2,
+            unhurried=True,
+            seed=2102714,
+        ),
+        Outcome(way_out="DataLossHeld"),
+    ),
 }
