@@ -24,7 +24,7 @@ class LowerSize(Record, frozen=True, kw_only=True):
 
 
 class Jam(Record, frozen=True, kw_only=True):
-    pod: str  # one that had another replication factor than the rest
+    pod: str  # one that had another replication factor than the rest, if that is known
     since: int
     resets: int = 0
 

@@ -129,18 +129,20 @@ def enforce_factors(situation: Situation) -> Decision | None:
 
 
 def track_jam(situation: Situation) -> Jam | None:
-    """Return the ledger's `jam`. One that we did not see begin shows in how long it has lasted."""
+    """Return the ledger's `jam`.
+
+    One that we did not see begin shows as servers that have long been apart, and allow no
+    migration. That is also so for a moment at any change, so it counts only while it lasts.
+    """
     jam, split, now = situation.ledger.jam, situation.ledger.split, int(situation.picture.now)
     answering = [member for member in situation.running if member.facts]
     moving = [m.facts.migrate_allowed for m in answering if m.facts and m.joined]
     if not (situation.picture.replies_current and answering):
         return jam
-    if len(moving) == len(answering) and all(moving):
-        return None
+    if jam and jam.pod:
+        return None if len(moving) == len(answering) and all(moving) else jam
     stalled = moving and not any(moving) and split is not None and now - split > JOIN_GRACE_SECONDS
-    if jam is None and stalled:
-        return Jam(pod=min(answering, key=lambda member: member.joined).name, since=now)
-    return jam
+    return (jam or Jam(pod="", since=now)) if stalled else None
 
 
 def _factor_changes(situation: Situation, member: Member) -> tuple[LiveChange, ...]:

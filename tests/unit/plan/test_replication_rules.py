@@ -1,8 +1,20 @@
 """The replication factor, and the roster of a strongly consistent namespace."""
 
+from msgspec.structs import replace
+
+from controller.plan.ledger.entries import Jam
+from controller.plan.planner import plan
 from tests.unit.manifest import racks
-from tests.unit.plan.faults import MIGRATING, budget_saying, crashing, namespaces_saying, silent
-from tests.unit.plan.tables import Case, table
+from tests.unit.plan.driving import cluster, running
+from tests.unit.plan.faults import (
+    MIGRATING,
+    budget_saying,
+    crashing,
+    namespaces_saying,
+    saying,
+    silent,
+)
+from tests.unit.plan.tables import NOW, Case, table
 
 ON_ALL = "set factor on db-0-0 db-0-1 db-0-2"
 STRONG = {"enterprise": True, "strong": True, "storage": "file"}
@@ -103,3 +115,12 @@ def test_replication(case, expected):
 def test_a_node_on_another_factor_is_put_right_without_waiting_for_the_jam_to_end():
     odd = namespaces_saying("db-0-1", replication_factor=3)
     assert Case().then(odd, MIGRATING).story()[0] == "set factor on db-0-1"
+
+
+def test_a_jam_is_inferred_only_while_the_servers_allow_no_migration():
+    picture = replace(running(cluster()).picture(cluster()), now=NOW)
+    picture = replace(picture, ledger=replace(picture.ledger, split=NOW - 60))
+    outside = saying("db-0-2", cluster_size=0, migrate_allowed=False).on_picture(picture)
+    ledger = plan(saying(migrate_allowed=False).on_picture(outside)).ledger
+    assert ledger.jam == Jam(pod="", since=NOW)
+    assert plan(replace(outside, ledger=ledger)).ledger.jam is None
