@@ -91,7 +91,7 @@ def lost_in_restart(
             store = written or store
         elif own and own.cold_start_empty and store.places == (ANYWHERE,):
             return bool(replaced)  # left by a server with that setting, for the next to ignore
-        elif written and written.carriers == store.carriers and not store.goes_on_in(written):
+        elif later and later == written and not store.goes_on_in(later):
             return bool(replaced)  # an earlier edit has hidden it from this pod already
         return later is None or not store.goes_on_in(later)
 

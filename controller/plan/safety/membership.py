@@ -149,15 +149,15 @@ def _spec_of(pod: Pod) -> tuple[str, str]:
 
 
 def _never_met(newer: Sequence[Member], older: Sequence[Member]) -> bool:
-    """Whether the newer servers all answer, and do not list the oldest pod among their alumni.
+    """Whether the newer servers all answer, and list none of the older among their alumni.
 
-    If they have met on these specs, the network has parted them, and not an edit. Any other of the
-    `older` may be one that has been brought over from their side.
+    If they have met on these specs, the network has parted them, and not an edit. A pod that was
+    made after them does not count, as it may have been brought over from their side.
     """
     alumni = {node for member in newer if member.facts for node in member.facts.departed}
-    first = min(member.pod.created for member in older if member.pod)
-    oldest = (m.facts.node_id for m in older if m.facts and m.pod and m.pod.created == first)
-    return all(member.facts for member in newer) and alumni.isdisjoint(oldest)
+    since = max(min(m.pod.created for m in side if m.pod) for side in (newer, older))
+    earlier = (m.facts.node_id for m in older if m.facts and m.pod and m.pod.created <= since)
+    return all(member.facts for member in newer) and alumni.isdisjoint(earlier)
 
 
 def _needs_the_others(rest: Sequence[Member]) -> bool:

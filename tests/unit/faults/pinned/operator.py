@@ -434,4 +434,17 @@ HISTORIES = {
         ),
         Outcome(),
     ),
+    "a hidden file that may be a last copy is not overwritten without consent": (
+        Script(
+            Intent(size=2, storage="file"),
+            [
+                (2, Edit({"sub_path": "db", "image": "8.1.1.1-crashing"})),
+                (4, LoseDisk(pod=0)),
+                (3, Edit({"sub_path": "", "cold_start_empty": True, "image": "8.1.1.1"})),
+            ],
+            last_pause=4,
+            unhurried=True,
+        ),
+        Outcome(way_out="DataLossHeld", loses=True),
+    ),
 }
