@@ -1015,4 +1015,33 @@ HISTORIES = {
         ),
         Outcome(),
     ),
+    "a pause in mid restart does not keep the new pod from its refill": (
+        Script(
+            Intent(
+                group=ASDB.group,
+                storage="file",
+                storage_class="local",
+                cascade=True,
+                recovers_local=True,
+                restart_batch=4,
+                shrink_batch=2,
+                ignorable=1,
+            ),
+            [
+                (1.69, Edit({"image": "8.1.1.2", "size": 2})),
+                (2.53, AroundRefill(event=DeletePod(pod=3))),
+                (0.26, DeletePod(pod=2)),
+                (2.91, Edit({"size": 2, "image": "8.1.1.1"})),
+                (0.66, Edit({"paused": True})),
+                (6.52, Edit({"image": "8.1.1.2"})),
+            ],
+            reaction_seconds=0.3,
+            last_pause=0.1,
+            unhurried=True,
+            deletes_after=0,
+            resizes="quick",
+            seed=2104640,
+        ),
+        Outcome(),
+    ),
 }
