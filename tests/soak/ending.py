@@ -357,11 +357,11 @@ def _restore_racks(site):
 
 
 def _revert_security(site):
-    """Only if a rack has two revisions in the way, as a manifest can restore just one of them."""
+    """Only if the rack in the way has two revisions, as a manifest can restore just one of them."""
     racks = [name.split("-")[1] for name in site.api.objects[STATEFUL_SETS]]
     offered = "revert the change of security" in site.status["phaseReason"]
     tried_both = site.trace.counts["held RosterPending"] >= 2
-    if not (offered and len(set(racks)) < len(racks) and tried_both):
+    if not (offered and tried_both and racks.count(site.status["phaseReason"].split("-")[1]) > 1):
         return False
     site.want(structs.replace(site.intent, secured=not site.intent.secured))
     return True

@@ -33,6 +33,7 @@ from controller.plan.safety.membership import (
     check_without,
     cut_off_by_edit,
     is_about_to_join,
+    is_cut_off,
     is_member,
 )
 from controller.plan.safety.settlement import budget_wait, cannot_settle, settled
@@ -174,8 +175,10 @@ def _check(situation: Situation, act: Risky, effect: Effect) -> SafeCheck | Wait
         return rest_agree  # an edit has cut the pod off, so only the others can settle
     if not _is_final(act, effect):
         return None  # a repair, which rule 3 judges as things stand
-    returning = [m for m in effect.stopped if m.pod and not (m.stuck or situation.stays_out(m))]
-    if returning and losses.last_copies(situation, effect.destroyed):
+    away = (m for m in effect.stopped if m.pod and not (m.stuck or situation.stays_out(m)))
+    if any(not is_cut_off(situation, m) for m in away) and losses.last_copies(
+        situation, effect.destroyed
+    ):
         return settled(situation, whole=True)  # it may yet bring its records back by itself
     if situation.agreement is None and not cannot_settle(situation):
         return settled(situation, whole=True)
