@@ -38,7 +38,9 @@ class Consent:
         # The user has let the operator do without a pod that no node has room for.
         pending = not all(pod["spec"].get("nodeName") for pod in site.api.all(PODS))
         short = site.intent.ignorable and pending and site.trace.counts["NoCapacity"]
-        if site.oracle.faults or cut_off or short:
+        # A new cluster's servers may have taken writes before any operator saw them.
+        unseen = not site.script.created_first and site.trace.counts["operator crash"]
+        if site.oracle.faults or cut_off or short or unseen:
             return copies.EVERYTHING
         bits, seen, intents = 0, set(), (*site.earlier_intents, site.intent)
         hibernates = any(intent.hibernated for intent in intents)

@@ -95,14 +95,15 @@ def may_be_back(situation: Situation, name: str, held: Custody, outside: Set[Sto
         if store and member.pod and member.pod.has_started and not member.joined:
             found.add(store)
     removed = (member.name for member in situation.members if member.surplus and member.departing)
-    runs = situation.ledger.runs
-    has_witness = not runs or any(member.run in runs for member in situation.running)
-    exempt = {*removed, *(situation.ledger.newcomers if has_witness else ())}
+    runs, new = situation.ledger.runs, situation.ledger.newcomers
+    has_witness = any(m.run in runs if runs else m.name not in new for m in situation.running)
+    exempt = {*removed, *(new if has_witness else ())}
     dropped_out = held.stores - held.current.stores
     # What is kept in a pod outlives the runs of its server.
     pods = {store.carriers for store in dropped_out if store.dies_with == "pod"}
-    # A namespace that no server has had yet must not keep the edit that adds it from a revert.
-    unknown = (s for s in found if s.dies_with != "process") if held.current.stores else ()
+    # A namespace that an edit adds, and no server was seen to have, must not hold up its revert.
+    added = not held.current.stores and bool(situation.has_served)
+    unknown = () if added else (s for s in found if s.dies_with != "process")
     back = {store for store in unknown if exists(situation.picture, store)}
     back |= {s for s in found if s.carriers in pods or any(o.goes_on_in(s) for o in dropped_out)}
     return {store for store in back if store.pod not in exempt}

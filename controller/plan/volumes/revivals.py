@@ -61,13 +61,13 @@ def _has_read_old_disks(situation: Situation, member: Member, name: str) -> bool
 def has_reloaded(situation: Situation, member: Member, name: str) -> bool:
     """Whether its records may be those of an earlier server, seen by us or not.
 
-    A pod of which the custody knows nothing has them from nowhere else if it has yet to join. If no
-    operator saw it start, it is not the pod for which its claims were prepared.
+    A pod with which the nodes have never settled has them from nowhere else if it has yet to join.
+    If no operator saw it start, it is not the pod for which its claims were prepared.
     """
     if (pod := member.pod) is None or pod.restarted_warm:
         return False
     held = situation.ledger.custody.get(name, Custody())
-    stranger = all(store.pod != member.name for store in held.stores)
+    stranger = not held.current.copies or all(store.pod != member.name for store in held.stores)
     unanswered = pod.metadata.annotations.refill == ASK
     successor = unanswered and not any(claim.state for claim in member.claims.values())
     if not (pod.restarts or (stranger and (successor or not member.joined))):
