@@ -89,6 +89,28 @@ def test_a_cluster_that_is_orphaned_in_mid_shrink_and_applied_again_revives_noth
         resume_migrations(cluster)
 
 
+def test_pods_that_are_deleted_in_turn_during_a_pause_revive_nothing(example):
+    cluster = example("persistent")
+    cluster.roll_out()
+    ledger = Ledger(cluster).load().delete_some()
+
+    def why_not_back():
+        addresses = cluster.addresses()
+        return servers.why_unsettled(addresses) if len(addresses) == 3 else "a pod is away"
+
+    with exact(cluster, ledger):
+        cluster.spec["paused"] = True
+        cluster.kubectl.apply(cluster.manifest)
+        cluster.wait_until_said("spec.paused is true")
+        for pod in sorted(cluster.pods())[:2]:
+            cluster.kubectl.run("delete", "pod", pod)
+            wait_until_none(why_not_back, 300)
+            time.sleep(2)
+        cluster.spec["paused"] = False
+        cluster.roll_out()
+    assert len(emptied(cluster)) == 2
+
+
 def test_block_volumes_revive_nothing(example, storage_class):
     if storage_class["provisioner"] == "rancher.io/local-path":
         pytest.skip("the storage class has no Block volumes: set E2E_STORAGE_CLASS")

@@ -18,14 +18,15 @@ _REFUSED = os.strerror(errno.ECONNREFUSED)
 def patience(situation: Situation) -> float:
     """Say how long any wait may go without asking the servers, even that of a pause or a hold.
 
-    One may be about to join unseen. And a pod that gets no order to refill soon keeps its disk.
+    One may be about to join unseen. And a pod keeps its disk, with its deleted records, unless we
+    have seen the cluster settle before it left, and order its refill soon after.
     """
     if any(m.pod and m.pod.awaits_verdict and m.pod.init_state.running for m in situation.members):
         return EAGER
     outside = (member for member in situation.running if member.reply and not member.joined)
     return min(
         (EAGER if situation.just_started(m) and not _is_troubled(m) else 1 for m in outside),
-        default=math.inf,
+        default=1 if situation.running and situation.agreement is None else math.inf,
     )
 
 

@@ -106,6 +106,18 @@ async def test_a_pod_that_others_stop_brings_none_back(pruned, how):
     assert_exact(cluster)
 
 
+async def test_pods_that_are_deleted_in_turn_during_a_pause_bring_none_back(pruned):
+    cluster = await pruned(gates=False)
+    cluster.site.data.migration_seconds = 2.5
+    cluster.edit(paused=True)
+    for pod, uid in cluster.pod_uids().items():
+        await asyncio.sleep(2)
+        cluster.delete_pod(pod)
+        await cluster.wait_until(lambda p=pod, old=uid: cluster.pod_uids().get(p, old) != old)
+        await cluster.wait_until(lambda: len(cluster.data.servers) == 3 and cluster.data.settled)
+    assert_exact(cluster)
+
+
 async def test_a_broken_image_and_its_revert_bring_none_back(pruned):
     cluster = await pruned()
     cluster.edit(image="8.1.1.2-missing")

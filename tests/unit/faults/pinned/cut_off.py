@@ -473,7 +473,7 @@ HISTORIES = {
                 (0.57, NoCapacity(seconds=11.64)),
                 (1.86, Edit({"cache": False, "racks": ((1, "v30"),)})),
             ],
-            migration_seconds=0.3,
+            migration_seconds=2.5,
             load_seconds=2,
             last_pause=6,
             unhurried=True,

@@ -119,6 +119,7 @@ HISTORIES = {
         Script(
             Intent(enterprise=True, size=4),
             [(0.1, Drain(0, 0.05)), (0.05, CrashLoop(1, 4)), (0.5, Edit({"image": "8.1.1.2"}))],
+            migration_seconds=2.5,
             lingering_seconds=4,
         ),
         Outcome(shows="DataLossHeld", evicted="db-1-0"),

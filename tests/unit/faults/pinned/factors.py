@@ -158,7 +158,7 @@ HISTORIES = {
             unhurried=True,
             seed=2000516,
         ),
-        Outcome(way_out="DataLossHeld WaitingForCapacity"),
+        Outcome(way_out="DataLossHeld NoRoomHeld"),
     ),
     "a jam is freed though the status was lost in it": (
         Script(
