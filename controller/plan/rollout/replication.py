@@ -118,7 +118,7 @@ def enforce_factors(situation: Situation) -> Decision | None:
             ):
                 return Decision(outcome=restart)
     if changes:
-        if situation.agreement is None and ledger.jam is None:
+        if situation.agreement is None and not (ledger.jam and ledger.jam.pod):
             ledger = structs.replace(ledger, jam=Jam(pod=min(changes), since=now))
         return Decision(outcome=SetFactors(changes=changes), ledger=ledger)
     if ledger.jam is not None:
@@ -140,9 +140,13 @@ def track_jam(situation: Situation) -> Jam | None:
     if not (situation.picture.replies_current and answering):
         return jam
     if jam and jam.pod:
-        return None if len(moving) == len(answering) and all(moving) else jam
-    stalled = moving and not any(moving) and split is not None and now - split > JOIN_GRACE_SECONDS
-    return (jam or Jam(pod="", since=now)) if stalled else None
+        # A server may stay outside for another reason, which no further reset would cure.
+        whole = len(moving) == len(answering) or (moving and jam.resets >= _MOST_TURNS)
+        return None if whole and all(moving) else jam
+    if any(moving):
+        return None
+    stalled = moving and split is not None and now - split > JOIN_GRACE_SECONDS
+    return jam or (Jam(pod="", since=now) if stalled else None)
 
 
 def _factor_changes(situation: Situation, member: Member) -> tuple[LiveChange, ...]:
