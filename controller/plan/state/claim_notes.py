@@ -74,7 +74,8 @@ def may_have_data(claim: Claim) -> bool:
     That server may have run while no operator did.
     """
     notes = claim.metadata.annotations
-    unseen = claim.bound and USED_BY in notes and notes.keys().isdisjoint((PLACES, CONTENTS))
+    mounted = USED_BY in notes and bool(node_name_of(claim))
+    unseen = mounted and notes.keys().isdisjoint((PLACES, CONTENTS))
     return unseen or UNLISTED in notes or bool(live_contents(claim))
 
 
