@@ -209,6 +209,7 @@ class Pass:
     async def _stand_by_blind(self, wait: Wait) -> float:
         """Stop evictions too, since nothing is known of the copies."""
         operator = self.operator
+        self.memory.has_recorded = False  # servers may come and go meanwhile, as with no operator
         await shut_budget(operator.client, operator.caches, self.name, self.manifest.metadata.uid)
         return await self._stand_by(wait)
 

@@ -30,8 +30,7 @@ def starting_custody(situation: Situation) -> Mapping[str, Custody]:
     if ledger.format_1 is not None:
         traces = {name: held.current.stores for name, held in _traces(situation).items()}
         return custody_from_format_1(situation, ledger.format_1, traces)
-    has_settled = any(held.current.copies for held in ledger.custody.values())
-    if ledger.factors and (picture.sets or picture.pods or has_settled):
+    if ledger.factors and (picture.sets or picture.pods or _has_settled(situation)):
         return ledger.custody
     return _traces(situation)
 
@@ -102,7 +101,7 @@ def may_be_back(situation: Situation, name: str, held: Custody, outside: Set[Sto
     # What is kept in a pod outlives the runs of its server.
     pods = {store.carriers for store in dropped_out if store.dies_with == "pod"}
     # A namespace that an edit adds, and no server was seen to have, must not hold up its revert.
-    added = not held.current.stores and bool(situation.has_served)
+    added = not held.current.stores and _has_settled(situation)
     unknown = () if added else (s for s in found if s.dies_with != "process")
     back = {store for store in unknown if exists(situation.picture, store)}
     back |= {s for s in found if s.carriers in pods or any(o.goes_on_in(s) for o in dropped_out)}
@@ -142,6 +141,10 @@ def _may_have_been_last(situation: Situation, current: Cohort) -> set[str]:
     else:
         pods = {servers[0].name for servers in (running, throughout) if len(servers) == 1}
     return pods - {m.name for m in situation.members if m.name in pods and not _could_work_alone(m)}
+
+
+def _has_settled(situation: Situation) -> bool:
+    return any(held.current.copies for held in situation.ledger.custody.values())
 
 
 def _could_work_alone(member: Member) -> bool:
