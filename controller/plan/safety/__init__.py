@@ -3,11 +3,13 @@
 Rules elsewhere choose acts. None that can cost records reaches a plan unless `guard` has cleared
 it, so read that first.
 
-The model: a *store* is where one pod keeps one namespace. A *cohort* is a set of stores, with the
-number of them that each record is on. It *survives* on the stores that are left if fewer pods than
-that are missing. A store *serves* if its server has joined a cluster and is not about to stop. A
-namespace's *custody* is its cohorts, and the stores that have dropped out. `ledger.stores` has the
-types. `situation.agreement` is set while the running servers are one cluster with nothing to
+The model: a *store* is where one pod keeps one namespace. One on claims is also lost to an edit
+after which the server would look for its files elsewhere on them, or ignore them. A *cohort* is a
+set of stores that hold N copies of each record. It *survives* while fewer than N of its pods are
+missing. A store *serves* if its server has joined a cluster and is not about to stop. A namespace's
+*custody* is its cohorts, and the stores that have dropped out. `ledger.stores` has the types.
+
+`situation.agreement` is set while the running servers all answer as one cluster with nothing to
 migrate, and `settled` also asks that no pod is stopping, or missing without an excuse. A `Member`
 is any pod's place in the cluster, and `membership` says whether its server counts as one.
 

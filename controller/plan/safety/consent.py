@@ -1,8 +1,8 @@
-"""The annotation with which a user accepts a loss. It answers one, and is then spent.
+"""The annotation with which a user accepts one loss, which is recorded as namespaces and pods.
 
 Set once status has named a loss, it answers the first that is met. Set before that, it answers only
 what the edit itself must cost, and never a loss that a failure or the order of the steps brings
-about. The next edit or a completed rollout spends it.
+about. It covers later acts on the same pods, until the next edit or a completed rollout spends it.
 """
 
 from msgspec import structs

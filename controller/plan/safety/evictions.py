@@ -12,7 +12,10 @@ from controller.plan.steps import Allowance, Wait
 
 
 def allowance(situation: Situation, *, changing: bool, adding: int = 0) -> Allowance | None:
-    """None while a cluster that looks whole has yet to answer in full, as after our restart."""
+    """Return how many pods may be evicted, and why.
+
+    Return None if the cluster looks whole but some servers have yet to answer, as at our start.
+    """
     members, cluster = situation.members, situation.cluster
     sole = _sole_volatile_copy(situation)
     stays_sole = bool(sole) and min(situation.ledger.factors.get(sole, 1), cluster.size) < 2

@@ -4,8 +4,9 @@
    A quiesced one whose data outlives its restart does not wait for its share to be copied.
 2. The rest must have room for what moves to them, and be able to serve if it leaves for good.
 3. Stores are destroyed only if no record goes with them, or the user has accepted that loss.
-   Claims go only once the nodes have settled, so that a record is not left with a single copy.
+   Claims go only once the running servers agree, so that a record is not left with a single copy.
    A new pod empties its disks sooner, for a refill, but only on the proof in `handover`.
+   Without that proof it keeps them, and starts.
 4. An act that rests on other copies needs a shut budget. `act.confirm` then plans it again
    on a live read, and repeats the safe check.
 
@@ -45,7 +46,7 @@ from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation, names, stable_together
 from controller.plan.steps import Cleared, Quiesce, Risky, SafeCheck, Wait
 
-_UNPROVEN = Wait(reason="Observing", message="Waiting for the other servers to form one cluster.")
+_UNPROVEN = Wait(reason="Observing", message="Nothing proves that the others have its records.")
 
 
 def guard(situation: Situation, act: Risky) -> Cleared | Quiesce | Wait:
