@@ -210,6 +210,7 @@ class Pass:
         """Stop evictions too, since nothing is known of the copies."""
         operator = self.operator
         self.memory.has_recorded = False  # servers may come and go meanwhile, as with no operator
+        self.memory.probe.expire()
         await shut_budget(operator.client, operator.caches, self.name, self.manifest.metadata.uid)
         return await self._stand_by(wait)
 

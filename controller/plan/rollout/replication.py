@@ -12,6 +12,7 @@ from controller.database.config.live import LiveChange, compare, with_replicatio
 from controller.database.config.tree import Config, factors_of
 from controller.plan.ledger.entries import Jam, Ledger
 from controller.plan.rollout.templates import template_wait
+from controller.plan.safety.batches import below_quorum
 from controller.plan.safety.guard import guard
 from controller.plan.safety.membership import is_member
 from controller.plan.safety.settlement import budget_wait, settled
@@ -31,7 +32,7 @@ from controller.plan.steps import (
 from controller.resources.contract import WARM_RESTART
 
 RESETS_BEFORE_RESTART = 2
-_MOST_TURNS = 8  # in which an outsider is restarted, where no node can be reset
+_MOST_TURNS = 8  # after so many, a server is taken to stay outside for another reason
 
 
 def track_factors(situation: Situation) -> dict[str, int]:
@@ -140,10 +141,9 @@ def track_jam(situation: Situation) -> Jam | None:
     if not (situation.picture.replies_current and answering):
         return jam
     if jam and jam.pod:
-        # A server may stay outside for another reason, which no further reset would cure.
         whole = len(moving) == len(answering) or (moving and jam.resets >= _MOST_TURNS)
         return None if whole and all(moving) else jam
-    if any(moving):
+    if any(moving) or below_quorum(situation) or (jam and not moving and jam.resets >= _MOST_TURNS):
         return None
     stalled = moving and split is not None and now - split > JOIN_GRACE_SECONDS
     return jam or (Jam(pod="", since=now) if stalled else None)
