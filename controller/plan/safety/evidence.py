@@ -102,7 +102,9 @@ def may_be_back(situation: Situation, name: str, held: Custody, outside: Set[Sto
     pods = {store.carriers for store in dropped_out if store.dies_with == "pod"}
     # A namespace that an edit adds, and no server was seen to have, must not hold up its revert.
     added = not held.current.stores and _has_settled(situation)
-    unknown = () if added else (s for s in found if s.dies_with != "process")
+    # Nor must a new pod that only crashes beside servers that ran on hold up its own repair.
+    kinds = ("claims",) if has_witness else ("claims", "pod")
+    unknown = () if added else (s for s in found if s.dies_with in kinds)
     back = {store for store in unknown if exists(situation.picture, store)}
     back |= {s for s in found if s.carriers in pods or any(o.goes_on_in(s) for o in dropped_out)}
     return {store for store in back if store.pod not in exempt}
