@@ -28,7 +28,7 @@ from controller.plan.steps import (
 )
 from controller.reconcile.act.chores import do_chore, due_chores, is_repeat
 from controller.reconcile.act.confirm import confirmed_chores
-from controller.reconcile.act.context import PassContext, Reporter
+from controller.reconcile.act.context import PassContext, Reporter, reread_unanswered
 from controller.reconcile.act.converge import Convergence, carry_out_write, pending_writes
 from controller.reconcile.act.optional_objects import due_writes, try_write
 from controller.reconcile.act.shut_budget import shut_budget
@@ -115,6 +115,7 @@ class Pass:
         await self._refresh_credentials(cluster)
         if memory.credentials.hold and self._never_had_passwords(cluster):
             cluster = structs.replace(cluster, on_public_password=True)
+        await reread_unanswered(operator.client, operator.caches, memory, self.name.namespace)
         owned = operator.caches.snapshot(self.name)
         picture = observe(
             operator.caches,

@@ -112,17 +112,8 @@ async def _set_gate(context: PassContext, chore: steps.SetGate) -> None:
         "message": chore.message,
         "lastTransitionTime": timestamp(context.situation.picture.now),
     }
-    # A merge patch would erase the kubelet's conditions.
-    body = {"metadata": {"uid": chore.pod.uid}, "status": {"conditions": [condition]}}
-    response = await context.client.patch(
-        kinds.PODS,
-        context.cluster.namespace,
-        chore.pod.name,
-        body,
-        kind="strategic",
-        subresource="status",
-    )
-    context.caches.keep(kinds.PODS, response)
+    status = {"conditions": [condition]}
+    await context.patch(kinds.PODS, chore.pod, {}, subresource="status", status=status)
     if chore.open:
         context.event(
             "ReadinessGateSatisfied", f"{chore.pod.name} has joined and finished migrating."

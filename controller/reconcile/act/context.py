@@ -15,7 +15,7 @@ from controller.plan.steps import Ref
 from controller.reconcile.observe.caches import Caches
 from controller.reconcile.observe.manifest import Manifest
 from controller.reconcile.observe.memory import Memory
-from informers.client import Client
+from informers.client import ApiError, Client
 from informers.events import EventRecorder
 from informers.resource import Resource
 from metrics.clusters import ClusterSeries
@@ -72,16 +72,24 @@ class PassContext:
         subresource: str = "",
         **rest: Mapping[str, Any],
     ) -> None:
-        """The UID makes the patch fail on a namesake that has replaced the object."""
+        """Patch an object by its UID, which fails on a namesake that has replaced it.
+
+        The patch is strategic, as a merge patch would erase the kubelet's conditions.
+        """
         body = {"metadata": {"uid": ref.uid, **metadata}, **rest}
-        response = await self.client.patch(
-            resource,
-            self.cluster.namespace,
-            ref.name,
-            body,
-            kind="strategic",
-            subresource=subresource,
-        )
+        try:
+            response = await self.client.patch(
+                resource,
+                self.cluster.namespace,
+                ref.name,
+                body,
+                kind="strategic",
+                subresource=subresource,
+            )
+        except BaseException as error:  # a pass may also be cancelled at its deadline
+            if not _is_refusal(error):
+                self.memory.unanswered[ref] = resource
+            raise
         self.caches.keep(resource, response)
 
     async def delete(
@@ -94,3 +102,21 @@ class PassContext:
         gone = msgspec.json.decode(response, type=_Kind).kind != resource.kind
         if gone or not self.caches.keep(resource, response).metadata.deletion_timestamp:
             self.caches.owned[resource].forget((namespace, name), uid)
+
+
+async def reread_unanswered(client: Client, caches: Caches, memory: Memory, namespace: str) -> None:
+    """Bring into the caches whatever became of the patches that got no answer.
+
+    The rules count on seeing our own writes, and a watch that lags would hide these.
+    """
+    for ref, resource in list(memory.unanswered.items()):
+        try:
+            caches.keep(resource, await client.get(resource, namespace, ref.name))
+        except ApiError as error:
+            if not _is_refusal(error):
+                raise
+        del memory.unanswered[ref]
+
+
+def _is_refusal(error: BaseException) -> bool:
+    return isinstance(error, ApiError) and error.status < 500

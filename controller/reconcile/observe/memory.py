@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 from msgspec import Struct
 
 from controller.plan.state.targets import TargetMemo
+from controller.plan.steps import Ref
 from controller.reconcile.observe.acceptance import Acceptance
 from controller.reconcile.observe.credentials import NodeCredentials
 from controller.reconcile.observe.probe import Probe
 from controller.reconcile.retries import OPTIONAL_WRITE
+from informers.resource import Resource
 
 
 class Failure(Struct, frozen=True):
@@ -57,6 +59,7 @@ class Memory:
     racks: dict[str, object] = field(default_factory=dict)  # what each converged rack came from
     setbacks: dict[str, Setback] = field(default_factory=dict)  # by kind and name
     commands_sent_at: dict[Hashable, float] = field(default_factory=dict)
+    unanswered: dict[Ref, Resource] = field(default_factory=dict)  # patches that may have been made
     announced: frozenset[tuple[str, str]] | None = None
 
     failure: Failure | None = None
