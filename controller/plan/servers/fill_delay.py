@@ -67,15 +67,13 @@ def _is_on_its_way(situation: Situation, member: Member) -> bool:
         last = situation.ledger.restarts.get(member.name)
         return last is not None and now - last.at < _GRACE_SECONDS
     # A new server may be a cluster of its own before it joins the real one.
-    apart = not situation.formed and all(
-        now - mate.server_started < _GRACE_SECONDS for mate in _cluster_of(situation, member)
-    )
+    apart = not situation.formed and all(map(situation.just_started, _cluster_of(situation, member)))
     return member.departing or not (member.joined or situation.stays_out(member)) or apart
 
 
-def _cluster_of(situation: Situation, member: Member) -> Iterator[Pod]:
+def _cluster_of(situation: Situation, member: Member) -> Iterator[Member]:
     key = member.facts and member.facts.cluster_key
-    return (m.pod for m in situation.running if m.pod and m.facts and m.facts.cluster_key == key)
+    return (m for m in situation.running if m.facts and m.facts.cluster_key == key)
 
 
 def _only_fills_remain(situation: Situation) -> bool:

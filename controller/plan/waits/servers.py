@@ -21,13 +21,12 @@ def patience(situation: Situation) -> float:
     One may be about to join unseen. And a pod keeps its disk, with its deleted records, unless we
     have seen the cluster settle before it left, and order its refill soon after.
     """
-    if any(m.pod and m.pod.awaits_verdict and m.pod.init_state.running for m in situation.members):
+    outside = [member for member in situation.running if member.reply and not member.joined]
+    joining = any(situation.just_started(m) and not _is_troubled(m) for m in outside)
+    pods = situation.picture.pods.values()
+    if joining or any(pod.awaits_verdict and pod.init_state.running for pod in pods):
         return EAGER
-    outside = (member for member in situation.running if member.reply and not member.joined)
-    return min(
-        (EAGER if situation.just_started(m) and not _is_troubled(m) else 1 for m in outside),
-        default=1 if situation.running and situation.agreement is None else math.inf,
-    )
+    return 1 if outside or (situation.running and situation.agreement is None) else math.inf
 
 
 def disagreement_wait(situation: Situation) -> Wait:

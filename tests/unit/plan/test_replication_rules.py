@@ -1,10 +1,12 @@
 """The replication factor, and the roster of a strongly consistent namespace."""
 
+import pytest
 from msgspec.structs import replace
 
 from controller.plan.ledger.entries import Jam
 from controller.plan.planner import plan
-from tests.unit.manifest import racks
+from tests.unit.api.builders import lowered
+from tests.unit.manifest import Manifest, racks
 from tests.unit.plan.driving import cluster, running
 from tests.unit.plan.faults import (
     MIGRATING,
@@ -118,9 +120,28 @@ def test_a_node_on_another_factor_is_put_right_without_waiting_for_the_jam_to_en
 
 
 def test_a_jam_is_inferred_only_while_the_servers_allow_no_migration():
-    picture = replace(running(cluster()).picture(cluster()), now=NOW)
-    picture = replace(picture, ledger=replace(picture.ledger, split=NOW - 60))
-    outside = saying("db-0-2", cluster_size=0, migrate_allowed=False).on_picture(picture)
+    outside = apart_for_a_minute(cluster())
     ledger = plan(saying(migrate_allowed=False).on_picture(outside)).ledger
     assert ledger.jam == Jam(pod="", since=NOW)
     assert plan(replace(outside, ledger=ledger)).ledger.jam is None
+
+
+def apart_for_a_minute(wanted, **ledger):
+    picture = replace(running(wanted).picture(wanted), now=NOW)
+    picture = replace(picture, ledger=replace(picture.ledger, split=NOW - 60, **ledger))
+    return saying("db-0-2", cluster_size=0, migrate_allowed=False).on_picture(picture)
+
+
+@pytest.mark.parametrize(("turns", "lasts"), [(7, True), (8, False)])
+def test_a_server_that_stays_outside_counts_as_jammed_for_eight_turns(turns, lasts):
+    picture = apart_for_a_minute(cluster(), jam=Jam(pod="db-0-2", since=NOW, resets=turns))
+    assert (plan(picture).ledger.jam is not None) == lasts
+
+
+def test_servers_that_are_too_few_to_form_a_cluster_are_not_jammed():
+    wanted = lowered(Manifest(quorum=3).manifest())
+    picture = apart_for_a_minute(wanted, jam=Jam(pod="", since=NOW))
+    picture = saying(cluster_size=0, migrate_allowed=False).on_picture(picture)
+    assert plan(picture).ledger.jam is not None
+    pods = {name: pod for name, pod in picture.pods.items() if name != "db-0-2"}
+    assert plan(replace(picture, pods=pods)).ledger.jam is None
