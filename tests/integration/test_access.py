@@ -318,10 +318,10 @@ async def test_a_refused_step_is_named(start):
 async def test_the_admins_new_login_is_reported_even_if_a_later_step_fails(start):
     node, reported = await start(), []
 
-    async def on_login(login):
-        reported.append(login)
+    async def on_logins(logins):
+        reported.append(logins)
 
     control = replace(CONTROL, users=(OPS, replace(APP, roles=("undefined",))))
     with pytest.raises(AccessError, match="create user app"):
-        await sync_access(node.endpoint(), control, PASSWORDS, tls_files=None, on_login=on_login)
-    assert reported == [OPS_LOGIN]
+        await sync_access(node.endpoint(), control, PASSWORDS, tls_files=None, on_logins=on_logins)
+    assert reported == [(OPS_LOGIN, DEFAULT_LOGIN), (OPS_LOGIN,)]

@@ -6,7 +6,7 @@ running it again finishes the job.
 
 import asyncio
 import secrets
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -50,7 +50,7 @@ async def sync_access(
     passwords: Mapping[str, str],
     *,
     tls_files: TlsMaterial | None,
-    on_login: Callable[[Login], Awaitable[None]] | None = None,
+    on_logins: Callable[[Sequence[Login]], Awaitable[None]] | None = None,
     peers: Iterable[Endpoint] = (),
     keep_public_password: bool = False,
 ) -> None:
@@ -58,7 +58,8 @@ async def sync_access(
 
     It logs in as the manifest's admin, else with the endpoint's logins, else as a new server's
     default account. After a rotation or a renaming, the endpoint must carry the previous login.
-    `on_login` hears of the admin's login as soon as that works, even if a later step fails.
+    `on_logins` hears of the admin's new login and the old one before a change, and of the new
+    one alone as soon as that works, even if a later step fails.
     `peers` are the cluster's other nodes, which share its users.
     """
     admin, client = control.admin, AdminClient(endpoint, control, tls_files)
@@ -71,11 +72,9 @@ async def sync_access(
             await _check_builds((endpoint, *peers), logins, control)
         if keep_public_password and await _works(endpoint, DEFAULT_LOGIN, _seconds(control)):
             passwords = {**passwords, DEFAULT_LOGIN.user: str(DEFAULT_LOGIN.password)}
-        rest = await _establish_admin(endpoint, control, passwords, client)
+        rest = await _establish_admin(endpoint, control, passwords, client, on_logins)
         if federal:
             rest = for_federal(rest)
-        if on_login:
-            await on_login(login_of(admin, passwords))
         if rest:
             await asyncio.to_thread(client.apply, login_of(admin, passwords), rest, passwords)
     except (InfoError, TlsError) as error:
@@ -152,7 +151,11 @@ async def _is_federal(node: Endpoint, control: AccessControl) -> bool:
 
 
 async def _establish_admin(
-    endpoint: Endpoint, control: AccessControl, passwords: Mapping[str, str], client: AdminClient
+    endpoint: Endpoint,
+    control: AccessControl,
+    passwords: Mapping[str, str],
+    client: AdminClient,
+    on_logins: Callable[[Sequence[Login]], Awaitable[None]] | None,
 ) -> tuple[Step, ...]:
     """Returns the steps that are left for the admin to take."""
     timeout = _seconds(control)
@@ -182,8 +185,12 @@ async def _establish_admin(
     ]
     plan = plan_access(control, existing, right_passwords=right_passwords)
     if plan.first:
+        if on_logins and current != admin:
+            await on_logins((admin, current))
         await asyncio.to_thread(client.apply, current, plan.first, passwords)
         await _await_login(endpoint, admin, timeout)
+    if on_logins:
+        await on_logins((admin,))
     return plan.then
 
 

@@ -11,7 +11,7 @@ from controller.database.users.access import AccessError, replace_known_password
 from controller.model.cluster import AccessControl
 from controller.observed.pods import LIVE_CONFIG, MENDED_AT, RESIZING
 from controller.plan import steps
-from controller.plan.rollout.needs import LiveAttempt, LiveState
+from controller.plan.rollout.needs import LiveAttempt, LiveState, live_attempt_of
 from controller.plan.rollout.resize import REFUSED
 from controller.plan.servers.access import pods_on_public_password
 from controller.plan.state.picture import Picture
@@ -19,7 +19,7 @@ from controller.plan.volumes.claims import released_annotations
 from controller.reconcile.act.chores import write_notes
 from controller.reconcile.act.confirm import confirmed
 from controller.reconcile.act.context import PassContext
-from controller.reconcile.observe.kept_logins import remember_login
+from controller.reconcile.observe.kept_logins import remember_logins
 from controller.reconcile.observe.picture import doubtful_images
 from controller.reconcile.retries import ACCESS_PAUSE
 from controller.resources.contract import CONFIG_HASH, HIBERNATED, POD_HASH, SERVER_CONTAINER, WOKEN
@@ -164,7 +164,10 @@ async def _reconfigure(context: PassContext, step: steps.Reconfigure) -> None:
     try:
         await commands.set_live(context.memory.probe.endpoint(step.pod.name), step.changes)
     except commands.LiveChangeError as error:
-        await record("Failed" if error.undone else "Degraded")
+        # An attempt that was cut short may have left changes which this one has not undone.
+        earlier = live_attempt_of(context.situation.picture.pods[step.pod.name])
+        untouched = error.undone and not (earlier and earlier.state == "Pending")
+        await record("Failed" if untouched else "Degraded")
         message = f"{step.pod.name} will be restarted instead, as {error}."
         context.event("DynamicConfigStatusFailed", message, warning=True)
     else:
@@ -229,7 +232,7 @@ async def _sync_access(context: PassContext, control: AccessControl, node: Endpo
         control,
         credentials.passwords,
         tls_files=credentials.tls,
-        on_login=functools.partial(remember_login, context.client, context.cluster, seal),
+        on_logins=functools.partial(remember_logins, context.client, context.cluster, seal),
         peers=map(memory.probe.endpoint, memory.probe.answering()),
         keep_public_password=bool(pods_on_public_password(picture)),
     )

@@ -21,7 +21,7 @@ from controller.reconcile.observe.kept_logins import (
     Secret,
     Unusable,
     generated_passwords,
-    last_login,
+    last_logins,
 )
 from controller.resources.logins import ADMIN_KEY, SEAL_KEY
 from informers.client import ApiError, Client
@@ -88,8 +88,7 @@ async def load_credentials(
     if control and (control.admin.name in passwords or not control.admin.secret_name):
         logins.append(login_of(control.admin, passwords))
     # Even without access control: the edit that added it may have been reverted halfway.
-    if last := await last_login(client, cluster, generated.get(SEAL_KEY, "")):
-        logins.append(last)
+    logins += await last_logins(client, cluster, generated.get(SEAL_KEY, ""))
     # The manifest's own `default-password-file` may hold the admin's password.
     initial = generated.get(ADMIN_KEY), passwords.get(control.admin.name) if control else None
     defaults = *(Login(DEFAULT_LOGIN.user, one) for one in initial if one), DEFAULT_LOGIN

@@ -7,7 +7,7 @@ which changes with every rotation, is kept in a ConfigMap, encrypted with a key 
 import base64
 import hashlib
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import msgspec
 from cryptography.fernet import Fernet, InvalidToken
@@ -29,6 +29,7 @@ from informers.client import ApiError, Client
 from informers.resource import CONFIG_MAPS, SECRETS, Resource
 
 _KEYS = (ADMIN_KEY, EXPORTER_KEY, SEAL_KEY)
+_LOGIN_KEYS = ("encrypted", "previous")
 _REMEDY = "Delete or rename it, or give the cluster another name"
 
 
@@ -92,8 +93,10 @@ async def generated_passwords(
     return values
 
 
-async def remember_login(client: Client, cluster: Cluster, seal: str, login: Login) -> None:
-    """Store the login that works: after a rotation, the old password is needed to set the new."""
+async def remember_logins(
+    client: Client, cluster: Cluster, seal: str, logins: Sequence[Login]
+) -> None:
+    """Store the login that works, or both that may: a rotation needs the old password."""
     name = _login_name(cluster)
     found = await _read(client, CONFIG_MAPS, cluster, name)
     if found and not _holds_logins_of(
@@ -105,18 +108,23 @@ async def remember_login(client: Client, cluster: Cluster, seal: str, login: Log
         "labels": {LOGINS_OF: cluster.name},
         "ownerReferences": [owner_reference(cluster)],
     }
-    data = {"encrypted": _cipher(seal).encrypt(msgspec.json.encode(login)).decode()}
+    data = {
+        key: _cipher(seal).encrypt(msgspec.json.encode(login)).decode()
+        for key, login in zip(_LOGIN_KEYS, logins, strict=False)
+    }
     body = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}
     await client.apply(CONFIG_MAPS, cluster.namespace, name, body)
 
 
-async def last_login(client: Client, cluster: Cluster, seal: str) -> Login | None:
-    """Return the login that worked last. Earlier releases kept it in a Secret of the same name."""
+async def last_logins(client: Client, cluster: Cluster, seal: str) -> list[Login]:
+    """Return the stored logins. Earlier releases kept one in a Secret of the same name."""
     name = _login_name(cluster)
     if seal and (found := await _read(client, CONFIG_MAPS, cluster, name)):
-        token = msgspec.json.decode(found, type=_ConfigMap).data.get("encrypted", "")
+        data = msgspec.json.decode(found, type=_ConfigMap).data
+        texts = (_cipher(seal).decrypt(data[key].encode()) for key in _LOGIN_KEYS if key in data)
         try:
-            return msgspec.json.decode(_cipher(seal).decrypt(token.encode()), type=Login)
+            if logins := [msgspec.json.decode(text, type=Login) for text in texts]:
+                return logins
         except InvalidToken:
             pass  # someone else's, or its key is lost
     try:
@@ -124,12 +132,12 @@ async def last_login(client: Client, cluster: Cluster, seal: str) -> Login | Non
     except ApiError as error:
         if error.status != 403:
             raise
-        return None
+        return []
     secret = msgspec.json.decode(found, type=Secret) if found else None
     if secret is None or not is_ours(secret.metadata, cluster) or "user" not in secret.data:
-        return None
+        return []
     values = {key: value.decode(errors="replace") for key, value in secret.data.items()}
-    return Login(values["user"], values.get("password"))
+    return [Login(values["user"], values.get("password"))]
 
 
 def _login_name(cluster: Cluster) -> str:
