@@ -7,6 +7,7 @@ import time
 import structlog
 
 from controller.model.dialect import DIALECTS
+from controller.observed.pods import Pod
 from controller.reconcile.act.context import Reporter
 from controller.reconcile.observe.manifest import Manifest
 from controller.reconcile.observe.memory import Failure, Memory
@@ -28,6 +29,7 @@ class Reconciler:
         self._operator, self._queue, self._collector = operator, queue, collector
         self._memories: dict[ClusterName, Memory] = {}
         self._pacer = Pacer()
+        operator.caches.on_pod_gone(self._on_pod_gone)
 
     def has_seen(self, name: ClusterName, manifest: Manifest) -> bool:
         memory = self._memories.get(name)
@@ -103,6 +105,10 @@ class Reconciler:
             return
         pause = memory.news_at - asyncio.get_running_loop().time()
         self._queue.add_after(name, pause, LOW_PRIORITY if memory.idle else 0)
+
+    def _on_pod_gone(self, name: ClusterName, pod: Pod) -> None:
+        if pod.has_started and (memory := self._memories.get(name)):
+            memory.runs_gone.add(pod.instance)
 
     def _forget(self, name: ClusterName) -> None:
         if memory := self._memories.pop(name, None):

@@ -138,7 +138,8 @@ async def _create_claim(context: PassContext, chore: steps.CreateClaim) -> None:
     namespace = context.cluster.namespace
     claim = build_claim(context.cluster, chore.rack, chore.volume, chore.pod)
     try:
-        response = await context.client.create(kinds.CLAIMS, namespace, claim)
+        with context.writing(kinds.CLAIMS, claim["metadata"]["name"]):
+            response = await context.client.create(kinds.CLAIMS, namespace, claim)
     except ApiError as error:
         if error.status != 409:
             raise

@@ -1,6 +1,7 @@
 """What one pass has at hand while it acts on a cluster."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -63,6 +64,16 @@ class PassContext:
     def cluster(self) -> Cluster:
         return self.situation.cluster
 
+    @contextmanager
+    def writing(self, resource: Resource, name: str) -> Iterator[None]:
+        """Note a write that gets no answer, for `reread_unanswered`."""
+        try:
+            yield
+        except BaseException as error:  # a pass may also be cancelled at its deadline
+            if not _is_refusal(error):
+                self.memory.unanswered[resource, name] = None
+            raise
+
     async def patch(
         self,
         resource: Resource,
@@ -77,7 +88,7 @@ class PassContext:
         The patch is strategic, as a merge patch would erase the kubelet's conditions.
         """
         body = {"metadata": {"uid": ref.uid, **metadata}, **rest}
-        try:
+        with self.writing(resource, ref.name):
             response = await self.client.patch(
                 resource,
                 self.cluster.namespace,
@@ -86,36 +97,33 @@ class PassContext:
                 kind="strategic",
                 subresource=subresource,
             )
-        except BaseException as error:  # a pass may also be cancelled at its deadline
-            if not _is_refusal(error):
-                self.memory.unanswered[ref] = resource
-            raise
         self.caches.keep(resource, response)
 
     async def delete(
         self, resource: Resource, name: str, uid: str, resource_version: str = ""
     ) -> None:
         namespace = self.cluster.namespace
-        response = await self.client.delete(
-            resource, namespace, name, uid=uid, resource_version=resource_version
-        )
+        with self.writing(resource, name):
+            response = await self.client.delete(
+                resource, namespace, name, uid=uid, resource_version=resource_version
+            )
         gone = msgspec.json.decode(response, type=_Kind).kind != resource.kind
         if gone or not self.caches.keep(resource, response).metadata.deletion_timestamp:
             self.caches.owned[resource].forget((namespace, name), uid)
 
 
 async def reread_unanswered(client: Client, caches: Caches, memory: Memory, namespace: str) -> None:
-    """Bring into the caches whatever became of the patches that got no answer.
+    """Bring into the caches whatever became of the writes that got no answer.
 
     The rules count on seeing our own writes, and a watch that lags would hide these.
     """
-    for ref, resource in list(memory.unanswered.items()):
+    for resource, name in list(memory.unanswered):
         try:
-            caches.keep(resource, await client.get(resource, namespace, ref.name))
+            caches.keep(resource, await client.get(resource, namespace, name))
         except ApiError as error:
             if not _is_refusal(error):
                 raise
-        del memory.unanswered[ref]
+        del memory.unanswered[resource, name]
 
 
 def _is_refusal(error: BaseException) -> bool:

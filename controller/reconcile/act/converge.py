@@ -158,9 +158,9 @@ async def carry_out_write(context: PassContext, write: Write) -> None:
         # It carries `replicas`, which must never be written back from an older view.
         metadata = {**body["metadata"], "resourceVersion": live.metadata.resource_version}
         body = {**body, "metadata": metadata}
-    result = context.caches.keep(
-        resource, await context.client.apply(resource, cluster.namespace, write.name, body)
-    )
+    with context.writing(resource, write.name):
+        response = await context.client.apply(resource, cluster.namespace, write.name, body)
+    result = context.caches.keep(resource, response)
     if live is not None and not _matches(write.wanted, result):
         result = await _remove_intruders(context, write, result)
     context.memory.converged[resource.kind, write.name] = (

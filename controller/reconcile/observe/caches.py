@@ -238,6 +238,16 @@ class Caches:
         self._nodes.subscribe(on_node)
         self.autoscalers.subscribe(on_autoscaler)
 
+    def on_pod_gone(self, handler: Callable[[ClusterName, Pod], None]) -> None:
+        """From now on, pass on the last state of each deleted pod, which no pass may have seen."""
+
+        def on_pod(old: Any, new: Any, initial: bool) -> None:
+            if isinstance(old, Pod) and (new is None or new.metadata.uid != old.metadata.uid):
+                for owner in _owners(old):
+                    handler(owner, old)
+
+        self.owned[kinds.PODS].subscribe(on_pod)
+
     def users_of(self, template: str) -> list[ClusterName]:
         return [
             ClusterName(group, manifest.metadata.namespace, manifest.metadata.name)

@@ -1,12 +1,12 @@
 """What the operator remembers of one cluster between passes. Losing it costs time, never safety."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 
 from msgspec import Struct
 
+from controller.observed.pods import Pod
 from controller.plan.state.targets import TargetMemo
-from controller.plan.steps import Ref
 from controller.reconcile.observe.acceptance import Acceptance
 from controller.reconcile.observe.credentials import NodeCredentials
 from controller.reconcile.observe.probe import Probe
@@ -39,6 +39,8 @@ class Memory:
     probe: Probe
     seen_version: str = ""
     has_recorded: bool = False  # this process has brought the stored ledger up to date
+    runs_seen: frozenset[str] = frozenset()  # the pods' instances at the last look
+    runs_gone: set[str] = field(default_factory=set)  # and the last of each pod deleted since
     idle: bool = True  # nothing is awaited, so its passes may give way to others
 
     acceptance: Acceptance | None = None
@@ -59,10 +61,16 @@ class Memory:
     racks: dict[str, object] = field(default_factory=dict)  # what each converged rack came from
     setbacks: dict[str, Setback] = field(default_factory=dict)  # by kind and name
     commands_sent_at: dict[Hashable, float] = field(default_factory=dict)
-    unanswered: dict[Ref, Resource] = field(default_factory=dict)  # patches that may have been made
+    unanswered: dict[tuple[Resource, str], None] = field(default_factory=dict)  # writes, in order
     announced: frozenset[tuple[str, str]] | None = None
 
     failure: Failure | None = None
     failed_passes: int = 0  # in a row, those that lost a race included
     news_at: float = 0  # when the nodes' news may bring a pass again, in the event loop's time
     status_written_at: float = 0
+
+    def look_at(self, pods: Iterable[Pod]) -> None:
+        """Count as a time with no operator one in which a server came, and went with its pod."""
+        self.has_recorded &= self.runs_gone <= self.runs_seen
+        self.runs_seen = frozenset(pod.instance for pod in pods if pod.has_started)
+        self.runs_gone.clear()
