@@ -359,9 +359,18 @@ class Pod(Slim, frozen=True, kw_only=True):
 
     @property
     def restarted_warm(self) -> bool:
-        """Whether its server took over from one that was told to restart inside the pod."""
+        """Whether its server took over the shared memory of one that was told to restart.
+
+        That takes a clean exit, and no reboot since, after which the init container runs again.
+        """
         told = self.metadata.annotations.warm_restart.split()
-        return f"{self.metadata.uid}/{self.restarts - 1}" in told
+        if self.server is None or f"{self.metadata.uid}/{self.restarts - 1}" not in told:
+            return False
+        end, init = self.server.last_state.terminated or Halted(), self.init_state.terminated
+        rebooted = (
+            init and init.finished_at and end.finished_at and init.finished_at >= end.finished_at
+        )
+        return not (end.exit_code or rebooted)
 
     @property
     def hostname(self) -> str:

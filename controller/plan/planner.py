@@ -249,8 +249,9 @@ def _would_undo_quiesce(situation: Situation, needs: Mapping[str, Need], removal
     It is known to be held only while the nodes are settled, so the two would alternate for ever.
     """
     waits = isinstance(removal.outcome, Wait)
+    taken_over = () if situation.ledger.quiesced_to_return else removal.stopping
     return any(
-        not member.surplus or (waits and member.name not in removal.stopping)
+        not member.surplus or (waits and member.name not in taken_over)
         for member in restart_queue(situation, needs)
         if member.name in situation.ledger.quiesced
     )

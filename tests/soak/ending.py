@@ -177,7 +177,10 @@ def _differences(site, running):
         "cold start": (test.engine.flag("cold-start-empty"), intent.cold_start_empty),
         "segment": (server.host.segment, intent.segment),
         "security": (server.config.find("security") is not None, intent.secured),
-        "password": (bool(admin and admin.has_password(intent.password)), intent.secured),
+        "password": (
+            intent.secured and bool(admin and admin.has_password(intent.password)),
+            intent.secured,
+        ),
         "quiesce": (server.pending_quiesce, False),
         "room": (min(test.total_bytes, room * GIB), room * GIB),  # a revert shrinks no device
     }
@@ -357,13 +360,27 @@ def _restore_racks(site):
 
 
 def _revert_security(site):
-    """Only if the rack in the way has two revisions, as a manifest can restore just one of them."""
+    """Only if one manifest cannot restore the racks, for their revisions or sizes of volume."""
+    if "revert the change of security" not in (message := site.status["phaseReason"]):
+        return False
     racks = [name.split("-")[1] for name in site.api.objects[STATEFUL_SETS]]
-    offered = "revert the change of security" in site.status["phaseReason"]
-    tried_both = site.trace.counts["held RosterPending"] >= 2
-    if not (offered and tried_both and racks.count(site.status["phaseReason"].split("-")[1]) > 1):
+    tried = site.trace.counts["held RosterPending"]
+    revised = tried >= 2 and racks.count(message.split("-")[1]) > 1
+    sizes = {claim["spec"]["resources"]["requests"]["storage"] for claim in site.api.all(CLAIMS)}
+    if not (revised or (site.intent.storage_class == FIXED and len(sizes) > 1 and not tried)):
         return False
     site.want(structs.replace(site.intent, secured=not site.intent.secured))
+    return True
+
+
+def _restore_security(site):
+    """Only if the revert came too late, when the users were there and cannot be left unmanaged."""
+    if (
+        site.intent.secured
+        or "aerospikeAccessControl: cannot be removed" not in site.status["phaseReason"]
+    ):
+        return False
+    site.want(structs.replace(site.intent, secured=True))
     return True
 
 
@@ -419,7 +436,7 @@ _WAYS_OUT = {
     "DataLossHeld": [_restore_shape, _restore_config, _accept_hold, _revert_mounts],
     "NoRoomHeld": [_bring_back],
     "ClaimRetained": [_delete_left_claims],
-    "InvalidSpec": [_revise, _keep_first_factor],
+    "InvalidSpec": [_revise, _keep_first_factor, _restore_security],
     "ExpansionRefused": [_revise],
     "PodFailing": [_restore_racks],
     "RosterPending": [_revert_security, _restore_racks],

@@ -136,9 +136,9 @@ class Oracle:
     @contextlib.contextmanager
     def watching(self, what):
         """Around a late consequence of some act. With no fault to blame, it loses nothing."""
-        before = self._existing()
+        before, unread = self._existing(), self._unread()
         yield
-        if lost := before & ~self._existing() & ~self.written_off:
+        if lost := before & (~self._existing() | (~unread & self._unread())) & ~self.written_off:
             if not self._shaken and lost != self.consent.accept(lost):
                 self._site.trace.fail("lost", f"{lost.bit_count()} records go when {what}")
             self.written_off |= lost

@@ -41,6 +41,7 @@ class RunningPod:
         self.memory = SharedMemory()
         self._init = self._state = _waiting("PodInitializing")
         self._runs = 0
+        self._ending = self._last_state = {}  # of the last server, and of the one before this run
         self._verdict_taken = False
         self._passing = False
         self._ready_script = ReadyScript()
@@ -78,6 +79,8 @@ class RunningPod:
         if server := self.server:
             self.server = None
             server.stop() if cleanly else server.kill()
+            ending = {"exitCode": 0 if cleanly else 137, "finishedAt": timestamp()}
+            self._ending = {"terminated": ending}
             self._site.trace.note("kubelet", f"{self.name} has stopped")
             self._changed.set()
 
@@ -142,9 +145,12 @@ class RunningPod:
                 outcome = scripts.carry_out(self.pod, self, self)
             if outcome.code:
                 self._site.trace.fail("bad order", outcome.message)
-        self._init, backoff = {"terminated": {"exitCode": 0, "message": ending}}, 0.2
+        self._init, backoff = (
+            {"terminated": {"exitCode": 0, "message": ending, "finishedAt": timestamp()}},
+            0.2,
+        )
         while not is_deleting(self.pod):
-            self._runs += 1
+            self._runs, self._last_state = self._runs + 1, self._ending
             self._enter({"running": {"startedAt": timestamp()}})
             if await self._run_server():
                 self._enter({"terminated": {"exitCode": 137}})
@@ -266,6 +272,7 @@ class RunningPod:
             "ready": self._passing,
             "restartCount": max(0, self._runs - 1),
             "state": self._state,
+            "lastState": self._last_state,
         }
         conditions = [{"type": "Ready", "status": str(self._passing and gates <= true)}]
         if (resizes := self._site.script.resizes) != "absent":

@@ -25,9 +25,12 @@ from tests.soak import security
 from tests.soak.clock import EPOCH, now
 from tests.soak.dial import Dialler
 from tests.soak.link import Link
+from tests.soak.pod import VERDICT_SECONDS
 
 # Like the simulated servers, these run several times faster than in real life.
-POLICY = Policy(unschedulable_timeout=4, resize_grace=3, jam_grace=2)
+POLICY = Policy(
+    unschedulable_timeout=4, resize_grace=3, jam_grace=2, verdict_timeout=VERDICT_SECONDS
+)
 RESYNC = 6.0
 POLLED = RESYNC + 3  # by then, what only a poll can show has reached the budget
 LONGEST_BACKOFF = 2.0

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from informers.resource import PODS
 from tests.soak import copies
+from tests.soak.intent import NAME
 
 SEEN_LINGERING = 1.5  # an evicted pod that terminates for about this long cannot be missed
 _OPERATOR_FAULTS = ("StaleCache", "FailWrites", "Refuse", "StopOperator", "Crash")
@@ -35,6 +36,7 @@ class Revivals:
         serving = [pod for pod in site.kubelets.pods.values() if pod.server]
         before = [pod for pod in serving if not copies.is_doomed(site, pod)]
         settled = whole and len(before) == len(site.api.all(PODS)) and site.data.settled
+        settled = settled and self._has_ledger()
         yield
         staying = frozenset(pod.server for pod in before if not copies.is_doomed(site, pod))
         for pod in (pod for pod in before if pod.server not in staying):
@@ -95,6 +97,12 @@ class Revivals:
             and not self._was_hindered()
             and all(each.refills and each.segment == site.intent.segment for each in intents)
         )
+
+    def _has_ledger(self):
+        """Whether the operator has its notes, without which it can prove nothing."""
+        cluster = self._site.api.find(self._site.clusters, NAME)
+        progress = cluster and cluster["status"].get("progress")
+        return bool(progress) and "?" not in progress.values()
 
     def _was_hindered(self):
         return any(self._site.trace.counts[kind] for kind in _OPERATOR_FAULTS)

@@ -68,6 +68,14 @@ def wiped_for_another(claim: Claim, name: str, taker: str) -> tuple[str, str]:
     )
 
 
+def cut_short(claim: Claim, name: str, size: int) -> tuple[str, str]:
+    return (
+        f"the files of namespace {name} on the claim {claim.metadata.name} would shrink, and lose "
+        "the records past their new end",
+        f"Set its filesize to at least {size}",
+    )
+
+
 def unread_in_new_cluster(claim: Claim, name: str, pod: str) -> tuple[str, str]:
     return (
         f"an earlier cluster of this name left records of namespace {name} on the "

@@ -139,9 +139,11 @@ def _ordered_wait(situation: Situation, outdated: Collection[str]) -> Wait | Non
         return None  # below min-cluster-size no node forms a cluster, or turns ready
     if any(n.lacks_roster for m in present for n in m.namespaces):
         return None  # nor is any stable before the roster, which is to have them all
-    unavailable = any(n.unavailable_partitions for m in present for n in m.namespaces)
-    if unavailable and any(member.surplus and member.stuck for member in present):
-        return None  # nor while the roster has a pod that is down, and is removed only afterwards
+    factors = [
+        n.replication_factor for m in present for n in m.namespaces if n.unavailable_partitions
+    ]
+    if factors and (len(present) < max(factors) or any(m.surplus and m.stuck for m in present)):
+        return None  # nor while the roster has a pod that is down, and comes off only afterwards
     excused = excused_pods(situation)
     if situation.agreement is not None:
         # What keeps such a pod unready may be just what its restart, which comes later, mends.

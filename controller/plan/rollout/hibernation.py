@@ -5,11 +5,11 @@ as after a full outage, on the templates that it had, and later edits are judged
 Each StatefulSet notes its replicas in the write that takes them away.
 """
 
-from controller.database.config.tree import namespaces_of
 from controller.plan.safety.guard import guard
 from controller.plan.state.members import config_map_of
 from controller.plan.state.situation import Situation, names
 from controller.plan.steps import Hibernate, Outcome, Wait, Wake, ref_of
+from controller.plan.volumes.revivals import reviving_namespaces
 
 _LONGEST_WAKING = 120  # seconds
 
@@ -18,14 +18,18 @@ def asleep(situation: Situation) -> Outcome | None:
     """Return what comes before all else, from the first pod's stop until the last is asked back."""
     sets, wanted = situation.picture.sets.values(), situation.cluster.hibernated
     sleeping = {ref_of(live): live.hibernated_replicas for live in sets if live.hibernated_replicas}
+    if not sleeping and (not wanted or sets or situation.members):
+        return _waking(situation)
+    stopping = list(situation.members)
     if not wanted:
-        return Wake(sets=sleeping) if sleeping else _waking(situation)
-    if not sleeping and (sets or situation.members):
-        return None
-    if any(live.replicas for live in sets):
+        # A pod that is not yet seen to stop would pass for one that has woken.
+        old = (member for ref in sleeping for member in situation.of_set(ref.name))
+        if not (stopping := [m for m in old if m.departing and m.pod and not m.pod.terminating]):
+            return Wake(sets=sleeping)
+    elif any(live.replicas for live in sets):
         return hibernate(situation, resumed=True)
-    if situation.members:
-        message = f"Waiting for {names(situation.members)} to stop."
+    if stopping:
+        message = f"Waiting for {names(stopping)} to stop."
         return Wait(reason="Hibernating", message=message, phase="ScalingDown", changing=True)
     message = "No pod runs, and the volumes are kept. Set spec.hibernated to false to wake it."
     if reviving := ", ".join(may_revive(situation)):
@@ -38,7 +42,7 @@ def _waking(situation: Situation) -> Outcome | None:
     picture = situation.picture
     if not (woken := {ref_of(s): s.woken_at for s in picture.sets.values() if s.woken_at}):
         return None
-    starting = [member for member in situation.members if not member.joined]
+    starting = [member for member in situation.members if member.departing or not member.joined]
     overdue = picture.now - max(woken.values()) > _LONGEST_WAKING
     # One whose config is lost gets a new one only once the manifest applies again.
     hopeless = any(m.stuck or (m.pod and not config_map_of(picture, m.set_name)) for m in starting)
@@ -58,7 +62,4 @@ def hibernate(situation: Situation, *, resumed: bool = False) -> Outcome:
 def may_revive(situation: Situation) -> list[str]:
     """Name the namespaces whose disks may hold deleted records. With all down, none can refill."""
     spared = situation.ledger.deletes.none_in if situation.ledger.deletes else ()
-    maps = situation.picture.config_maps.values()
-    configs = (config for each in maps for config in each.settings.values())
-    found = (n for config in configs for n in namespaces_of(config) if n.revives)
-    return sorted({n.name for n in found} - set(spared))
+    return sorted(reviving_namespaces(situation) - set(spared))

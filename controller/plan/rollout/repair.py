@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from controller.database.config.live import compare
+from controller.database.config.tree import namespaces_of
 from controller.plan.rollout.needs import Need, NeedsResize, NeedsRestart
 from controller.plan.rollout.templates import needs_initialising, template_wait
 from controller.plan.safety.guard import guard, objection_to
@@ -64,6 +65,9 @@ def _is_mendable(situation: Situation, member: Member) -> bool:
     annotations = pod.metadata.annotations
     if annotations.config_hash == target.config_hash or annotations.pod_hash != target.pod_hash:
         return False
+    ignored = {n.name for n in namespaces_of(member.settings) if n.cold_start_empty}
+    if any(n.cold_start_empty and n.name not in ignored for n in target.namespaces):
+        return False  # that start would ignore the very records for which the pod is to stay
     difference = compare(
         member.settings, target.settings, edition=cluster.edition, version=cluster.version
     )

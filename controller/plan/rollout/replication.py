@@ -17,7 +17,7 @@ from controller.plan.safety.guard import guard
 from controller.plan.safety.membership import is_member
 from controller.plan.safety.settlement import budget_wait, settled
 from controller.plan.servers.access import unfit_for_users
-from controller.plan.state.members import Member
+from controller.plan.state.members import Member, template_settings
 from controller.plan.state.situation import JOIN_GRACE_SECONDS, Situation
 from controller.plan.state.targets import differs_in_factors, wanted_factors
 from controller.plan.steps import (
@@ -36,33 +36,46 @@ _MOST_TURNS = 8  # after so many, a server is taken to stay outside for another 
 
 
 def track_factors(situation: Situation) -> dict[str, int]:
-    """The ledger's `factors`, for just the namespaces that are wanted or still run."""
+    """The ledger's `factors`, for just the namespaces that are wanted, run or are to return."""
     running = {
         name: factor
         for member in sorted(situation.members, key=lambda member: member.joined)
         for name, factor in factors_of(member.settings or {}).items()
     }
-    recorded = {**situation.ledger.factors, **_fixed_by_retired_racks(situation)}
+    recorded = {**situation.ledger.factors, **_fixed_factors(situation)}
     # A pod whose config is lost may have any namespace that its server does not deny.
     for member in situation.members:
         if member.pod and member.settings is None:
             reported = {facts.name: facts.replication_factor for facts in member.namespaces}
             running = {**(reported or recorded), **running}
+    absent = {member.set_name for member in situation.members if member.pod is None}
+    for name, live in situation.picture.sets.items():
+        if live.hibernated_replicas or name in absent:
+            running = {
+                **recorded,
+                **factors_of(template_settings(situation.picture, name)),
+                **running,
+            }
     return {
         name: recorded.get(name, running.get(name, wanted))
         for name, wanted in {**running, **wanted_factors(situation.cluster)}.items()
     }
 
 
-def _fixed_by_retired_racks(situation: Situation) -> dict[str, int]:
-    """Return the factors in files that no longer change, if no node has been told another yet."""
+def _fixed_factors(situation: Situation) -> dict[str, int]:
+    """Return the factors that all servers report, and that cannot follow the ledger.
+
+    Strong consistency allows no change, and the files of a retired rack get none.
+    """
     if not (situation.picture.replies_current and all(m.facts for m in situation.running)):
         return {}
     retired = (member.settings or {} for member in situation.members if member.target is None)
+    fixed = [pair for settings in retired for pair in factors_of(settings).items()]
+    reported = (facts for m in situation.running if m.joined for facts in m.namespaces)
+    fixed += ((n.name, n.replication_factor) for n in reported if n.strong_consistency)
     return {
         name: factor
-        for settings in retired
-        for name, factor in factors_of(settings).items()
+        for name, factor in fixed
         if {facts.replication_factor for facts in situation.served.get(name, ())} == {factor}
     }
 
@@ -164,6 +177,9 @@ def _factor_changes(situation: Situation, member: Member) -> tuple[LiveChange, .
 
 
 def _awaits_recluster(situation: Situation) -> bool:
+    principal = max(situation.voters, key=lambda member: member.rank).facts
+    if principal and principal.lacks_users:
+        return False  # it takes no order, and the restarts that bring the users recluster too
     every = [facts for member in situation.running for facts in member.namespaces]
     if any(facts.quiesced or facts.pending_quiesce for facts in every):
         return False

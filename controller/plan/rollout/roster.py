@@ -43,13 +43,15 @@ def set_roster(situation: Situation) -> Decision | None:
         return None
     told = situation.running
     if _lacks_permission(situation):
-        # With no roster, the restarts that would bring the users can never take place.
+        # With no roster, or one that awaits a removed node, no restart could bring the users.
         told = tuple(member for member in told if member.joined and not member.secured)
-        erased = {n.name for m in told for n in m.namespaces if not n.roster} & rosters.keys()
-        if not erased:
+        found = (n for member in told for n in member.namespaces if n.name in rosters)
+        if not (
+            due := {n.name for n in found if not n.roster or _awaits_removed_node(situation, n)}
+        ):
             return _await_permission(situation, min(rosters))
         rosters, dropped = (
-            {name: each[name] for name in sorted(erased)} for each in (rosters, dropped)
+            {name: each[name] for name in sorted(due)} for each in (rosters, dropped)
         )
     principal = max(situation.voters, key=lambda member: member.rank)
     act = SetRoster(

@@ -79,7 +79,7 @@ def _settled(situation: Situation, name: str, held: Custody, factor: int) -> tup
     apart = {cohort for cohort in short if may_return(cohort.stores)}
     ended = short - apart
     unaccepted = any(all(store != store.given_up() for store in c.stores) for c in ended)
-    if unaccepted and (old := may_return(held.former)):
+    if unaccepted and (old := may_return(held.former | situation.halted(name))):
         apart.add(Cohort(old))  # their old records are now all that is left
     has_lost = any(_is_news_of_loss(situation, name, cohort) for cohort in ended)
 

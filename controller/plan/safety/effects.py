@@ -7,7 +7,9 @@ from msgspec import Struct
 
 from controller.database.config.tree import namespaces_of
 from controller.plan import steps
-from controller.plan.ledger.stores import ANYWHERE, Store, Stores, short_uid
+from controller.plan.ledger.stores import ANYWHERE, Custody, Store, Stores, short_uid
+from controller.plan.safety.batches import all_await_quorum
+from controller.plan.safety.handover import handed_over
 from controller.plan.state.locate import exists, next_store, on_disks
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation
@@ -28,7 +30,7 @@ def effect_of(situation: Situation, act: steps.Risky) -> Effect:
                 lost_in_restart(situation, members, given_up, warm=bool(act.warm)), members
             )
         case steps.LeaveBudget():  # anyone may evict the pod from then on
-            return Effect(lost_with_pods(situation, situation.named([act.pod.name])))
+            return Effect(lost_in_eviction(situation, situation.named([act.pod.name])))
         case steps.Shrink():
             return Effect(stores_on(situation, act.pods), situation.named(act.pods), for_good=True)
         case steps.ReleaseClaims():
@@ -57,10 +59,20 @@ def stores_on(situation: Situation, pods: Collection[str]) -> Stores:
     return _select(situation, lambda _, store: store.pod in pods)
 
 
-def lost_with_pods(situation: Situation, members: Iterable[Member]) -> Stores:
-    """Return the stores that go with these pods, whatever their successors are like."""
+def lost_in_eviction(situation: Situation, members: Sequence[Member]) -> Stores:
+    """Return the stores that go with these pods, or that their successors might not find.
+
+    Those come from the StatefulSet's template, which may be neither theirs nor the manifest's.
+    """
     pods = {member.name for member in members}
-    return _select(situation, lambda _, store: store.pod in pods and store.dies_with != "claims")
+    changed = [member for member in members if not member.on_template]
+    hidden = lost_in_restart(situation, changed) if changed else {}
+    unknown = {member.name for member in changed if not member.template_is_wanted}
+
+    def is_lost(name: str, store: Store) -> bool:
+        return store.dies_with != "claims" or store.pod in unknown or store in hidden.get(name, ())
+
+    return _select(situation, lambda name, store: store.pod in pods and is_lost(name, store))
 
 
 def lost_in_restart(
@@ -80,6 +92,8 @@ def lost_in_restart(
     def is_lost(name: str, store: Store) -> bool:
         if (member := by_name.get(store.pod)) is None:
             return False
+        if not given_up and _awaits_quorum_elsewhere(situation, name, store):
+            return False
         if warm and store.dies_with == "pod":
             return member.target is None or all(n.name != name for n in member.target.namespaces)
         replaced = [v for v, claim in member.claims.items() if claim.metadata.name in given_up]
@@ -98,14 +112,19 @@ def lost_in_restart(
     return _select(situation, is_lost)
 
 
+def _awaits_quorum_elsewhere(situation: Situation, name: str, store: Store) -> bool:
+    """Whether it was handed over to servers that form no cluster until its pod is back."""
+    copied = situation.ledger.factors[name] > 1 and all_await_quorum(situation)
+    return copied and name in handed_over(situation, store.pod)
+
+
 def _select(situation: Situation, chosen: Callable[[str, Store], bool]) -> Stores:
     """Choose among the stores that a server runs on, and those that one has run on."""
     found = {}
     for name in situation.ledger.factors:
-        held = situation.ledger.custody.get(name)
-        stores = {
-            s for s in situation.in_use(name) | (held.stores if held else set()) if chosen(name, s)
-        }
+        held = situation.ledger.custody.get(name, Custody())
+        known = held.stores | situation.in_use(name) | situation.halted(name)
+        stores = {store for store in known if chosen(name, store)}
         in_use = stores & situation.in_use(name)
         if left := in_use | {s for s in stores - in_use if exists(situation.picture, s)}:
             found[name] = frozenset(left)

@@ -1,12 +1,14 @@
 """What drains and node autoscalers may do. It follows the state of the data."""
 
+from controller.database.config.tree import factors_of
 from controller.plan.safety.batches import most_down, quorum_without
 from controller.plan.safety.capacity import overflow_without
-from controller.plan.safety.effects import lost_in_restart
+from controller.plan.safety.effects import lost_in_eviction, lost_in_restart
 from controller.plan.safety.losses import left_in_pod
 from controller.plan.safety.settlement import settled
 from controller.plan.state.local_volumes import local_claims
-from controller.plan.state.members import Member
+from controller.plan.state.locate import next_store
+from controller.plan.state.members import Member, template_settings
 from controller.plan.state.situation import Situation, names
 from controller.plan.steps import Allowance, Wait
 
@@ -21,8 +23,9 @@ def allowance(situation: Situation, *, changing: bool, adding: int = 0) -> Allow
     stays_sole = bool(sole) and min(situation.ledger.factors.get(sole, 1), cluster.size) < 2
 
     def none(reason: str, message: str, *, lacks_copies: bool = False) -> Allowance:
-        # High enough to cover the pods that we are `adding`, and any that is created meanwhile.
-        minimum = max(len(members) + adding, cluster.size)
+        # High enough to cover the pods that we are `adding`, and any that is created or woken.
+        asleep = (max(s.replicas, s.hibernated_replicas) for s in situation.picture.sets.values())
+        minimum = max(len(members) + adding, cluster.size, sum(asleep))
         # An unready pod may be evicted while the budget's status, which lags, counts enough healthy
         # ones. So an only copy that restarts in its pod needs a count that is never reached.
         minimum += stays_sole
@@ -81,16 +84,21 @@ def _sole_volatile_copy(situation: Situation) -> str:
 
     An empty one counts too, as no last look comes between its first write and an eviction.
     """
-    single = [name for name in situation.served if situation.copies(name) < 2]
-    if not single:
+    running = situation.running
+    for member in (member for member in running if not member.on_template):
+        # The first pod to return with a new namespace would have its only copy.
+        for name in factors_of(template_settings(situation.picture, member.set_name)):
+            kept = member.template_is_wanted and next_store(member, name)
+            if name not in situation.served and not kept:
+                return name
+    if not (single := [name for name in situation.served if situation.copies(name) < 2]):
         return ""
     # A node that may be rotated takes its disks along.
-    local = (local_claims(member) for member in situation.running if _may_rotate(member))
+    local = (local_claims(member) for member in running if _may_rotate(member))
     given_up = {claim.metadata.name for claims in local for claim in claims.values()}
-    lost = lost_in_restart(situation, situation.running, given_up)
-    return next(
-        (name for name in single if lost.get(name, frozenset()) & situation.in_use(name)), ""
-    )
+    lost = lost_in_eviction(situation, running), lost_in_restart(situation, running, given_up)
+    at_stake = (n for n in single for each in lost if situation.in_use(n) & each.get(n, set()))
+    return next(at_stake, "")
 
 
 def _may_rotate(member: Member) -> bool:
@@ -100,11 +108,10 @@ def _may_rotate(member: Member) -> bool:
 def free_to_go(situation: Situation, member: Member) -> bool:
     """Whether it may be evicted whatever the budget says, as it neither serves nor has a last copy.
 
-    Its server may yet start and take writes while no operator runs. So if those would go with the
-    pod, it is let go only once a drain is waiting for it.
+    Its server may yet start and serve while no operator runs, so it is let go only once a drain
+    is waiting for it.
     """
-    stores = situation.stores_of(member).values()
-    if member.node and not member.node.draining and any(s.dies_with != "claims" for s in stores):
+    if member.node and not member.node.draining:
         return False
     if member.stuck:
         return not left_in_pod(situation, member)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from controller.plan.ledger.stores import Cohort, Custody, Store, Stores
 from controller.plan.safety.batches import all_await_quorum, copies_are_on_other_racks
-from controller.plan.safety.effects import lost_with_pods, stores_on
+from controller.plan.safety.effects import lost_in_eviction, stores_on
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation
 
@@ -100,7 +100,7 @@ def is_spare(situation: Situation, pod: str) -> bool:
 
 def left_in_pod(situation: Situation, member: Member) -> Sequence[str]:
     """Name the namespaces whose last copy would go with this pod."""
-    return sorted(last_copies(situation, lost_with_pods(situation, [member])))
+    return sorted(last_copies(situation, lost_in_eviction(situation, [member])))
 
 
 def _may_be_alone(situation: Situation, name: str, store: Store) -> bool:

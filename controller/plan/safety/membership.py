@@ -20,12 +20,21 @@ def is_member(situation: Situation, member: Member, *, pod_stays: bool = False) 
     """
     if not member.running or is_cut_off(situation, member):
         return False
-    if pod_stays and _is_jammed_without_users(situation, member):
+    if _is_locked_out(situation, member) or (
+        pod_stays and _is_jammed_without_users(situation, member)
+    ):
         return False
     if member.facts is None or member.joined:
         return True
     stores, kept = situation.stores_of(member), ("claims", "pod") if pod_stays else ("claims",)
     return any(n.objects and stores[n.name].dies_with not in kept for n in member.namespaces)
+
+
+def _is_locked_out(situation: Situation, member: Member) -> bool:
+    """Whether it has no roster, and no server has or is to get a user who may set one."""
+    if situation.cluster.access_control or not any(n.lacks_roster for n in member.namespaces):
+        return False
+    return all(m.facts and m.facts.lacks_users and not m.departing for m in situation.members)
 
 
 def _is_jammed_without_users(situation: Situation, member: Member) -> bool:
@@ -114,9 +123,16 @@ def cut_off_by_edit(situation: Situation) -> Sequence[Member]:
     if any(_is_returning(situation, member) for member in situation.members):
         return ()
     wanted = {target.pod_hash for target in situation.targets.values()}
-    for key in sorted({m.facts.cluster_key for m in voters if m.facts}):
-        rest = [m for m in voters if m.facts and m.facts.cluster_key == key]
-        apart = [m for m in voters if not (m.facts and m.facts.cluster_key == key)]
+    # Servers that are in no cluster all report the same key, so only their specs tell the sides.
+    by_key = any(member.joined for member in voters)
+    side = {
+        m.name: (m.facts.cluster_key,) if by_key else _spec_of(m.pod)
+        for m in voters
+        if m.facts and m.pod
+    }
+    for key in sorted(set(side.values())):
+        rest = [member for member in voters if side.get(member.name) == key]
+        apart = [member for member in voters if side.get(member.name) != key]
         older, newer = ([m.pod for m in group if m.pod] for group in (rest, apart))
         if not apart or any(m.current for m in apart):
             continue
@@ -161,19 +177,27 @@ def _never_met(newer: Sequence[Member], older: Sequence[Member]) -> bool:
 
 
 def _needs_the_others(rest: Sequence[Member]) -> bool:
-    """Whether these form a cluster that strong consistency keeps from settling."""
+    """Whether these form a cluster that cannot settle by itself.
+
+    Strong consistency may keep it from that, or a fill delay that no user is there to lift.
+    """
+    found = [facts for member in rest for facts in member.namespaces]
+    delayed = all(m.facts and m.facts.lacks_users and m.facts.migrate_fill_delay for m in rest)
+    stalled = delayed and not any(facts.lead_migrations for facts in found)
     together = all(m.facts and m.facts.cluster_size == len(rest) for m in rest)
-    return together and any(n.unavailable_partitions for m in rest for n in m.namespaces)
+    return together and (stalled or any(facts.unavailable_partitions for facts in found))
 
 
 def _left_below_quorum(
     situation: Situation, rest: Sequence[Member], apart: Sequence[Member]
 ) -> bool:
-    """Whether `min-cluster-size` keeps these outside, while pods made after them form a cluster.
+    """Whether `min-cluster-size` keeps these outside, for want of pods made after them.
 
     A pod that a roll has just replaced is outside for a moment too, but it is the newest.
     """
-    outside = all(map(situation.stays_out, rest)) and all(member.joined for member in apart)
+    outside = all(map(situation.stays_out, rest)) and all(
+        m.joined or situation.stays_out(m) for m in apart
+    )
     too_few = len(rest) < min_cluster_size_of(rest[0].next_settings) <= len(situation.voters)
     first = min(member.pod.created for member in rest if member.pod)
     return outside and too_few and all(m.pod and m.pod.created > first for m in apart)

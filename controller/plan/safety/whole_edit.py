@@ -19,6 +19,7 @@ from controller.plan.state.claim_notes import (
     configured_contents,
     live_contents,
     may_have_data,
+    recorded_file_size,
     recorded_store,
 )
 from controller.plan.state.locate import next_store
@@ -139,14 +140,18 @@ def _losses_on_kept_claims(situation: Situation) -> Iterator[Objection]:
 
 
 def _overwritten(place: Member, target: Target) -> Iterator[Objection]:
-    """Object where a file or device would be wiped for another namespace, even in a new cluster."""
+    """Object where a file or device would be cut short, or wiped for another namespace."""
+    sizes = {namespace.name: namespace.file_size for namespace in target.namespaces}
     for volume, wanted in configured_contents(target.settings, target.rack.storage).items():
         if (claim := place.claims.get(volume)) is None:
             continue
         for key, content in live_contents(claim).items():
-            if key in wanted and content.namespace != wanted[key].namespace:
-                said = words.wiped_for_another(claim, content.namespace, wanted[key].namespace)
-                yield Objection(*said, stakes=frozenset([f"{content.namespace}/{place.name}"]))
+            name, stakes = content.namespace, frozenset([f"{content.namespace}/{place.name}"])
+            if key in wanted and name != wanted[key].namespace:
+                said = words.wiped_for_another(claim, name, wanted[key].namespace)
+                yield Objection(*said, stakes=stakes)
+            elif key in wanted and sizes[name] < (size := recorded_file_size(claim, name)):
+                yield Objection(*words.cut_short(claim, name, size), stakes=stakes)
 
 
 def _unread(situation: Situation, place: Member) -> Iterator[Objection]:

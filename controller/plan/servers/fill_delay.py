@@ -7,7 +7,6 @@ copies. Where the user has set none, the operator sets its own for the length of
 from collections.abc import Iterator, Sequence
 
 from controller.database.config.tree import fill_delay_of, section_of
-from controller.observed.pods import Pod
 from controller.plan.servers.quiescing import may_quiesce
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation
@@ -67,7 +66,9 @@ def _is_on_its_way(situation: Situation, member: Member) -> bool:
         last = situation.ledger.restarts.get(member.name)
         return last is not None and now - last.at < _GRACE_SECONDS
     # A new server may be a cluster of its own before it joins the real one.
-    apart = not situation.formed and all(map(situation.just_started, _cluster_of(situation, member)))
+    apart = not situation.formed and all(
+        map(situation.just_started, _cluster_of(situation, member))
+    )
     return member.departing or not (member.joined or situation.stays_out(member)) or apart
 
 

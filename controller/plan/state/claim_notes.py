@@ -18,6 +18,7 @@ ADOPTED = "acko.io/adopted"  # someone else made the claim
 CONTENTS = "acko.io/contents"
 UNLISTED = "acko.io/contents-unlisted"  # a server has run on it, and may have left any data
 PLACES = "acko.io/places"  # where on it each namespace is, if a cold start reads that
+FILE_SIZES = "acko.io/file-sizes"  # by namespace, the `filesize` of the last server on it
 HANDOVER = "acko.io/handover"
 VERSION = "acko.io/server-version"  # of the last server that was seen to run on it
 _SELECTED_NODE = "volume.kubernetes.io/selected-node"  # the scheduler's own note
@@ -88,6 +89,18 @@ def recorded_store(claim: Claim, pod: str, name: str) -> Store | None:
     return Store(pod, "claims", (short_uid(claim),) * len(places), places) if places else None
 
 
+def recorded_file_size(claim: Claim, name: str) -> int:
+    try:
+        return _decode_sizes(claim.metadata.annotations.get(FILE_SIZES, "")).get(name, 0)
+    except (msgspec.DecodeError, RecursionError):
+        return 0
+
+
+def encode_file_sizes(settings: Config) -> str | None:
+    sizes = {n.name: n.file_size for n in namespaces_of(settings) if n.files}
+    return msgspec.json.encode(sizes, order="sorted").decode() if sizes else None
+
+
 def encode_places(claim: Claim, stores: Mapping[str, Store]) -> str:
     """Write down the parts of a pod's stores that are on this claim, by namespace."""
     found: dict[str, list[str]] = {}
@@ -99,6 +112,7 @@ def encode_places(claim: Claim, stores: Mapping[str, Store]) -> str:
 
 
 _decode_places = msgspec.json.Decoder(dict[str, tuple[str, ...]]).decode
+_decode_sizes = msgspec.json.Decoder(dict[str, int]).decode
 _decode_contents = msgspec.json.Decoder(dict[str, Content]).decode
 
 

@@ -41,7 +41,10 @@ def _present_store(picture: Picture, member: Member, namespace: Namespace) -> St
     if on_claims and not namespace.cold_start_empty:
         return on_claims
     # Files in the pod outlive their server even with `cold-start-empty`, until the next one starts.
-    in_pod = bool(namespace.files or namespace.devices) and not on_claims
+    # Where nothing tells what its config was, it may have such files.
+    in_pod = (
+        bool(namespace.files or namespace.devices or not member.next_settings) and not on_claims
+    )
     dies_with: DiesWith = "pod" if in_pod or picture.cluster.edition.warm_restart else "process"
     return Store(member.name, dies_with, (short_uid(pod),), (str(pod.restarts),))
 

@@ -72,6 +72,20 @@ class Member(Struct, frozen=True, kw_only=True):
         return self.pod.metadata.annotations.fingerprint == self.target.fingerprint
 
     @property
+    def on_template(self) -> bool:
+        """Whether a pod that took its place now would have the spec and the config of this one."""
+        if self.pod is None or self.set is None:
+            return True
+        return self.pod.metadata.annotations.fingerprint == self.set.template.fingerprint
+
+    @property
+    def template_is_wanted(self) -> bool:
+        """Whether such a pod would have those that the manifest asks for."""
+        if self.set is None or self.target is None:
+            return False
+        return self.set.template.fingerprint == self.target.fingerprint
+
+    @property
     def secured(self) -> bool:
         """Whether its server asks for logins. What that says counts, as its config may be lost."""
         return self.facts.secured if self.facts else is_secured(self.next_settings)
@@ -128,6 +142,12 @@ def pod_name_of(cluster: Cluster, claim: Claim) -> str:
 
 def config_map_of(picture: Picture, set_name: str) -> ConfigMap | None:
     return picture.config_maps.get(picture.cluster.dialect.config_map_name.format(set=set_name))
+
+
+def template_settings(picture: Picture, set_name: str) -> Config:
+    """Return what a new pod of this StatefulSet would start from, as far as that is known."""
+    live, config_map = picture.sets.get(set_name), config_map_of(picture, set_name)
+    return config_map.settings.get(live.template.config_hash, {}) if live and config_map else {}
 
 
 def rack_id_of(cluster: Cluster, stateful_set: StatefulSet) -> int:

@@ -20,6 +20,7 @@ from controller.observed.pods import Pod
 from controller.plan.ledger.entries import Ledger
 from controller.plan.state.targets import TargetMemo
 from controller.plan.steps import Wait
+from controller.resources.contract import VERDICT_SECONDS
 
 
 class Policy(Struct, frozen=True, kw_only=True):
@@ -31,6 +32,8 @@ class Policy(Struct, frozen=True, kw_only=True):
     resize_grace: float = 30
     # How long each attempt to free a jammed cluster gets.
     jam_grace: float = 4
+    # How long a new pod waits to learn whether to start empty, before it keeps its disks.
+    verdict_timeout: float = VERDICT_SECONDS
 
 
 class RunningBackup(Struct, frozen=True):
@@ -49,6 +52,7 @@ class Picture(Struct, frozen=True, kw_only=True, dict=True):
     loss_named: bool = False  # this generation's status offers the annotation that accepts a loss
     # The ledger is an earlier operator's, so anything may have happened since.
     resumed: bool = False
+    recorded_at: float = 0  # when status was last written, if that is known
     hpa_aimed: bool = False  # an HPA writes the size, whether or not it was handed over
     backup: RunningBackup | None = None
 

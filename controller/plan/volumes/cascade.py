@@ -43,19 +43,10 @@ def _asked(situation: Situation, claim: Claim, pod: str) -> bool | None:
 
 
 def _follows_siblings(situation: Situation, claim: Claim, pod: str) -> bool:
-    """Whether it is new, and its rack's other claims show that `cascadeDelete` is in force.
-
-    For a rack that has left, those of any rack do.
-    """
-    if not _is_unused(claim):
-        return False
-    name, claims = claim.metadata.name, situation.picture.claims
-    if split_pod_name(pod)[0] in situation.targets:
-        siblings = [c for n, c in claims.items() if n.rpartition("-")[0] == name.rpartition("-")[0]]
-    else:
-        volume = name.removesuffix(pod)
-        siblings = [c for n, c in claims.items() if n == volume + pod_name_of(situation.cluster, c)]
-    return any(is_owned(situation, sibling) for sibling in siblings)
+    """Whether it is new, and the volume's other claims show that `cascadeDelete` is in force."""
+    volume, claims = claim.metadata.name.removesuffix(pod), situation.picture.claims.items()
+    siblings = (c for name, c in claims if name == volume + pod_name_of(situation.cluster, c))
+    return _is_unused(claim) and any(is_owned(situation, sibling) for sibling in siblings)
 
 
 def _is_unused(claim: Claim) -> bool:

@@ -12,6 +12,7 @@ from controller.plan.safety.losses import is_spare
 from controller.plan.state.claim_notes import (
     CONTENTS,
     DRAINED,
+    FILE_SIZES,
     HANDOVER,
     NODE,
     PLACES,
@@ -21,6 +22,7 @@ from controller.plan.state.claim_notes import (
     Content,
     configured_contents,
     encode_contents,
+    encode_file_sizes,
     encode_places,
     recorded_contents,
 )
@@ -68,6 +70,7 @@ def note_claims(
             }
             notes[CONTENTS] = encode_contents({**before, **in_use.get(name, {})})
             notes[PLACES] = encode_places(claim, situation.stores_of(member))
+            notes[FILE_SIZES] = encode_file_sizes(member.next_settings) if name in in_use else None
             notes[UNLISTED] = None
             notes[VERSION] = version_text(member.version) or None
         elif not recorded_contents(claim) and name in _volumes_written(member):
@@ -131,7 +134,7 @@ def abandoned_claims(situation: Situation) -> Iterator[tuple[str, Claim]]:
         if name in in_place or claim.terminating:
             continue
         pod = pod_name_of(situation.cluster, claim)
-        used = situation.has_used(claim)
+        used = situation.has_used(claim) or (pod in situation.has_served and not claim.state)
         unwanted = is_owned(situation, claim) and pod not in situation.wanted_pods
         if pod not in situation.picture.pods and (used or unwanted or handed_over(situation, pod)):
             yield pod, claim

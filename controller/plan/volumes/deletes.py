@@ -16,7 +16,12 @@ from controller.plan.state.claim_notes import (
 )
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation
-from controller.plan.volumes.revivals import has_reloaded, namespaces_on_disks, revivals_by
+from controller.plan.volumes.revivals import (
+    has_reloaded,
+    namespaces_on_disks,
+    revivals_by,
+    reviving_namespaces,
+)
 from controller.resources.contract import ASK
 
 _RENEWAL_SECONDS = 60
@@ -33,7 +38,7 @@ def track_deletes(situation: Situation, ledger: Ledger) -> Ledger:
     watched = [m for m in on_disks if _may_have_read(situation, m) or m.run in known]
     unanswered = {m.name for m in on_disks} - {m.name for m in watched}
     vacant = [m for m in situation.members if not m.running or m.name in unanswered]
-    ended = _ended_unseen(situation, before)
+    ended = _ended_unseen(situation, before) or _had_time_for_another(situation)
     watch = _watch_of(watched, before)
     if not ended:
         none_in = tuple(_undeleted(situation, before, ledger.factors))
@@ -41,13 +46,15 @@ def track_deletes(situation: Situation, ledger: Ledger) -> Ledger:
 
     revivals = {name: last for name, last in ledger.revivals.items() if name in ledger.factors}
     ledger_lost = bool(situation.picture.sets) and not situation.ledger.factors
-    if ended or before.vacancies or (ledger_lost and vacant):
+    # With no ledger, only an open budget shows that no pod was on its way at the last look.
+    unsure = ledger_lost and situation.budget_shut and not any(m.inherited for m in on_disks)
+    if ended or before.vacancies or unsure or (ledger_lost and vacant):
         vacancies = tuple(short_uid(m.pod) if m.pod else m.name for m in vacant)
         watch = structs.replace(watch, vacancies=vacancies)
         idle = vacancies == before.vacancies and all(
             m.pod and not m.pod.has_started for m in vacant
         )
-        if situation.picture.resumed and (ended or not idle):
+        if situation.picture.resumed and (ended or unsure or not idle):
             revivals |= _unwatched_revivals(situation, revivals)
     for member in (member for member in watched if member.run not in known):
         revivals |= revivals_by(situation, member, watch.none_in)
@@ -75,8 +82,8 @@ def _unwatched_revivals(situation: Situation, told: Mapping[str, Revival]) -> di
     possible = Revival(at=int(situation.picture.now), cause="unwatched")
     recent = possible.at - _RENEWAL_SECONDS
     warned = {name for name, last in told.items() if last.cause == "unwatched" and last.at > recent}
-    reviving = (namespace.name for namespace in situation.wanted_on_disks if namespace.revives)
-    return {name: possible for name in reviving if name not in warned}
+    wanted = (namespace.name for namespace in situation.wanted_on_disks if namespace.revives)
+    return dict.fromkeys(sorted(reviving_namespaces(situation).union(wanted) - warned), possible)
 
 
 def about_to_stop(situation: Situation, ledger: Ledger, pods: Collection[str]) -> Ledger:
@@ -117,6 +124,16 @@ def _ended_unseen(situation: Situation, before: DeleteWatch) -> bool:
     return not accounted_for.issuperset(before.runs) or any(
         _had_predecessor(situation, member) for member in situation.members
     )
+
+
+def _had_time_for_another(situation: Situation) -> bool:
+    """Whether a pod came so long after the last operator's last word that another may have run."""
+    picture = situation.picture
+    if not (picture.resumed and picture.recorded_at and situation.ledger.deletes):
+        return False
+    places = (m for m in situation.members if m.pod or m.name not in situation.ledger.absent)
+    came = (member.pod.created if member.pod else picture.now for member in places)
+    return any(at > picture.recorded_at + picture.policy.verdict_timeout for at in came)
 
 
 def _had_predecessor(situation: Situation, member: Member) -> bool:

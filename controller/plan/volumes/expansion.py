@@ -33,12 +33,12 @@ def expansion_chores(situation: Situation, member: Member) -> Iterator[Chore]:
             yield PatchClaim(claim=ref_of(claim), annotations={RESIZE_REFUSED: None})
         state, pod = annotations.get(RESIZE), member.pod
         if state == REQUESTED and not _too_small(claim, wanted):
-            # A request that is still unmet was reverted, and there is no new room to see.
-            grown = claim.status.capacity.size >= claim.spec.resources.requests.size
             instance = pod.instance if pod and pod.running else "none"
             seen = f"{instance} {math.ceil(situation.picture.now)}"
-            note = seen if grown and _is_device(member, claim) else None
-            yield PatchClaim(claim=ref_of(claim), annotations={RESIZE: note})
+            if not _is_device(member, claim):
+                yield PatchClaim(claim=ref_of(claim), annotations={RESIZE: None})
+            elif not _is_unmet(claim):  # one that was reverted may yet be met, and wanted again
+                yield PatchClaim(claim=ref_of(claim), annotations={RESIZE: seen})
         elif state not in (None, REQUESTED) and pod and pod.running:
             if not _predates(pod, claim):
                 yield PatchClaim(claim=ref_of(claim), annotations={RESIZE: None})
@@ -58,6 +58,9 @@ def resize_needs_restart(situation: Situation, member: Member) -> bool:
     if pod is None:
         return False
     if pod.running and any(_predates(pod, claim) for claim in member.claims.values()):
+        return True
+    # A deleted claim cannot grow, and only the pod's successor gets another.
+    if pod.running and any(_too_small(*pair) for pair in _wanted_claims(member, deleted=True)):
         return True
     # Growth that was reverted can wait for some other restart.
     pending = (_awaits_kubelet(c) for c, wanted in _wanted_claims(member) if _too_small(c, wanted))
@@ -83,7 +86,8 @@ def expansion_wait(situation: Situation, *, storage_only: bool = False) -> Wait 
         small = claim.spec.resources.requests.size < wanted.size_bytes or _too_small(claim, wanted)
         if storage_only:
             small = small and not _awaits_kubelet(claim)
-        if small or (not storage_only and RESIZE in claim.metadata.annotations):
+        unseen = RESIZE in claim.metadata.annotations and not _is_unmet(claim)
+        if small or (unseen and not storage_only):
             return Wait(
                 reason="ExpandingVolumes",
                 message=f"Waiting for the claim {claim.metadata.name} to grow to {wanted.size}. "
@@ -94,12 +98,17 @@ def expansion_wait(situation: Situation, *, storage_only: bool = False) -> Wait 
     return None
 
 
-def _wanted_claims(member: Member) -> Iterator[tuple[Claim, ClaimSpec]]:
+def _wanted_claims(member: Member, *, deleted: bool = False) -> Iterator[tuple[Claim, ClaimSpec]]:
     if member.target is None or member.surplus:
         return
     for volume in member.target.rack.storage.volumes:
         claim = member.claims.get(volume.name)
-        if volume.claim and claim and claim.status.phase == "Bound" and not claim.terminating:
+        if (
+            volume.claim
+            and claim
+            and claim.status.phase == "Bound"
+            and claim.terminating == deleted
+        ):
             yield claim, volume.claim
 
 
@@ -119,6 +128,10 @@ def _is_device(member: Member, claim: Claim) -> bool:
 
 def _too_small(claim: Claim, wanted: ClaimSpec) -> bool:
     return claim.status.capacity.size < wanted.size_bytes
+
+
+def _is_unmet(claim: Claim) -> bool:
+    return claim.status.capacity.size < claim.spec.resources.requests.size
 
 
 def _awaits_kubelet(claim: Claim) -> Condition | None:

@@ -19,6 +19,13 @@ from controller.plan.volumes.refill import emptying_orders
 from controller.resources.contract import ASK
 
 
+def reviving_namespaces(situation: Situation) -> set[str]:
+    """Name those whose old disks a server would read, on any config that a pod may have had."""
+    maps = situation.picture.config_maps.values()
+    configs = (config for each in maps for config in each.settings.values())
+    return {n.name for config in configs for n in namespaces_of(config) if n.revives}
+
+
 def revivals_by(
     situation: Situation, member: Member, spared: Collection[str]
 ) -> Mapping[str, Revival]:
@@ -55,7 +62,9 @@ def _has_read_old_disks(situation: Situation, member: Member, name: str) -> bool
     # A server with `cold-start-empty` fills its claims too, though its store dies with it.
     contents = (c for claim in member.claims.values() for c in recorded_contents(claim).values())
     filled = any(content.namespace == name for content in contents)
-    return any(s.goes_on_in(present) or (filled and s.dies_with != "claims") for s in earlier)
+    # And files that have moved on their claims may have moved back to old ones.
+    left = (s.dies_with != "claims" or set(s.carriers) & set(present.carriers) for s in earlier)
+    return any(store.goes_on_in(present) for store in earlier) or (filled and any(left))
 
 
 def has_reloaded(situation: Situation, member: Member, name: str) -> bool:

@@ -17,6 +17,7 @@ from controller.database.config.tree import (
 )
 from controller.database.users.accounts import CERTIFICATE_USERS_SINCE
 from controller.model.annotations import ALLOW_DATA_LOSS
+from controller.model.clock import seconds_of
 from controller.model.cluster import Cluster
 from controller.model.dialect import KIND
 from controller.model.image import version_of
@@ -74,6 +75,7 @@ def observe(
         memory.synced_access = ""  # it is stored by now
     if memory.synced_access:
         ledger = structs.replace(ledger, access=memory.synced_access)
+    memory.look_at(owned.objects[kinds.PODS].values())
     claims = owned.objects[kinds.CLAIMS]
     cluster = as_taken_over(
         cluster, owned.objects[kinds.STATEFUL_SETS], owned.objects[kinds.CONFIG_MAPS]
@@ -85,6 +87,7 @@ def observe(
         accepted_size=status.get("acceptedSize", 0),
         loss_named=status.get("observedGeneration") == cluster.generation and _names_a_loss(status),
         resumed=not memory.has_recorded,
+        recorded_at=_recorded_at(status),
         sets=owned.objects[kinds.STATEFUL_SETS],
         pods=owned.objects[kinds.PODS],
         claims=claims,
@@ -112,6 +115,13 @@ def observe(
             and not doubtful_images(picture) <= memory.checked_images,
         )
     return with_replies(picture, memory)
+
+
+def _recorded_at(status: Mapping[str, Any]) -> float:
+    try:
+        return seconds_of(status.get("lastReconcileTime", ""))
+    except ValueError:
+        return 0
 
 
 def _names_a_loss(status: Mapping[str, Any]) -> bool:

@@ -47,6 +47,6 @@ def test_a_factor_that_no_node_has_yet_waits_for_a_rack_that_is_retired_meanwhil
 
 
 def test_a_jam_is_freed_though_a_quiesce_cannot_be_undone_until_then(monkeypatch):
-    monkeypatch.setattr(replication, "_fixed_by_retired_racks", lambda _: {})
+    monkeypatch.setattr(replication, "_fixed_factors", lambda _: {})
     site = site_after(SCRIPT)
     assert (site.trace.violation, site.trace.counts["event ClusterUnjammed"]) == (None, 1)

@@ -198,7 +198,7 @@ RULES = {
         Script(Intent(enterprise=True, size=4), [*TWO_CRASH, (3, NEW_IMAGE)]),
     ),
     "the budget protects such a pod": Rule(
-        {effects.lost_with_pods: always({})},
+        {effects.lost_in_eviction: always({})},
         Script(Intent(enterprise=True, size=4), [*TWO_CRASH, (3, Drain(2, 2)), (0, Drain(3, 2))]),
     ),
     "it stops protecting one only on a live read": Rule(

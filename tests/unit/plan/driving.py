@@ -32,8 +32,8 @@ def cluster(uid="first", **fields):
     return replace(lowered(manifest(**fields)), uid=uid)
 
 
-def on_files(name="test", factor=2, cascade=False, storage=None, **fields):
-    stored = namespace(name, factor, files=["/opt/aerospike/test.dat"], filesize=2**30)
+def on_files(name="test", factor=2, cascade=False, storage=None, filesize=2**30, **fields):
+    stored = namespace(name, factor, files=["/opt/aerospike/test.dat"], filesize=filesize)
     data = claim(storageClass="local", volume={"cascadeDelete": cascade})
     return cluster(aerospikeConfig=config(stored), storage=volumes(data, **storage or {}), **fields)
 

@@ -4,11 +4,13 @@ import pytest
 from msgspec.structs import replace
 
 from controller.plan import steps
+from controller.plan.servers.fill_delay import fill_delays
+from controller.plan.state.situation import Situation
 from tests.unit.api.builders import lowered
 from tests.unit.manifest import Manifest, racks
 from tests.unit.plan.driving import drive, running
 from tests.unit.plan.faults import NEW_PODS_CRASH, Fault, saying
-from tests.unit.plan.tables import Case, table
+from tests.unit.plan.tables import NOW, Case, table
 
 STRONG = {"enterprise": True, "strong": True, "storage": "file", "size": 2}
 ON_FILES = {"storage": "file", "size": 2}
@@ -120,3 +122,15 @@ def test_passwords_are_forbidden_only_once_every_pod_takes_certificates():
     run = drive(world, lowered(replace(first, spec=edit).manifest()))
     kinds = [type(act) for act in run.did(steps.Restart | steps.SyncAccess)]
     assert (kinds, run.reason) == ([steps.Restart, steps.Restart, steps.SyncAccess], "Done")
+
+
+@pytest.mark.parametrize(("answered_at", "lifted"), [(NOW - 5, False), (NOW - 60, True)])
+def test_a_fill_delay_holds_until_a_slow_server_has_had_its_time_to_join(answered_at, lifted):
+    wanted = lowered(Manifest(enterprise=True, storage="file", fill_delay=600).manifest())
+    picture = replace(running(wanted).picture(wanted), now=NOW)
+    delayed = {"stable_key": "", "migrate_fill_delay": 600}
+    picture = saying(**delayed, cluster_size=2, migrations=1).on_picture(picture)
+    picture = saying("db-0-2", cluster_key="own", cluster_size=1).on_picture(picture)
+    [slow] = Situation(picture).named(["db-0-2"])
+    picture = replace(picture, ledger=replace(picture.ledger, loaded={slow.run: answered_at}))
+    assert any(chore.seconds == 0 for chore in fill_delays(Situation(picture))) == lifted

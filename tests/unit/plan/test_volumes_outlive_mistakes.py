@@ -5,7 +5,7 @@ from controller.forecast.rollout import roll_out
 from controller.observed.objects import Claim, ClaimRequest, ClaimStatus, Meta
 from controller.plan import steps
 from controller.plan.planner import plan
-from controller.plan.state.claim_notes import ADOPTED
+from controller.plan.state.claim_notes import ADOPTED, NODE, USED_BY
 from tests.unit.api.builders import racks
 from tests.unit.plan.driving import (
     ALLOW_LOSS,
@@ -26,6 +26,31 @@ def test_a_new_cluster_with_a_mistyped_namespace_wipes_nothing_unless_allowed():
     assert (run.reason, run.acts) == ("DataLossHeld", [])
     allowed = drive(world, on_files("tset", uid="second", annotations=ALLOW_LOSS))
     assert len(allowed.did(steps.OrderCleaning)) == 3
+
+
+def test_a_new_cluster_with_smaller_files_cuts_none_short_unless_allowed():
+    world, smaller = only_claims_of(running(on_files())), {"uid": "second", "filesize": 2**29}
+    run = drive(world, on_files(**smaller))
+    assert (run.reason, run.acts) == ("DataLossHeld", [])
+    assert f"filesize to at least {2**30}" in run.last.outcome.message
+    assert roll_out(world, on_files(**smaller, annotations=ALLOW_LOSS)).wait is None
+    assert roll_out(world, on_files(**smaller)).wait is None
+
+
+def test_smaller_files_are_held_while_no_server_runs():
+    run = drive(
+        running(on_files()), on_files(filesize=2**29), pending=["db-0-0", "db-0-1", "db-0-2"]
+    )
+    assert (run.reason, run.did(steps.Restart)) == ("DataLossHeld", [])
+
+
+@pytest.mark.parametrize(("node", "reason"), [({NODE: "a"}, "DataLossHeld"), ({}, "Done")])
+def test_a_claim_that_no_server_was_seen_on_has_data_if_its_pod_had_a_node(node, reason):
+    world = only_claims_of(running(on_files()))
+    claim = world.kubernetes.claims["data-db-0-2"]
+    notes = replace(claim.metadata, annotations={USED_BY: "first", **node})
+    world.kubernetes.claims["data-db-0-2"] = replace(claim, metadata=notes)
+    assert drive(world, on_files(uid="second", size=2)).reason == reason
 
 
 REVISED = {"rackConfig": racks({"id": 0, "revision": "v2"})}

@@ -268,4 +268,40 @@ HISTORIES = {
         ),
         Outcome(way_out="OutsideMaintenanceWindow PartitionsUnavailable", loses=True),
     ),
+    "a held removal does not undo the quiesce of its pod's restart": (
+        Script(
+            Intent(
+                enterprise=True, strong=True, storage="file", storage_class="local", ignorable=1
+            ),
+            [
+                (0.1, KillNode(pod=0, seconds=0.5, returns=False)),
+                (1, Edit({"size": 2, "sprigs": 512})),
+            ],
+            migration_seconds=0.3,
+            reaction_seconds=0.3,
+            unhurried=True,
+        ),
+        Outcome(way_out="NoRoomHeld"),
+    ),
+    "pods are added in order though the roster needs more than there are": (
+        Script(
+            Intent(
+                enterprise=True,
+                strong=True,
+                factor=3,
+                storage="file",
+                storage_class="local",
+                gates=True,
+                parallel=False,
+            ),
+            [
+                (0.1, KillNode(pod=1, seconds=0.5, returns=False)),
+                (0.1, KillNode(pod=2, seconds=0.5, returns=False)),
+                (2, Edit({"racks": ((1, "v1"),)})),
+            ],
+            migration_seconds=0.3,
+            unhurried=True,
+        ),
+        Outcome(way_out="DataLossHeld"),
+    ),
 }

@@ -990,8 +990,53 @@ HISTORIES = {
             unhurried=True,
             deletes_after=3,
             resizes="quick",
-            seed=2104070,
+            seed=2104071,
         ),
         Outcome(way_out="DataLossHeld NodeJoining", loses=True),
+    ),
+    "hibernating again waits for the pods that are waking": (
+        Script(
+            Intent(enterprise=True, strong=True, size=4, quorum=2, storage="file"),
+            [
+                (0.1, Edit({"hibernated": True})),
+                (3, Edit({"hibernated": False, "segment": "apart"})),
+                (0.1, Edit({"hibernated": True})),
+            ],
+            migration_seconds=0.3,
+            last_pause=6,
+            unhurried=True,
+        ),
+        Outcome(),
+    ),
+    "a pod is repaired though no user can lift the fill delay of the rest": (
+        Script(
+            Intent(enterprise=True, fill_delay=600, secured=True, storage="file"),
+            [
+                (0.1, Edit({"segment": "apart"})),
+                (0.3, DeletePod(pod=2)),
+                (3, Revert()),
+                (1, KillServer(pod=0)),
+                (0.02, KillServer(pod=1)),
+            ],
+            migration_seconds=0.3,
+            last_pause=2,
+            unhurried=True,
+        ),
+        Outcome(),
+    ),
+    "a pod is repaired though both sides are below min-cluster-size": (
+        Script(
+            Intent(quorum=2, cache=True, storage="file", storage_class="local"),
+            [
+                (0.1, Edit({"segment": "apart"})),
+                (3, DeletePod(pod=1)),
+                (4, KillNode(pod=2, seconds=0.5, returns=False)),
+                (1, Edit({"size": 2})),
+            ],
+            migration_seconds=0.3,
+            last_pause=2,
+            unhurried=True,
+        ),
+        Outcome(way_out="DataLossHeld WaitingForCapacity", loses=True),
     ),
 }

@@ -919,7 +919,7 @@ HISTORIES = {
             resizes="infeasible",
             seed=862570,
         ),
-        Outcome(way_out="DataLossHeld"),
+        Outcome(),
     ),
     "status warns of a server that started just before it was given cold-start-empty": (
         Script(
@@ -1043,5 +1043,123 @@ HISTORIES = {
             seed=2104640,
         ),
         Outcome(),
+    ),
+    "a mount that is moved back onto its old file has its revival told": (
+        Script(
+            Intent(storage="file", refills=False),
+            [(0.1, Edit({"sub_path": "db"})), (3.9, Revert())],
+            migration_seconds=0.3,
+            unhurried=True,
+            deletes_after=0,
+        ),
+        Outcome(),
+    ),
+    "a restart that a stale cache hides has its revival told": (
+        Script(
+            Intent(storage="scratch"),
+            [
+                (1, StaleCache(kind="Pod", seconds=7)),
+                (0.1, KillServer(pod=0)),
+                (3.5, DeletePod(pod=0)),
+            ],
+            migration_seconds=0.3,
+            last_pause=2,
+            unhurried=True,
+            deletes_after=0,
+        ),
+        Outcome(),
+    ),
+    "a successor that came and went with no operator has its revival told": (
+        Script(
+            Intent(storage="file"),
+            [
+                (1, Edit({"image": "8.1.1.2"})),
+                (0.4, StopOperator(seconds=15)),
+                (10, LoseDisk(pod=2)),
+            ],
+            migration_seconds=0.3,
+            last_pause=2,
+            unhurried=True,
+            deletes_after=0,
+        ),
+        Outcome(),
+    ),
+    "a pod that starts as the status is lost has its revival told": (
+        Script(
+            Intent(storage="file"),
+            [
+                (1, DeletePod(pod=0)),
+                (0.48, StopOperator(seconds=14)),
+                (1, LoseStatus(part="progress")),
+            ],
+            migration_seconds=0.3,
+            last_pause=2,
+            unhurried=True,
+            deletes_after=0,
+        ),
+        Outcome(),
+    ),
+    "an unseen restart is told though cold-start-empty is now wanted": (
+        Script(
+            Intent(storage="scratch"),
+            [
+                (1, StopOperator(seconds=7)),
+                (0.1, KillServer(pod=0)),
+                (3.5, DeletePod(pod=0)),
+                (0.5, Edit({"cold_start_empty": True})),
+            ],
+            migration_seconds=0.3,
+            last_pause=2,
+            unhurried=True,
+            deletes_after=0,
+        ),
+        Outcome(),
+    ),
+    "a reboot in the middle of a warm restart has its revival told": (
+        Script(
+            Intent(enterprise=True, storage="file"),
+            [
+                (1, Edit({"operation": ("op0", "WarmRestart")})),
+                (5.15, KillNode(pod=2, seconds=0.5)),
+            ],
+            migration_seconds=0.3,
+            last_pause=2,
+            unhurried=True,
+            deletes_after=0,
+        ),
+        Outcome(),
+    ),
+    "a second node with cold-start-empty reboots in mid refill": (
+        Script(
+            Intent(
+                size=4,
+                cache_in_file=True,
+                cache_empty=True,
+                storage="block",
+                storage_class="local",
+                cold_start_empty=True,
+                cascade=True,
+                cleans=True,
+                restart_batch=4,
+                max_unavailable=3,
+                gates=True,
+                parallel=False,
+            ),
+            [
+                (0.04, Edit({"size": 2})),
+                (0.21, Edit({"cold_start_empty": False, "allow_loss": True})),
+                (1.49, Edit({"cpu": 2, "fd_max": 15004, "allow_loss": True})),
+                (0.69, AroundRefill(event=KillNode(pod=0, seconds=1.26), ordered=True)),
+            ],
+            migration_seconds=0.3,
+            reaction_seconds=0.1,
+            lingering_seconds=0.05,
+            last_pause=0.1,
+            unhurried=True,
+            deletes_after=0,
+            resizes="infeasible",
+            seed=30009781,
+        ),
+        Outcome(loses=True),
     ),
 }

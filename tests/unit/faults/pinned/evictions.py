@@ -426,4 +426,79 @@ HISTORIES = {
         ),
         Outcome(),
     ),
+    "a paused edit does not make an only copy safe to evict": (
+        Script(
+            Intent(factor=1, storage="file", cold_start_empty=True),
+            [(1, Edit({"cold_start_empty": False, "paused": True})), (1, EvictAll(seconds=2))],
+            migration_seconds=0.3,
+            last_pause=2,
+            unhurried=True,
+            deletes_after=0,
+        ),
+        Outcome(),
+    ),
+    "none is granted while the template has a namespace that no server has": (
+        Script(
+            Intent(window="30"),
+            [
+                (1, Edit({"cache": True})),
+                (1, StopOperator(seconds=14)),
+                (0.1, Drain(pod=0, seconds=0.5)),
+                (3.9, Drain(pod=0, seconds=1)),
+            ],
+            migration_seconds=0.3,
+            last_pause=2,
+            unhurried=True,
+            deletes_after=0,
+        ),
+        Outcome(way_out="OutsideMaintenanceWindow"),
+    ),
+    "the budget covers the pods that wake, though the size is lower": (
+        Script(
+            Intent(size=4, storage="file", refills=False),
+            [
+                (1, Edit({"hibernated": True})),
+                (3, Crash(writes=3, downtime=7.9)),
+                (0.1, Edit({"hibernated": False, "size": 2})),
+                (3.9, EvictAll(seconds=2)),
+            ],
+            migration_seconds=0.3,
+            last_pause=2,
+            unhurried=True,
+            deletes_after=0,
+        ),
+        Outcome(),
+    ),
+    "a crashed pod stays in the budget, as it may recover unseen": (
+        Script(
+            Intent(storage="file"),
+            [
+                (1, CrashLoop(pod=0, seconds=1.5)),
+                (1, StopOperator(seconds=14)),
+                (5, CrashLoop(pod=1, seconds=4)),
+                (0.9, EvictAll(seconds=2)),
+            ],
+            migration_seconds=2.5,
+            last_pause=2,
+            unhurried=True,
+            deletes_after=0,
+        ),
+        Outcome(),
+    ),
+    "a crashed pod is kept from a template that would hide its last copies": (
+        Script(
+            Intent(storage="file", window="30"),
+            [
+                (1, Edit({"sub_path": "db"})),
+                (1, CrashLoop(pod=0, seconds=6)),
+                (0.05, CrashLoop(pod=1, seconds=6)),
+                (1, EvictAll(seconds=2)),
+            ],
+            migration_seconds=0.3,
+            last_pause=2,
+            unhurried=True,
+            deletes_after=0,
+        ),
+        Outcome(way_out="OutsideMaintenanceWindow"),
+    ),
 }

@@ -12,6 +12,7 @@ from tests.soak.events import (
     LoseStatus,
     Refuse,
     Revert,
+    StopOperator,
 )
 from tests.soak.intent import Intent
 from tests.soak.script import Script
@@ -190,6 +191,20 @@ HISTORIES = {
             deletes_after=0,
             resizes="slow",
             seed=898843,
+        ),
+        Outcome(),
+    ),
+    "a sleeping cluster keeps its factor though the status is lost": (
+        Script(
+            Intent(enterprise=True, strong=True, storage="file"),
+            [
+                (0.1, Edit({"hibernated": True})),
+                (3, StopOperator(seconds=3)),
+                (0.5, Edit({"factor": 3})),
+                (0.5, LoseStatus(part="all")),
+            ],
+            migration_seconds=0.3,
+            unhurried=True,
         ),
         Outcome(),
     ),

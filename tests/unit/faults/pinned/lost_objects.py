@@ -477,7 +477,7 @@ HISTORIES = {
         ),
         Outcome(way_out="DataLossHeld"),
     ),
-    "a held move of the files is reverted, as a pod cannot return without its ConfigMap": (
+    "a move of the files goes ahead, as the pod that lacks its ConfigMap has handed over": (
         Script(
             Intent(
                 size=2,
@@ -506,7 +506,7 @@ HISTORIES = {
             resizes="infeasible",
             seed=862570,
         ),
-        Outcome(way_out="DataLossHeld"),
+        Outcome(),
     ),
     "a mount moves while the cluster sleeps, and the status and the config are lost": (
         Script(
@@ -603,5 +603,78 @@ HISTORIES = {
             seed=2102714,
         ),
         Outcome(way_out="DataLossHeld"),
+    ),
+    "a namespace that is dropped in a hibernation is held, though no pod can wake": (
+        Script(
+            Intent(cache=True, cache_in_file=True, storage="file"),
+            [
+                (0.1, Edit({"hibernated": True})),
+                (3, NoCapacity(seconds=4)),
+                (0.5, Edit({"hibernated": False, "cache": False})),
+            ],
+            migration_seconds=0.3,
+            unhurried=True,
+        ),
+        Outcome(way_out="DataLossHeld", loses=True),
+    ),
+    "a crashed pod's emptyDir is kept though its rack and config are gone": (
+        Script(
+            Intent(factor=1, racks=((1, ""), (2, "")), storage="scratch"),
+            [
+                (1, Edit({"racks": ((1, ""),)})),
+                (0.5, DeleteConfigMaps(retired_too=True)),
+                (1, KillServer(pod=2)),
+            ],
+            migration_seconds=0.3,
+            last_pause=2,
+            unhurried=True,
+            deletes_after=0,
+        ),
+        Outcome(way_out="DataLossHeld", loses=True),
+    ),
+    "a cluster made again does not drop a rack that has yet to be made": (
+        Script(
+            Intent(size=4, racks=((1, ""), (2, "")), storage="file"),
+            [
+                (1, DeleteCluster(seconds=2)),
+                (1, Crash(writes=5, downtime=3)),
+                (2, Edit({"racks": ((1, ""),)})),
+            ],
+            migration_seconds=0.3,
+            last_pause=2,
+            unhurried=True,
+            deletes_after=0,
+        ),
+        Outcome(way_out="ClaimRetained", loses=True),
+    ),
+    "a pod that is evicted while the ledger cannot be read keeps its disk": (
+        Script(
+            Intent(
+                enterprise=True,
+                rack_aware=True,
+                size=2,
+                quorum=2,
+                cache_empty=True,
+                secured=True,
+                storage="file",
+                storage_class="local",
+                cascade=True,
+                cleans=True,
+                restart_batch=2,
+                ignorable=1,
+                parallel=False,
+            ),
+            [(0.2, LoseStatus(part="garbled")), (0.15, Drain(pod=4, seconds=0.82))],
+            migration_seconds=0.3,
+            load_seconds=2,
+            lingering_seconds=1.5,
+            last_pause=2,
+            unhurried=True,
+            deletes_after=0,
+            final_roll=True,
+            resizes="infeasible",
+            seed=30011100,
+        ),
+        Outcome(way_out="LedgerUnreadable"),
     ),
 }

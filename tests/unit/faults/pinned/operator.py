@@ -541,4 +541,79 @@ HISTORIES = {
         ),
         Outcome(),
     ),
+    "pods that still stop for a hibernation do not pass for woken ones": (
+        Script(
+            Intent(storage="file"),
+            [
+                (0.1, StaleCache(kind="Pod", seconds=6)),
+                (0.1, Edit({"hibernated": True})),
+                (0.8, Edit({"hibernated": False, "cold_start_empty": True})),
+            ],
+            migration_seconds=0.3,
+            lingering_seconds=1.5,
+            unhurried=True,
+        ),
+        Outcome(),
+    ),
+    "a template whose answer is lost is reverted before the cluster hibernates": (
+        Script(
+            Intent(storage="file"),
+            [
+                (0.1, StaleCache(kind="StatefulSet", seconds=8)),
+                (0, FailWrites(seconds=1.5)),
+                (0.1, Edit({"sub_path": "db"})),
+                (1.5, Edit({"sub_path": "", "hibernated": True})),
+            ],
+            migration_seconds=0.3,
+            unhurried=True,
+            seed=1,
+        ),
+        Outcome(),
+    ),
+    "a live change that was cut short does not pass for undone": (
+        Script(
+            Intent(dynamic=True),
+            [
+                (0.1, Edit({"fd_max": 15001})),
+                (0, Crash(writes=11, downtime=0.1)),
+                (1.7, Freeze(pod=0, seconds=3)),
+                (3, Revert()),
+            ],
+            migration_seconds=0.3,
+            reaction_seconds=0.3,
+            unhurried=True,
+        ),
+        Outcome(),
+    ),
+    "a pod whose deleted claim cannot grow is replaced": (
+        Script(
+            Intent(storage="block", storage_class="local", rotates_local=True),
+            [
+                (0.1, Edit({"image": "8.1.1.2"})),
+                (0, Crash(writes=10, downtime=2)),
+                (1, Revert()),
+                (3, Edit({"volume_gib": 3})),
+            ],
+            migration_seconds=0.3,
+            unhurried=True,
+        ),
+        Outcome(),
+    ),
+    "a successor that served unseen keeps its emptyDir when it has crashed": (
+        Script(
+            Intent(storage="scratch"),
+            [
+                (1, StopOperator(seconds=7)),
+                (0.1, DeletePod(pod=0)),
+                (3.9, CrashLoop(pod=0, seconds=12)),
+                (0.05, DeletePod(pod=1)),
+                (0.5, Edit({"image": "8.1.1.2"})),
+            ],
+            migration_seconds=0.3,
+            last_pause=2,
+            unhurried=True,
+            deletes_after=0,
+        ),
+        Outcome(),
+    ),
 }

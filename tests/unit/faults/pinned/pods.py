@@ -5,12 +5,14 @@ from tests.soak.events import (
     AroundRefill,
     CrashLoop,
     Edit,
+    FailWrites,
     Freeze,
     KillNode,
     KillServer,
     LoseDisk,
     Revert,
     Split,
+    StaleCache,
     StopOperator,
 )
 from tests.soak.intent import UNSTARTABLE_FD_MAX, Intent
@@ -63,7 +65,7 @@ HISTORIES = {
             last_pause=1.6,
             seed=908872597,
         ),
-        Outcome(pods_deleted="db-1-0 db-1-1 db-1-2", claims_left="data-db-1-3"),
+        Outcome(pods_deleted="db-1-0 db-1-1 db-1-2 db-1-3", claims_left="data-db-1-3"),
     ),
     "a new image follows a failed warm restart, with the only copy in shared memory": (
         Script(
@@ -438,5 +440,68 @@ HISTORIES = {
             seed=886233,
         ),
         Outcome(way_out="DataLossHeld OutsideMaintenanceWindow"),
+    ),
+    "a device whose growth is reverted and wanted again gets its restart": (
+        Script(
+            Intent(storage="block"),
+            [
+                (0.1, StaleCache(kind="PersistentVolumeClaim", seconds=4)),
+                (0.1, Edit({"volume_gib": 3})),
+                (1, Revert()),
+                (1, Revert()),
+            ],
+            migration_seconds=0.3,
+            unhurried=True,
+        ),
+        Outcome(),
+    ),
+    "crashed pods with last copies are not given cold-start-empty in place": (
+        Script(
+            Intent(size=2, storage="scratch"),
+            [
+                (1, CrashLoop(pod=0, seconds=6)),
+                (0.05, CrashLoop(pod=1, seconds=6)),
+                (1, Edit({"cold_start_empty": True})),
+            ],
+            migration_seconds=0.3,
+            last_pause=2,
+            unhurried=True,
+            deletes_after=0,
+        ),
+        Outcome(),
+    ),
+    "a pod that handed over to a server below its quorum is repaired": (
+        Script(
+            Intent(
+                enterprise=True,
+                rack_aware=True,
+                fill_delay=600,
+                size=2,
+                factor=3,
+                quorum=2,
+                cache=True,
+                cache_factor=3,
+                cache_in_file=True,
+                storage="file",
+                storage_class="offline",
+                cascade=True,
+                cleans=True,
+                ignorable=1,
+                parallel=False,
+            ),
+            [
+                (0.21, Edit({"cold_start_empty": True})),
+                (0.85, AroundRefill(event=FailWrites(seconds=0.98), ordered=True)),
+                (2.01, Edit({"image": "8.1.1.1-missing"})),
+            ],
+            migration_seconds=2.5,
+            load_seconds=2,
+            lingering_seconds=1.5,
+            last_pause=2,
+            deletes_after=0,
+            resizes="slow",
+            seed=30002946,
+        ),
+        Outcome(),
     ),
 }

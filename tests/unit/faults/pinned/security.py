@@ -923,4 +923,102 @@ HISTORIES = {
         ),
         Outcome(way_out="DataLossHeld NodeJoining", loses=True),
     ),
+    "a removed node comes off the roster while security is switched on": (
+        Script(
+            Intent(enterprise=True, strong=True, size=2, storage="file", storage_class="local"),
+            [
+                (0.1, KillNode(pod=1, seconds=0.5, returns=False)),
+                (2, Edit({"secured": True, "racks": ((1, ""), (2, ""))})),
+            ],
+            migration_seconds=0.3,
+            unhurried=True,
+        ),
+        Outcome(way_out="DataLossHeld"),
+    ),
+    "a revert that comes too late is refused, and says to restore the users": (
+        Script(
+            Intent(enterprise=True, size=2),
+            [(0.1, Edit({"secured": True})), (0.1, DeleteCluster(seconds=0.5)), (3.9, Revert())],
+            migration_seconds=0.3,
+            unhurried=True,
+        ),
+        Outcome(way_out="InvalidSpec", loses=True),
+    ),
+    "no recluster is awaited from a principal that lacks the users": (
+        Script(
+            Intent(enterprise=True, storage="file"),
+            [
+                (1, Crash(writes=7, downtime=5)),
+                (0.1, Edit({"secured": True, "factor": 3})),
+                (0.5, DeletePod(pod=2)),
+            ],
+            migration_seconds=0.3,
+            unhurried=True,
+        ),
+        Outcome(),
+    ),
+    "a password that was set just before a crash is known after the next change": (
+        Script(
+            Intent(enterprise=True, secured=True),
+            [
+                (1, Crash(writes=7, downtime=3)),
+                (0.1, Edit({"password": "second", "restart_batch": 2})),
+                (1, Revert()),
+            ],
+            migration_seconds=0.3,
+            unhurried=True,
+        ),
+        Outcome(),
+    ),
+    "a revert restarts servers that have neither a roster nor users": (
+        Script(
+            Intent(enterprise=True, strong=True, size=2, storage="file"),
+            [
+                (0.1, Edit({"secured": True})),
+                (0.3, DeletePod(pod=0)),
+                (0.1, DeletePod(pod=1)),
+                (1, Revert()),
+            ],
+            migration_seconds=0.3,
+            unhurried=True,
+        ),
+        Outcome(),
+    ),
+    "a revert after the sync leaves users that nobody asks for": (
+        Script(
+            Intent(enterprise=True, strong=True, storage="file"),
+            [(0.1, Edit({"secured": True})), (0.1, DeleteCluster(seconds=1)), (2.5, Revert())],
+            migration_seconds=0.3,
+            unhurried=True,
+        ),
+        Outcome(),
+    ),
+    "a change is reverted where the racks' volumes differ in size": (
+        Script(
+            Intent(
+                enterprise=True,
+                strong=True,
+                rack_aware=True,
+                cache_empty=True,
+                storage="file",
+                storage_class="fixed",
+                directory="/data/db",
+                window="30",
+            ),
+            [
+                (4.11, Edit({"volume_gib": 3})),
+                (4.01, Freeze(pod=3, seconds=0.43)),
+                (0.11, Edit({"sprigs": 512, "racks": ((5, ""),)})),
+                (2.41, Edit({"secured": True, "window": ""})),
+            ],
+            reaction_seconds=0.1,
+            lingering_seconds=1.5,
+            last_pause=2,
+            unhurried=True,
+            deletes_after=0,
+            resizes="quick",
+            seed=30002433,
+        ),
+        Outcome(way_out="RosterPending"),
+    ),
 }
