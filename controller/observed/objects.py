@@ -11,7 +11,7 @@ from msgspec import Raw, field
 from controller.database.config.tree import Config
 from controller.model.cluster import Json
 from controller.model.quantity import parse_quantity
-from controller.observed.pods import Condition, Owner, PodAnnotations, Slim
+from controller.observed.pods import Condition, Container, Owner, PodAnnotations, PodSpec, Slim
 from controller.resources import contract
 from controller.resources.config_map import SCRIPTS
 from controller.resources.contract import HIBERNATED, WOKEN
@@ -115,6 +115,7 @@ class Claim(Slim, frozen=True, kw_only=True):
 class StatefulSet(Built, frozen=True, kw_only=True):
     replicas: int = 0
     template: PodAnnotations = PodAnnotations()
+    server_spec: Container | None = None  # in the template
     claim_templates: tuple[Claim, ...] = ()
     observed_generation: int = 0
 
@@ -253,6 +254,7 @@ class _TemplateMeta(Slim, frozen=True, kw_only=True):
 
 class _Template(Slim, frozen=True, kw_only=True):
     metadata: _TemplateMeta = _TemplateMeta()
+    spec: PodSpec = PodSpec()
 
 
 class _ServicePort(Slim, frozen=True, kw_only=True):
@@ -285,6 +287,7 @@ def decode_stateful_set(raw: bytes | Raw) -> StatefulSet:
         packed=_pack(found.spec),
         replicas=spec.replicas,
         template=spec.template.metadata.annotations,
+        server_spec=spec.template.spec.server,
         claim_templates=spec.claim_templates,
         observed_generation=found.status.observed_generation,
     )

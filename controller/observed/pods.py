@@ -169,6 +169,10 @@ class PodSpec(Slim, frozen=True, kw_only=True):
     init_containers: tuple[InitContainer, ...] = ()
     readiness_gates: tuple[Gate, ...] = ()
 
+    @property
+    def server(self) -> Container | None:
+        return next((c for c in self.containers if c.name == contract.SERVER_CONTAINER), None)
+
 
 class Running(Slim, frozen=True, kw_only=True):
     started_at: datetime | None = None
@@ -248,7 +252,7 @@ class Pod(Slim, frozen=True, kw_only=True):
 
     @property
     def server_spec(self) -> Container | None:
-        return next((c for c in self.spec.containers if c.name == contract.SERVER_CONTAINER), None)
+        return self.spec.server
 
     @property
     def image(self) -> str:

@@ -7,7 +7,6 @@ import time
 import structlog
 
 from controller.model.dialect import DIALECTS
-from controller.observed.pods import Pod
 from controller.reconcile.act.context import Reporter
 from controller.reconcile.observe.manifest import Manifest
 from controller.reconcile.observe.memory import Failure, Memory
@@ -29,7 +28,7 @@ class Reconciler:
         self._operator, self._queue, self._collector = operator, queue, collector
         self._memories: dict[ClusterName, Memory] = {}
         self._pacer = Pacer()
-        operator.caches.on_pod_gone(self._on_pod_gone)
+        operator.caches.report_runs(self._on_run)
 
     def has_seen(self, name: ClusterName, manifest: Manifest) -> bool:
         memory = self._memories.get(name)
@@ -106,9 +105,9 @@ class Reconciler:
         pause = memory.news_at - asyncio.get_running_loop().time()
         self._queue.add_after(name, pause, LOW_PRIORITY if memory.idle else 0)
 
-    def _on_pod_gone(self, name: ClusterName, pod: Pod) -> None:
-        if pod.has_started and (memory := self._memories.get(name)):
-            memory.runs_gone.add(pod.instance)
+    def _on_run(self, name: ClusterName, instance: str) -> None:
+        if memory := self._memories.get(name):
+            memory.runs_reported.add(instance)
 
     def _forget(self, name: ClusterName) -> None:
         if memory := self._memories.pop(name, None):

@@ -57,6 +57,7 @@ def _widened(situation: Situation, name: str, held: Custody, factor: int) -> Cus
     current = Cohort(held.current.stores | joined, min(held.current.copies, factor))
     apart = held.apart.union(evidence.served_apart(situation, name, current))
     unlisted = outside.union(evidence.left_on_claims(situation, name, current))
+    unlisted.update(evidence.left_in_pods(situation, name))
     idle = held.former | (unlisted - held.stores)
     former = frozenset(s for s in idle - joined if exists(situation.picture, s))
     return Custody(current, apart, former)
@@ -79,7 +80,7 @@ def _settled(situation: Situation, name: str, held: Custody, factor: int) -> tup
     apart = {cohort for cohort in short if may_return(cohort.stores)}
     ended = short - apart
     unaccepted = any(all(store != store.given_up() for store in c.stores) for c in ended)
-    if unaccepted and (old := may_return(held.former | situation.halted(name))):
+    if unaccepted and (old := may_return(held.former)):
         apart.add(Cohort(old))  # their old records are now all that is left
     has_lost = any(_is_news_of_loss(situation, name, cohort) for cohort in ended)
 

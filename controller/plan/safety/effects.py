@@ -10,7 +10,7 @@ from controller.plan import steps
 from controller.plan.ledger.stores import ANYWHERE, Custody, Store, Stores, short_uid
 from controller.plan.safety.batches import all_await_quorum
 from controller.plan.safety.handover import handed_over
-from controller.plan.state.locate import exists, next_store, on_disks
+from controller.plan.state.locate import exists, next_store, on_disks, template_store
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation
 
@@ -64,15 +64,17 @@ def lost_in_eviction(situation: Situation, members: Sequence[Member]) -> Stores:
 
     Those come from the StatefulSet's template, which may be neither theirs nor the manifest's.
     """
-    pods = {member.name for member in members}
-    changed = [member for member in members if not member.on_template]
-    hidden = lost_in_restart(situation, changed) if changed else {}
-    unknown = {member.name for member in changed if not member.template_is_wanted}
+    by_name = {member.name: member for member in members}
 
     def is_lost(name: str, store: Store) -> bool:
-        return store.dies_with != "claims" or store.pod in unknown or store in hidden.get(name, ())
+        if (member := by_name.get(store.pod)) is None:
+            return False
+        if store.dies_with != "claims" or member.on_template:
+            return store.dies_with != "claims"
+        later = template_store(situation.picture, member, name)
+        return later is None or not store.goes_on_in(later)
 
-    return _select(situation, lambda name, store: store.pod in pods and is_lost(name, store))
+    return _select(situation, is_lost)
 
 
 def lost_in_restart(
@@ -123,8 +125,7 @@ def _select(situation: Situation, chosen: Callable[[str, Store], bool]) -> Store
     found = {}
     for name in situation.ledger.factors:
         held = situation.ledger.custody.get(name, Custody())
-        known = held.stores | situation.in_use(name) | situation.halted(name)
-        stores = {store for store in known if chosen(name, store)}
+        stores = {store for store in held.stores | situation.in_use(name) if chosen(name, store)}
         in_use = stores & situation.in_use(name)
         if left := in_use | {s for s in stores - in_use if exists(situation.picture, s)}:
             found[name] = frozenset(left)

@@ -7,7 +7,7 @@ from controller.plan.safety.effects import lost_in_eviction, lost_in_restart
 from controller.plan.safety.losses import left_in_pod
 from controller.plan.safety.settlement import settled
 from controller.plan.state.local_volumes import local_claims
-from controller.plan.state.locate import next_store
+from controller.plan.state.locate import template_store
 from controller.plan.state.members import Member, template_settings
 from controller.plan.state.situation import Situation, names
 from controller.plan.steps import Allowance, Wait
@@ -54,6 +54,11 @@ def allowance(situation: Situation, *, changing: bool, adding: int = 0) -> Allow
             f"No pod may be evicted: namespace {sole} has one copy, which would not follow "
             "its pod to another node. Give it a second copy, or keep it on network volumes.",
         )
+    if new := _unserved_volatile(situation):
+        message = (
+            f"No pod may be evicted: its successor would have the only copy of namespace {new}"
+        )
+        return none("OnlyCopy", f"{message}. Let the restarts that add it go ahead first.")
     pods, _ = most_down(situation, members, quorum=quorum_without(situation, ()))
     if cluster.max_unavailable is not None:
         pods = min(pods, cluster.max_unavailable.of(len(members)))
@@ -85,12 +90,6 @@ def _sole_volatile_copy(situation: Situation) -> str:
     An empty one counts too, as no last look comes between its first write and an eviction.
     """
     running = situation.running
-    for member in (member for member in running if not member.on_template):
-        # The first pod to return with a new namespace would have its only copy.
-        for name in factors_of(template_settings(situation.picture, member.set_name)):
-            kept = member.template_is_wanted and next_store(member, name)
-            if name not in situation.served and not kept:
-                return name
     if not (single := [name for name in situation.served if situation.copies(name) < 2]):
         return ""
     # A node that may be rotated takes its disks along.
@@ -99,6 +98,16 @@ def _sole_volatile_copy(situation: Situation) -> str:
     lost = lost_in_eviction(situation, running), lost_in_restart(situation, running, given_up)
     at_stake = (n for n in single for each in lost if situation.in_use(n) & each.get(n, set()))
     return next(at_stake, "")
+
+
+def _unserved_volatile(situation: Situation) -> str:
+    """Name a new namespace of which the next pod would have a single copy, and not on claims."""
+    picture = situation.picture
+    for member in (member for member in situation.running if not member.on_template):
+        for name in factors_of(template_settings(picture, member.set_name)):
+            if name not in situation.served and not template_store(picture, member, name):
+                return name
+    return ""
 
 
 def _may_rotate(member: Member) -> bool:

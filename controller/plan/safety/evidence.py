@@ -73,6 +73,17 @@ def left_on_claims(situation: Situation, name: str, current: Cohort) -> Iterator
                 yield Store(pod, "claims", (short_uid(claim),), (ANYWHERE,))
 
 
+def left_in_pods(situation: Situation, name: str) -> Iterator[Store]:
+    """Yield the stores inside pods whose servers may have served and stopped while we did not look.
+
+    Whether a newcomer has served, the alumni tell.
+    """
+    for pod, store in situation.stores(name).items() if situation.picture.resumed else ():
+        found, is_new = situation.picture.pods[pod], pod in situation.ledger.newcomers
+        if store.dies_with == "pod" and found.has_started and not (found.running or is_new):
+            yield store
+
+
 def may_join(situation: Situation, name: str) -> Iterator[Store]:
     """Yield the claims of servers that answer from outside, and may join before we look again."""
     for member in situation.running:

@@ -9,8 +9,9 @@ from typing import NamedTuple
 from controller.database.config.tree import Namespace, namespaces_of
 from controller.model.cluster import Storage
 from controller.observed.objects import Claim
+from controller.observed.pods import Container
 from controller.plan.ledger.stores import DiesWith, Store, short_uid
-from controller.plan.state.members import Member
+from controller.plan.state.members import Member, template_settings
 from controller.plan.state.picture import Picture
 
 
@@ -61,7 +62,10 @@ def volume_of(member: Member, path: str) -> tuple[str, str]:
 
 
 def _own_mounts(member: Member) -> tuple[_Mount, ...]:
-    server = member.pod.server_spec if member.pod else None
+    return _mounts_of(member.pod.server_spec if member.pod else None)
+
+
+def _mounts_of(server: Container | None) -> tuple[_Mount, ...]:
     if server is None:
         return ()
     return (
@@ -84,6 +88,15 @@ def next_store(member: Member, name: str, replaced: Collection[str] = ()) -> Sto
         return None
     kept = {v: c for v, c in member.claims.items() if v not in replaced and not c.terminating}
     return _on_claims(member.name, namespace, _wanted_mounts(target.rack.storage), kept)
+
+
+def template_store(picture: Picture, member: Member, name: str) -> Store | None:
+    """Return the store that a pod from today's template would start from, or None if from none."""
+    found = namespaces_of(template_settings(picture, member.set_name))
+    namespace = next((n for n in found if n.name == name and not n.cold_start_empty), None)
+    if namespace is None or member.set is None:
+        return None
+    return _on_claims(member.name, namespace, _mounts_of(member.set.server_spec), member.claims)
 
 
 def exists(picture: Picture, store: Store) -> bool:

@@ -79,13 +79,6 @@ class Member(Struct, frozen=True, kw_only=True):
         return self.pod.metadata.annotations.fingerprint == self.set.template.fingerprint
 
     @property
-    def template_is_wanted(self) -> bool:
-        """Whether such a pod would have those that the manifest asks for."""
-        if self.set is None or self.target is None:
-            return False
-        return self.set.template.fingerprint == self.target.fingerprint
-
-    @property
     def secured(self) -> bool:
         """Whether its server asks for logins. What that says counts, as its config may be lost."""
         return self.facts.secured if self.facts else is_secured(self.next_settings)

@@ -134,16 +134,6 @@ class Situation:
         """Return the stores whose servers have joined a cluster, and are not about to stop."""
         return self._serving.get(namespace, frozenset())
 
-    def halted(self, namespace: str) -> frozenset[Store]:
-        """Return the stores inside pods whose servers have stopped, and may have served unseen.
-
-        Whether a newcomer has served, the other servers' alumni tell.
-        """
-        known = (member for member in self.members if member.name not in self.ledger.newcomers)
-        stopped = (m for m in known if m.pod and m.pod.has_started and not m.running)
-        stores = filter(None, (self.stores(namespace).get(member.name) for member in stopped))
-        return frozenset(store for store in stores if store.dies_with == "pod")
-
     @cached_property
     def has_served(self) -> frozenset[str]:
         """The pods that are in a cohort."""

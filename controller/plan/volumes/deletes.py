@@ -167,11 +167,12 @@ def _undeleted(situation: Situation, before: DeleteWatch, names: Collection[str]
     if any(ADOPTED in c.metadata.annotations for c in claims):
         return
     departing = [member for member in situation.running if member.departing]
+    started = [member for member in situation.running if member.run not in before.runs]
+    if any(not member.facts and _may_have_read(situation, member) for member in started):
+        return  # it is watched from now on, so nobody will ask what it has found
     for name in sorted(names):
         doubtful = any(facts.has_deleted for facts in situation.served.get(name, ()))
-        doubtful |= any(
-            has_reloaded(situation, m, name) for m in situation.running if m.run not in before.runs
-        )
+        doubtful |= any(has_reloaded(situation, member, name) for member in started)
         doubtful |= not _stays_watched(situation, departing, name)
         if not doubtful and (name in before.none_in or _is_new(situation, name)):
             yield name

@@ -70,7 +70,7 @@ class PassContext:
         try:
             yield
         except BaseException as error:  # a pass may also be cancelled at its deadline
-            if not _is_refusal(error):
+            if not isinstance(error, ApiError) or error.status >= 500:
                 self.memory.unanswered[resource, name] = None
             raise
 
@@ -121,10 +121,6 @@ async def reread_unanswered(client: Client, caches: Caches, memory: Memory, name
         try:
             caches.keep(resource, await client.get(resource, namespace, name))
         except ApiError as error:
-            if not _is_refusal(error):
+            if error.status not in (403, 404):
                 raise
         del memory.unanswered[resource, name]
-
-
-def _is_refusal(error: BaseException) -> bool:
-    return isinstance(error, ApiError) and error.status < 500

@@ -238,13 +238,18 @@ class Caches:
         self._nodes.subscribe(on_node)
         self.autoscalers.subscribe(on_autoscaler)
 
-    def on_pod_gone(self, handler: Callable[[ClusterName, Pod], None]) -> None:
-        """From now on, pass on the last state of each deleted pod, which no pass may have seen."""
+    def report_runs(self, handler: Callable[[ClusterName, str], None]) -> None:
+        """From now on, pass on each server instance that is ready, or is deleted with its pod.
+
+        A pass sees only the newest state, so a watch that lags can hide a whole run from it.
+        """
 
         def on_pod(old: Any, new: Any, initial: bool) -> None:
-            if isinstance(old, Pod) and (new is None or new.metadata.uid != old.metadata.uid):
-                for owner in _owners(old):
-                    handler(owner, old)
+            pods = [new] if isinstance(new, Pod) and new.server and new.server.ready else []
+            gone = isinstance(old, Pod) and (new is None or new.metadata.uid != old.metadata.uid)
+            for pod in [*pods, old] if gone and old.has_started else pods:
+                for owner in _owners(pod):
+                    handler(owner, pod.instance)
 
         self.owned[kinds.PODS].subscribe(on_pod)
 

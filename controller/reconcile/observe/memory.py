@@ -1,6 +1,6 @@
 """What the operator remembers of one cluster between passes. Losing it costs time, never safety."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass, field
 
 from msgspec import Struct
@@ -40,7 +40,7 @@ class Memory:
     seen_version: str = ""
     has_recorded: bool = False  # this process has brought the stored ledger up to date
     runs_seen: frozenset[str] = frozenset()  # the pods' instances at the last look
-    runs_gone: set[str] = field(default_factory=set)  # and the last of each pod deleted since
+    runs_reported: set[str] = field(default_factory=set)  # those that were ready or deleted since
     idle: bool = True  # nothing is awaited, so its passes may give way to others
 
     acceptance: Acceptance | None = None
@@ -69,8 +69,9 @@ class Memory:
     news_at: float = 0  # when the nodes' news may bring a pass again, in the event loop's time
     status_written_at: float = 0
 
-    def look_at(self, pods: Iterable[Pod]) -> None:
-        """Count as a time with no operator one in which a server came, and went with its pod."""
-        self.has_recorded &= self.runs_gone <= self.runs_seen
+    def look_at(self, pods: Collection[Pod]) -> None:
+        """Count it as a time with no operator if a server has come and gone since the last look."""
+        running = (pod.instance for pod in pods if pod.running)
+        self.has_recorded &= self.runs_reported <= self.runs_seen.union(running)
         self.runs_seen = frozenset(pod.instance for pod in pods if pod.has_started)
-        self.runs_gone.clear()
+        self.runs_reported.clear()

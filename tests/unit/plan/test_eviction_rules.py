@@ -57,6 +57,14 @@ ALLOWANCES = {
         Case().then(budget_saying(disruptions_allowed=1), cpu=2),
         (0, 3, "Changing"),
     ),
+    "one of an only copy on claims, though pods, template and manifest all differ": (
+        Case(factor=1, storage="file", window="30").then(cpu=2).then(cpu=3, paused=True),
+        (1, 2, "Settled"),
+    ),
+    "none while a new namespace in memory waits for its first restart": (
+        Case(window="30").then(cache=True),
+        (0, 3, "OnlyCopy"),
+    ),
     "none of an only copy in memory": (Case(factor=1), (0, 4, "OnlyCopy")),
     "even before its first record": (Case(factor=1).then(EMPTY), (0, 4, "OnlyCopy")),
     "none of an only copy on a volume that is given up with its node": (

@@ -616,4 +616,21 @@ HISTORIES = {
         ),
         Outcome(),
     ),
+    "a successor that a stale cache hid keeps its emptyDir when it has crashed": (
+        Script(
+            Intent(storage="scratch"),
+            [
+                (1, StaleCache(kind="Pod", seconds=6)),
+                (0.1, DeletePod(pod=0)),
+                (3.9, CrashLoop(pod=0, seconds=12)),
+                (0.05, DeletePod(pod=1)),
+                (2.5, Edit({"image": "8.1.1.2"})),
+            ],
+            migration_seconds=0.3,
+            last_pause=2,
+            unhurried=True,
+            deletes_after=0,
+        ),
+        Outcome(),
+    ),
 }

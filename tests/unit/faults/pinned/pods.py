@@ -504,4 +504,18 @@ HISTORIES = {
         ),
         Outcome(),
     ),
+    "a pod that only crashed in our sight needs no second consent for its repair": (
+        Script(
+            Intent(enterprise=True, size=1, factor=1),
+            [
+                (1, Edit({"image": "8.1.1.1-crashing", "allow_loss": True})),
+                (10, Edit({"image": "8.1.1.1", "allow_loss": False})),
+            ],
+            migration_seconds=0.3,
+            last_pause=10,
+            unhurried=True,
+            seed=1,
+        ),
+        Outcome(loses=True),
+    ),
 }
