@@ -164,7 +164,7 @@ class Pass:
         try:
             # Status goes first: it holds the ledger, and must not wait for anything.
             await report.plan(before, acceptance, situation, plan, convergence, has_work=has_work)
-            memory.has_recorded = True
+            memory.has_recorded, memory.runs_recorded = True, memory.runs_seen
             # The step must rest on the picture, which a write may change and a live read refute.
             quiet = all(is_repeat(memory, chore) for chore in chores)
             quiet &= not any(write.concerns_pods for write in convergence.writes)

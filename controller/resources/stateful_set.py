@@ -48,7 +48,7 @@ def build_stateful_set(
         "template": {
             "metadata": {
                 "labels": pod_labels(cluster, rack),
-                "annotations": _pod_annotations(cluster, rack, replicas, unprepared),
+                "annotations": _pod_annotations(cluster, rack, unprepared),
             },
             "spec": _pod_spec(cluster, rack),
         },
@@ -72,9 +72,7 @@ def pod_labels(cluster: Cluster, rack: Rack) -> dict[str, str]:
     }
 
 
-def _pod_annotations(
-    cluster: Cluster, rack: Rack, replicas: int, unprepared: Sequence[str]
-) -> dict[str, str]:
+def _pod_annotations(cluster: Cluster, rack: Rack, unprepared: Sequence[str]) -> dict[str, str]:
     annotations = dict(rack.pod.metadata.annotations)
     if networks := secondary_networks(cluster.network):
         names = dict.fromkeys(name for names in networks.values() for name in names)
@@ -86,19 +84,21 @@ def _pod_annotations(
         contract.SHAPE_HASH: shape_hash(cluster, rack) if rack.pod.server.resources else "",
         contract.BLOCKED_NODES_HASH: blocked_nodes_hash(cluster),
         contract.UNPREPARED: " ".join(sorted(unprepared)),
-        contract.REFILL: contract.ASK if _may_refill(cluster, rack, replicas) else "",
+        contract.REFILL: contract.ASK if _may_refill(cluster, rack) else "",
         **login_annotations(cluster, rack),
     }
     return annotations | {key: value for key, value in ours.items() if value}
 
 
-def _may_refill(cluster: Cluster, rack: Rack, replicas: int) -> bool:
-    """Whether a new pod could be told to start empty. Others need not wait for the operator."""
+def _may_refill(cluster: Cluster, rack: Rack) -> bool:
+    """Whether a new pod could be told to start empty. Others need not wait for the operator.
+
+    A cluster of one counts too: it has two pods while its rack is replaced, and the template of a
+    retired rack no longer changes.
+    """
     has_claims = any(volume.claim for volume in rack.storage.volumes)
     copied = (n.revives and n.replication_factor > 1 for n in namespaces_of(rack.config))
-    # A cluster that is shrinking to one pod still has others.
-    has_others = max(cluster.size, replicas, len(cluster.racks)) > 1
-    return cluster.refills and has_others and has_claims and any(copied)
+    return cluster.refills and has_claims and any(copied)
 
 
 def _pod_spec(cluster: Cluster, rack: Rack) -> Object:

@@ -115,9 +115,12 @@ def prospects(site, spent):
 
 
 def awaiting_quorum(site):
-    """The records in the servers that stay, if those are too few for their min-cluster-size."""
+    """The records in the servers that stay, if their min-cluster-size has kept all outside.
+
+    One that has only just started may bring them up to it, before Kubernetes shows it running.
+    """
     servers = [p.server for p in site.kubelets.pods.values() if p.server and not is_doomed(site, p)]
-    if len(servers) >= site.intent.quorum:
+    if site.intent.quorum < 2 or any(server.cluster for server in servers):
         return 0
     return in_stores(store for server in servers for store in server.stores.values())
 

@@ -204,6 +204,7 @@ def _leftover(site):
     if live := [name for name in left if _has_live_records(site, name)]:
         return f"{live[0]} is left with old records, and not marked as stale"
     safe_to_evict = all(intent.copies[name] > 1 for name in intent.volatile_namespaces)
+    safe_to_evict &= not (intent.unsaved_namespaces and 1 < intent.size <= intent.quorum)
     if safe_to_evict and not api.all(BUDGETS)[0]["status"]["disruptionsAllowed"]:
         return "the budget allows no eviction"
     return ""

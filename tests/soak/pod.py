@@ -183,6 +183,7 @@ class RunningPod:
         """False if it could not start."""
         crashing_until = self._site.kubelets.crashing_until.get(self.name, 0)
         if "crashing" in self._container["image"] or now() < crashing_until:
+            self._site.oracle.revivals.fails_to_start(self)
             return False
         config, site = await self._config(), self._site
         filesystem = Filesystem(self, self._container)

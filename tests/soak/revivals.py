@@ -65,6 +65,10 @@ class Revivals:
         if owed and back & owed.records & doubled and self._could_have_refilled(owed):
             site.trace.fail("revived", f"{running.name} brings deleted records back needlessly")
 
+    def fails_to_start(self, running):
+        """Note a run that read nothing. To Kubernetes it looks like one that took writes."""
+        self._owed.pop(running.name, None)
+
     def forget(self):
         """Note that the status is gone, and with it whatever it had said."""
         self._untold = 0

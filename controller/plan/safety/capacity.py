@@ -38,7 +38,7 @@ def overflow_without(
             if for_good or (limit.evicts and limit.used < _AT_LIMIT * limit.bytes)
         ]
         factor = max((facts.replication_factor for facts in rest), default=1)
-        if overflow := _overflow(situation, name, limits, len(rest), factor):
+        if overflow := _overflow(situation, name, limits, len(rest), factor, same_room=True):
             return overflow
     return _out_of_memory(situation, gone) if for_good else None
 
@@ -94,9 +94,18 @@ def _data_limit(used: int, total: int, percentage: int) -> list[Limit]:
 
 
 def _overflow(
-    situation: Situation, name: str, limits: Sequence[Limit], nodes: int, factor: int
+    situation: Situation,
+    name: str,
+    limits: Sequence[Limit],
+    nodes: int,
+    factor: int,
+    *,
+    same_room: bool = False,
 ) -> Overflow | None:
-    """Spread what each limit measures over so many nodes. A limit that evicts is named first."""
+    """Spread what each limit measures over so many nodes. A limit that evicts is named first.
+
+    With `same_room` they have these limits already, so a fuller node that leaves excuses nothing.
+    """
     now, copies = situation.served[name], situation.copies(name)
     if not (limits and copies):
         return None
@@ -109,7 +118,8 @@ def _overflow(
         used = sum(each.used for each in alike)
         share = used / min(copies, len(now)) * min(factor, nodes) / nodes
         # A cluster that is too full already must stay free to take edits that make it no worse.
-        before = used / len(now) / min((each.bytes for each in alike), default=limit.bytes)
+        least = min((each.bytes for each in alike), default=limit.bytes)
+        before = used / len(now) / (limit.bytes if same_room else least)
         if share >= limit.bytes and share / limit.bytes > _MARGIN * before:
             return Overflow(name, nodes, limit)
     return None

@@ -21,14 +21,15 @@ def allowance(situation: Situation, *, changing: bool, adding: int = 0) -> Allow
     members, cluster = situation.members, situation.cluster
     sole = _sole_volatile_copy(situation)
     stays_sole = bool(sole) and min(situation.ledger.factors.get(sole, 1), cluster.size) < 2
+    at_quorum = _volatile_at_quorum(situation)
 
     def none(reason: str, message: str, *, lacks_copies: bool = False) -> Allowance:
         # High enough to cover the pods that we are `adding`, and any that is created or woken.
         asleep = (max(s.replicas, s.hibernated_replicas) for s in situation.picture.sets.values())
         minimum = max(len(members) + adding, cluster.size, sum(asleep))
         # An unready pod may be evicted while the budget's status, which lags, counts enough healthy
-        # ones. So an only copy that restarts in its pod needs a count that is never reached.
-        minimum += stays_sole
+        # ones. So a last copy whose pod may turn unready needs a count that is never reached.
+        minimum += stays_sole or bool(at_quorum)
         return Allowance(
             pods=0, min_available=minimum, reason=reason, message=message, lacks_copies=lacks_copies
         )
@@ -48,6 +49,9 @@ def allowance(situation: Situation, *, changing: bool, adding: int = 0) -> Allow
         message = "No pod may be evicted while a node is quiesced, as it gets no new copies. "
         message += "If that was done by hand, send it `quiesce-undo`, and recluster."
         return none("NotSettled", message, lacks_copies=True)
+    if _is_between_factors(situation):
+        message = "No pod may be evicted until the change of the replication factor is complete."
+        return none("NotSettled", message, lacks_copies=True)
     if sole:
         return none(
             "OnlyCopy",
@@ -59,6 +63,12 @@ def allowance(situation: Situation, *, changing: bool, adding: int = 0) -> Allow
             f"No pod may be evicted: its successor would have the only copy of namespace {new}"
         )
         return none("OnlyCopy", f"{message}. Let the restarts that add it go ahead first.")
+    if at_quorum:
+        return none(
+            "OnlyCopy",
+            "No pod may be evicted: below min-cluster-size the rest would turn unready, and could "
+            f"be evicted too, with the last copy of namespace {at_quorum}. Add a pod first.",
+        )
     pods, _ = most_down(situation, members, quorum=quorum_without(situation, ()))
     if cluster.max_unavailable is not None:
         pods = min(pods, cluster.max_unavailable.of(len(members)))
@@ -81,6 +91,16 @@ def _rests_on_quiesced(situation: Situation) -> bool:
     return bool(situation.ledger.quiesced) or any(
         sum(not facts.quiesced for facts in found) < situation.copies(name)
         for name, found in situation.served.items()
+    )
+
+
+def _is_between_factors(situation: Situation) -> bool:
+    """Whether the servers have yet to take up a factor in force, as when a pause has come first."""
+    return any(
+        situation.copies(name) != min(factor, len(found))
+        or any(facts.replication_factor != factor for facts in found)
+        for name, factor in situation.ledger.factors.items()
+        if (found := [n for n in situation.served.get(name, ()) if not n.strong_consistency])
     )
 
 
@@ -108,6 +128,14 @@ def _unserved_volatile(situation: Situation) -> str:
             if name not in situation.served and not template_store(picture, member, name):
                 return name
     return ""
+
+
+def _volatile_at_quorum(situation: Situation) -> str:
+    """Name a namespace that evictions destroy, if the loss of one pod leaves the rest unready."""
+    if not 1 < len(situation.members) <= quorum_without(situation, ()):
+        return ""
+    lost = lost_in_eviction(situation, situation.running)
+    return next((name for name in sorted(lost) if situation.in_use(name) & lost[name]), "")
 
 
 def _may_rotate(member: Member) -> bool:

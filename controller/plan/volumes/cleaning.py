@@ -5,8 +5,10 @@
 
 from collections.abc import Iterator
 
+from msgspec import structs
+
 from controller.database.config.tree import Config
-from controller.model.cluster import CleanMethod, Volume
+from controller.model.cluster import CleanMethod, Storage, Volume
 from controller.observed.objects import Claim
 from controller.plan.state.claim_notes import (
     CONTENTS,
@@ -22,11 +24,13 @@ from controller.resources import contract
 from controller.resources.claims import cleaning_orders
 
 
-def cleaning_due(member: Member, settings: Config) -> tuple[str, ...]:
+def cleaning_due(
+    member: Member, settings: Config, storage: Storage | None = None
+) -> tuple[str, ...]:
     """The orders that must be carried out before a server with these settings starts."""
     if member.target is None:
         return ()
-    storage = member.target.rack.storage
+    storage = storage or member.target.rack.storage
     wanted = configured_contents(settings, storage) if member.claims else {}
     return tuple(
         order
@@ -56,13 +60,28 @@ def _give_orders(member: Member) -> Iterator[Chore | OrderCleaning]:
     expected = len(member.set.claim_templates) if member.set else 0
     if len(member.claims) < expected or any(c.terminating for c in member.claims.values()):
         return
-    if orders := cleaning_due(member, member.next_settings):
+    if orders := cleaning_due(member, member.next_settings, _as_mounted(member)):
         versions = {c.metadata.name: c.metadata.resource_version for c in member.claims.values()}
         yield OrderCleaning(
             pod=member.ref, orders=orders, namespaces=_wiped(member), claim_versions=versions
         )
     else:
         yield PatchPod(pod=member.ref, annotations={contract.VOLUME_ORDERS: contract.DONE})
+
+
+def _as_mounted(member: Member) -> Storage | None:
+    """Return the manifest's volumes where this pod has them, as an edit may have moved them."""
+    server = member.pod.server_spec if member.pod else None
+    if server is None or member.target is None:
+        return None
+    paths = {mount.name: mount.mount_path for mount in server.volume_mounts}
+    volumes = (
+        structs.replace(volume, server=structs.replace(volume.server, path=paths[volume.name]))
+        if volume.server and volume.name in paths
+        else volume
+        for volume in member.target.rack.storage.volumes
+    )
+    return structs.replace(member.target.rack.storage, volumes=tuple(volumes))
 
 
 def _wiped(member: Member) -> tuple[str, ...]:

@@ -40,6 +40,7 @@ class Memory:
     seen_version: str = ""
     has_recorded: bool = False  # this process has brought the stored ledger up to date
     runs_seen: frozenset[str] = frozenset()  # the pods' instances at the last look
+    runs_recorded: frozenset[str] = frozenset()  # those at the last look whose ledger was stored
     runs_reported: set[str] = field(default_factory=set)  # those that were ready or deleted since
     idle: bool = True  # nothing is awaited, so its passes may give way to others
 
@@ -72,6 +73,6 @@ class Memory:
     def look_at(self, pods: Collection[Pod]) -> None:
         """Count it as a time with no operator if a server has come and gone since the last look."""
         running = (pod.instance for pod in pods if pod.running)
-        self.has_recorded &= self.runs_reported <= self.runs_seen.union(running)
+        self.has_recorded &= self.runs_reported <= self.runs_recorded.union(running)
         self.runs_seen = frozenset(pod.instance for pod in pods if pod.has_started)
         self.runs_reported.clear()

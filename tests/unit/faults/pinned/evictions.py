@@ -501,4 +501,41 @@ HISTORIES = {
         ),
         Outcome(way_out="OutsideMaintenanceWindow"),
     ),
+    "none is granted that would leave the last copy below min-cluster-size": (
+        Script(
+            Intent(size=2, quorum=2),
+            [(1, StopOperator(seconds=8)), (0.5, EvictAll(seconds=6))],
+            migration_seconds=0.3,
+            reaction_seconds=0.1,
+            last_pause=2,
+            unhurried=True,
+            deletes_after=0,
+        ),
+        Outcome(),
+    ),
+    "an only copy stays protected while a second namespace is added": (
+        Script(
+            Intent(enterprise=True, factor=1),
+            [(1, Edit({"cache": True})), (0.1, EvictAll(seconds=3))],
+            migration_seconds=0.3,
+            reaction_seconds=0.1,
+            last_pause=2,
+            unhurried=True,
+            deletes_after=0,
+            seed=1,
+        ),
+        Outcome(),
+    ),
+    "none is granted in a pause that halves a change of factor": (
+        Script(
+            Intent(factor=1, storage="file"),
+            [(1, Edit({"factor": 2})), (2.2, Edit({"paused": True})), (1, EvictAll(seconds=3))],
+            migration_seconds=0.3,
+            reaction_seconds=0.3,
+            last_pause=2,
+            unhurried=True,
+            deletes_after=0,
+        ),
+        Outcome(),
+    ),
 }
