@@ -33,7 +33,7 @@ from controller.plan.rollout.replication import (
     track_jam,
 )
 from controller.plan.rollout.resize import resize, shape_chores
-from controller.plan.rollout.restart import restart, restart_queue, spread_namespaces
+from controller.plan.rollout.restart import restart, restart_queue, spread_namespaces, track_tried
 from controller.plan.rollout.roster import (
     restarts_precede_roster,
     retired_in_the_way,
@@ -280,7 +280,7 @@ def _tracked(situation: Situation) -> Ledger:
         quiesced=(quiesced := still_quiesced(situation)),
         quiesced_to_return=bool(quiesced) and (ledger.quiesced_to_return or not ledger.quiesced),
         split=track_split(situation),
-        tried={name: mark for name, mark in ledger.tried.items() if name in situation.targets},
+        tried=track_tried(situation),
         rack_overrides=track_overrides(situation),
         restarts={name: last for name, last in ledger.restarts.items() if name in present},
     )

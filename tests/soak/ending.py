@@ -53,7 +53,7 @@ def reunited(site):
 async def converge(site):
     deadline, since, last = now() + PATIENCE, now(), None
     check_restlessness, taken = _restlessness(site), 0
-    while site.status.get("phase") != "Completed" or _shortfall(site):
+    while site.status.get("phase") != "Completed" or _is_unattended(site) or _shortfall(site):
         status = site.status
         check_restlessness()
         if (state := (status.get("phaseReason"), site.intent)) != last:
@@ -69,6 +69,11 @@ async def converge(site):
             said = f"{status.get('reason')} ({status.get('phaseReason')})"
             site.trace.fail("stuck", f"status says {said}, and {_shortfall(site) or 'all is well'}")
         await asyncio.sleep(0.2)
+
+
+def _is_unattended(site):
+    """Whether status may be what an operator that has crashed left behind."""
+    return now() < site.operator.back_since + SEEN_WITHIN
 
 
 def _restlessness(site):
@@ -304,6 +309,8 @@ def _keep_first_factor(site):
     factors = {store.config.number("replication-factor") for store in stores}
     # With no server to ask, the user goes by what status says.
     factors = factors or set(map(int, re.findall(r"test is (\d)", site.status["phaseReason"])))
+    if not factors and (applied := site.status.get("aerospikeConfig")):
+        factors = {applied["namespaces"][0]["replication-factor"]}
     edited_unbuilt = not site.script.created_first or site.trace.counts["DeleteCluster"]
     if not edited_unbuilt or not site.intent.strong or len(factors) != 1:
         return False
@@ -390,14 +397,43 @@ def _restore_config(site):
     return bool(site.trace.counts["DeleteConfigMaps"]) and _restore_racks(site)
 
 
-def _revert_mounts(site):
-    """Only where a pod cannot return first, as its ConfigMap was deleted while the edit is held."""
-    if not site.trace.counts["DeleteConfigMaps"] or "its files" not in site.status["phaseReason"]:
+def _cannot_start(intent):
+    return "-" in intent.image or intent.unschedulable or intent.fd_max == UNSTARTABLE_FD_MAX
+
+
+def _restore_broken_rack(site):
+    """Only if a retired pod cannot start, on a template that had one of the user's mistakes."""
+    broken = {n for each in site.earlier_intents if _cannot_start(each) for n in each.set_names}
+    named = re.search(rf"({NAME}-\S+)-\d+", site.status["phaseReason"])
+    return bool(named) and named[1] in broken and _restore_racks(site)
+
+
+def _restore_file_size(site):
+    """Only where a lost config keeps the operator from refusing a smaller `filesize` outright."""
+    if not site.trace.counts["DeleteConfigMaps"] or "filesize" not in site.status["phaseReason"]:
         return False
-    before, start = site.intent, site.script.start
-    kept = {name: getattr(start, name) for name in ("mount", "sub_path", "cold_start_empty")}
-    site.want(structs.replace(before, **kept))
+    before, gib = site.intent, max(each.volume_gib for each in site.earlier_intents)
+    site.want(structs.replace(before, volume_gib=max(gib, before.volume_gib)))
     return site.intent != before
+
+
+def _revert_mounts(site):
+    """Only where a pod cannot return first, for a deleted ConfigMap or a mistake in its template.
+
+    Each earlier setting is tried once, the latest first.
+    """
+    intents, counts = (*site.earlier_intents, site.intent), site.trace.counts
+    excused = counts["DeleteConfigMaps"] or any(map(_cannot_start, intents))
+    if not excused or len(site.data.servers) == len(site.api.all(PODS)):
+        return False
+    fields = "mount", "sub_path", "cold_start_empty"
+    had = dict.fromkeys(tuple(getattr(each, name) for name in fields) for each in intents[::-1])
+    if counts["mounts reverted"] >= len(had) - 1:
+        return False
+    counts["mounts reverted"] += 1
+    kept = list(had)[counts["mounts reverted"]]
+    site.want(structs.replace(site.intent, **dict(zip(fields, kept, strict=True))))
+    return True
 
 
 def _reunite(site):
@@ -434,7 +470,14 @@ _WAYS_OUT = {
     "OutsideMaintenanceWindow": [_maintain_now],
     "NodeJoining": [_restore_racks, _reunite],
     "LedgerUnreadable": [_remove_ledger],
-    "DataLossHeld": [_restore_shape, _restore_config, _accept_hold, _revert_mounts],
+    "DataLossHeld": [
+        _restore_shape,
+        _restore_config,
+        _accept_hold,
+        _restore_file_size,
+        _restore_broken_rack,
+        _revert_mounts,
+    ],
     "NoRoomHeld": [_bring_back],
     "ClaimRetained": [_delete_left_claims],
     "InvalidSpec": [_revise, _keep_first_factor, _restore_security],

@@ -50,6 +50,7 @@ class Operator:
         self.reaction_seconds = SLOW_REACTION
         self.link = Link(site)
         self.downtime = 0.0  # after the next crash
+        self.back_since = -math.inf  # after the last crash; infinite while it is down
         self.metrics = None  # those of the process that runs
         self._activity_at_last_pass = None
 
@@ -85,7 +86,9 @@ class Operator:
                 process.cancel()
             self._site.trace.note("fault", "the operator crashes")
             self._site.trace.counts["operator crash"] += 1
+            self.back_since = math.inf
             await asyncio.sleep(self.downtime)
+            self.back_since = now()
             self.link.crash.clear()
 
     def emit(self, regarding, reason, message, *, warning=False):

@@ -76,6 +76,21 @@ def restart(situation: Situation, all_needs: Mapping[str, Need]) -> Decision | N
     )
 
 
+def track_tried(situation: Situation) -> dict[str, str]:
+    """Return the ledger's `tried`. If no pod came up on a spec, the next edit takes over its trial.
+
+    Otherwise the pod that it broke would become ignorable, and each edit would stop one more.
+    """
+    tried, rolled_out = {}, all(member.current for member in situation.running)
+    for name, mark in situation.ledger.tried.items():
+        up = [member.pod for member in situation.of_set(name) if member.pod and member.joined]
+        if (target := situation.targets.get(name)) and not (up and rolled_out):
+            proven = any(pod.metadata.annotations.fingerprint == mark for pod in up)
+            stands = proven or not situation.picture.replies_current
+            tried[name] = mark if stands else target.fingerprint
+    return tried
+
+
 def spread_namespaces(situation: Situation, needs: Mapping[str, Need]) -> Decision | None:
     """Restart the pods that stay first, if a new namespace has too few copies without the others.
 

@@ -185,7 +185,7 @@ def _needs_the_others(rest: Sequence[Member]) -> bool:
     delayed = all(m.facts and m.facts.lacks_users and m.facts.migrate_fill_delay for m in rest)
     stalled = delayed and not any(facts.lead_migrations for facts in found)
     together = all(m.facts and m.facts.cluster_size == len(rest) for m in rest)
-    return together and (stalled or any(facts.unavailable_partitions for facts in found))
+    return together and (stalled or any(facts.withholds_partitions for facts in found))
 
 
 def _left_below_quorum(

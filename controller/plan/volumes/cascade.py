@@ -43,10 +43,14 @@ def _asked(situation: Situation, claim: Claim, pod: str) -> bool | None:
 
 
 def _follows_siblings(situation: Situation, claim: Claim, pod: str) -> bool:
-    """Whether it is new, and the volume's other claims show that `cascadeDelete` is in force."""
+    """Whether it is new, and the volume's other claims show that `cascadeDelete` is in force.
+
+    If all are new there is none to go by, and its rack may be gone once the edit applies.
+    """
     volume, claims = claim.metadata.name.removesuffix(pod), situation.picture.claims.items()
-    siblings = (c for name, c in claims if name == volume + pod_name_of(situation.cluster, c))
-    return _is_unused(claim) and any(is_owned(situation, sibling) for sibling in siblings)
+    siblings = [c for name, c in claims if name == volume + pod_name_of(situation.cluster, c)]
+    in_force = any(is_owned(situation, sibling) for sibling in siblings)
+    return _is_unused(claim) and (in_force or all(map(_is_unused, siblings)))
 
 
 def _is_unused(claim: Claim) -> bool:

@@ -125,6 +125,12 @@ WAITS = {
         Case(ignorable=2).then(NEW_PODS_CRASH, cpu=2),
         ["restart db-0-2", "PodFailing"],
     ),
+    "and a second edit, which does not mend it": (
+        Case(ignorable=2)
+        .then(NEW_PODS_CRASH, cpu=2)
+        .then(NEW_PODS_CRASH, crashing("db-0-2"), cpu=3),
+        ["restart db-0-2", "PodFailing"],
+    ),
     "an edit whose first pod fits no node": (
         Case(ignorable=2).then(NEW_PODS_PEND, cpu=2),
         ["restart db-0-2", "WaitingForCapacity"],

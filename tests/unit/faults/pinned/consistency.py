@@ -304,4 +304,18 @@ HISTORIES = {
         ),
         Outcome(way_out="DataLossHeld"),
     ),
+    "a sleeping cluster that was made again keeps its first factor": (
+        Script(
+            Intent(enterprise=True, strong=True, storage="file"),
+            [
+                (0.1, Edit({"factor": 3})),
+                (0.1, DeleteCluster(seconds=0.5)),
+                (12, Edit({"hibernated": True})),
+            ],
+            migration_seconds=0.3,
+            last_pause=6,
+            unhurried=True,
+        ),
+        Outcome(way_out="InvalidSpec"),
+    ),
 }

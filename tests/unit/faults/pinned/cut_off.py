@@ -1039,4 +1039,14 @@ HISTORIES = {
         ),
         Outcome(way_out="DataLossHeld WaitingForCapacity", loses=True),
     ),
+    "a pod is repaired though the rest have dead partitions": (
+        Script(
+            Intent(enterprise=True, strong=True, factor=1, storage="file"),
+            [(0.1, LoseDisk(pod=0)), (3, Edit({"segment": "apart", "size": 4}))],
+            migration_seconds=0.3,
+            last_pause=6,
+            unhurried=True,
+        ),
+        Outcome(way_out="PartitionsUnavailable", loses=True),
+    ),
 }

@@ -677,4 +677,27 @@ HISTORIES = {
         ),
         Outcome(way_out="LedgerUnreadable"),
     ),
+    "a mount that was moved back is moved again, as its pods have no config": (
+        Script(
+            Intent(storage="file"),
+            [
+                (0.1, Edit({"sub_path": "db"})),
+                (12, Edit({"hibernated": True})),
+                (3, DeleteConfigMaps()),
+                (0.5, Edit({"sub_path": ""})),
+            ],
+            migration_seconds=0.3,
+            unhurried=True,
+        ),
+        Outcome(way_out="DataLossHeld"),
+    ),
+    "a smaller filesize is held though the config is lost": (
+        Script(
+            Intent(storage="file"),
+            [(0.1, Edit({"volume_gib": 3})), (2.5, Revert()), (0.5, DeleteConfigMaps())],
+            migration_seconds=0.3,
+            unhurried=True,
+        ),
+        Outcome(way_out="DataLossHeld"),
+    ),
 }

@@ -13,6 +13,7 @@ from tests.soak.events import (
     KillNode,
     KillServer,
     LoseDisk,
+    LoseStatus,
     NoCapacity,
     Revert,
     StaleCache,
@@ -632,5 +633,16 @@ HISTORIES = {
             deletes_after=0,
         ),
         Outcome(),
+    ),
+    "a ledger that is garbled while no operator runs is removed afterwards": (
+        Script(
+            Intent(),
+            [(0.1, StopOperator(seconds=12)), (0.5, LoseStatus(part="garbled"))],
+            migration_seconds=0.3,
+            reaction_seconds=0.3,
+            last_pause=0.1,
+            unhurried=True,
+        ),
+        Outcome(way_out="LedgerUnreadable"),
     ),
 }

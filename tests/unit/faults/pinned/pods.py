@@ -518,4 +518,27 @@ HISTORIES = {
         ),
         Outcome(loses=True),
     ),
+    "a move of the files is reverted while a broken image keeps the cluster below its quorum": (
+        Script(
+            Intent(size=2, quorum=2, storage="file"),
+            [(0.1, Edit({"image": "8.1.1.1-crashing"})), (3, Edit({"sub_path": "db"}))],
+            migration_seconds=0.3,
+            unhurried=True,
+        ),
+        Outcome(way_out="DataLossHeld"),
+    ),
+    "a second edit does not make the pod ignorable that the first has broken": (
+        Script(
+            Intent(size=2, storage="file", ignorable=1),
+            [
+                (0.1, Edit({"image": "8.1.1.1-crashing"})),
+                (2, Edit({"sprigs": 512})),
+                (4, Edit({"racks": ((2, ""),)})),
+            ],
+            migration_seconds=0.3,
+            last_pause=2,
+            unhurried=True,
+        ),
+        Outcome(),
+    ),
 }

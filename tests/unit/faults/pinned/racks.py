@@ -676,4 +676,27 @@ HISTORIES = {
         ),
         Outcome(),
     ),
+    "a rack on a broken image is restored, as its pod may have last copies": (
+        Script(
+            Intent(size=2, quorum=2, storage="file", cold_start_empty=True),
+            [(0.1, Edit({"image": "8.1.1.1-crashing"})), (3, Edit({"racks": ((1, "v1"),)}))],
+            migration_seconds=0.3,
+            unhurried=True,
+        ),
+        Outcome(way_out="DataLossHeld"),
+    ),
+    "the new claim of a cluster's only pod follows cascadeDelete in a pause": (
+        Script(
+            Intent(size=2, storage="file", cascade=True),
+            [
+                (0.1, Edit({"size": 1})),
+                (3, Edit({"paused": True, "racks": ((2, ""),)})),
+                (0.5, LoseDisk(pod=0)),
+            ],
+            migration_seconds=0.3,
+            last_pause=2,
+            unhurried=True,
+        ),
+        Outcome(loses=True),
+    ),
 }
