@@ -33,13 +33,14 @@ from controller.plan.rollout.replication import (
     track_jam,
 )
 from controller.plan.rollout.resize import resize, shape_chores
-from controller.plan.rollout.restart import restart, restart_queue, spread_namespaces, track_tried
+from controller.plan.rollout.restart import restart, restart_queue, spread_namespaces
 from controller.plan.rollout.roster import (
     restarts_precede_roster,
     retired_in_the_way,
     set_roster,
 )
 from controller.plan.rollout.timing import backup_wait, put_off
+from controller.plan.rollout.trials import track_trials
 from controller.plan.safety.consent import after_rollout, track_consent
 from controller.plan.safety.custody import track_custody
 from controller.plan.safety.evictions import allowance
@@ -280,11 +281,10 @@ def _tracked(situation: Situation) -> Ledger:
         quiesced=(quiesced := still_quiesced(situation)),
         quiesced_to_return=bool(quiesced) and (ledger.quiesced_to_return or not ledger.quiesced),
         split=track_split(situation),
-        tried=track_tried(situation),
         rack_overrides=track_overrides(situation),
         restarts={name: last for name, last in ledger.restarts.items() if name in present},
     )
-    ledger = track_deletes(situation, track_custody(situation, ledger))
+    ledger = track_deletes(situation, track_custody(situation, track_trials(situation, ledger)))
     if situation.picture.refusal or situation.cluster.paused:
         return ledger
     return track_operation(situation, ledger)

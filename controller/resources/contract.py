@@ -70,7 +70,7 @@ UNPREPARED = "acko.io/unprepared-pods"  # pod names, separated by spaces; absent
 SUPPLIED = "acko.io/supplied"  # `SUPPLIED_X=value` words; commas in a value repeat the config line
 VOLUME_ORDERS = "acko.io/volume-orders"  # `method:volume[:file]` words, or DONE
 DONE = "done"
-REFILL = "acko.io/refill"  # also in the template, as ASK; absent where no refill is possible
+REFILL = "acko.io/refill"  # also in the template, as ASK; absent where nothing would refill
 ASK = "ask"
 KEEP = "keep"
 WARM_RESTART = "acko.io/warm-restart"  # the server stops cleanly whenever this value changes

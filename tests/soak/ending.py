@@ -405,7 +405,10 @@ def _restore_broken_rack(site):
     """Only if a retired pod cannot start, on a template that had one of the user's mistakes."""
     broken = {n for each in site.earlier_intents if _cannot_start(each) for n in each.set_names}
     named = re.search(rf"({NAME}-\S+)-\d+", site.status["phaseReason"])
-    return bool(named) and named[1] in broken and _restore_racks(site)
+    if named is None or named[1] not in broken:
+        return False
+    running = site.kubelets.pods.get(named[0])
+    return not (running and running.server) and _restore_racks(site)
 
 
 def _restore_file_size(site):

@@ -66,8 +66,12 @@ class Revivals:
             site.trace.fail("revived", f"{running.name} brings deleted records back needlessly")
 
     def fails_to_start(self, running):
-        """Note a run that read nothing. To Kubernetes it looks like one that took writes."""
-        self._owed.pop(running.name, None)
+        """Note a run that read nothing. To Kubernetes it looks like one that took writes.
+
+        The refill is due before that run, unless the pod had `cold-start-empty` in its place.
+        """
+        if any(each.cold_start_empty for each in (*self._site.earlier_intents, self._site.intent)):
+            self._owed.pop(running.name, None)
 
     def forget(self):
         """Note that the status is gone, and with it whatever it had said."""

@@ -7,7 +7,7 @@ from controller.plan import steps
 from controller.plan.holds.only_copy import SECOND_COPY, only_copy_in_words
 from controller.plan.ledger.stores import Stores
 from controller.plan.state.members import Member
-from controller.plan.state.situation import Situation
+from controller.plan.state.situation import Situation, names
 
 
 def loss_by(
@@ -38,6 +38,8 @@ def loss_by(
         remedy = "Revert the edit, give the namespace a second copy first"
     elif member and member.pod and member.running:
         cause, remedy = only_copy_in_words([member], name), f"Give {SECOND_COPY}"
+        if situation.away and all(situation.ledger.factors[each] > 1 for each in at_risk):
+            remedy = f"Revert the edit, bring {names(situation.away)} back first"
         if member.pod.may_miss_mend:
             cause += ". Its server started just as its config was corrected, and may have the old"
             remedy = f"If its log shows the new one, remove the pod's annotation {MENDED_AT}. "

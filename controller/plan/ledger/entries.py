@@ -129,6 +129,7 @@ class Ledger(Record, frozen=True, kw_only=True):
     factors: Mapping[str, int] = {}
     # By rack, the fingerprint for which a working member has been stopped.
     tried: Mapping[str, str] = {}
+    unproven: tuple[str, ...] = ()  # those racks in which no pod has joined on it yet
     quiesced: tuple[str, ...] = ()
     quiesced_to_return: bool = False  # nobody has judged whether the rest have room for their share
     clients: Clients | None = None

@@ -1,11 +1,12 @@
 """Adding pods. Only OrderedReady and the edition's limit pace it, unless it would hide records."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from msgspec import structs
 
 from controller.database.config.tree import min_cluster_size_of
 from controller.observed.objects import Claim
+from controller.plan.rollout.trials import begin_trials
 from controller.plan.safety.consent import consent_to
 from controller.plan.safety.settlement import (
     Unsettled,
@@ -101,8 +102,7 @@ def add_pods(situation: Situation, places: Sequence[Member]) -> Decision:
         for place in places
         if place.target and retired_revisions(situation, place.target)
     }
-    tried: Mapping[str, str] = {**situation.ledger.tried, **revised}
-    return Decision(outcome=step, ledger=structs.replace(ledger, tried=tried))
+    return Decision(outcome=step, ledger=begin_trials(ledger, revised))
 
 
 def next_place(situation: Situation, target: Target, offset: int = 0) -> Member:

@@ -8,6 +8,7 @@ from msgspec import structs
 from controller.plan.pods.sidecars import broken_by_rollout
 from controller.plan.rollout.needs import Need, NeedsRestart
 from controller.plan.rollout.templates import needs_initialising, template_wait
+from controller.plan.rollout.trials import begin_trials
 from controller.plan.safety.batches import next_batch
 from controller.plan.safety.effects import effect_of
 from controller.plan.safety.guard import guard, keeps_data, spares_the_rest
@@ -60,7 +61,6 @@ def restart(situation: Situation, all_needs: Mapping[str, Need]) -> Decision | N
 
     unprepared = tuple(m.name for m in batch if needs_initialising(m, needs[m.name].replaced))
     outcome = template_wait(situation, batch, unprepared) or verdict
-    tried = {**situation.ledger.tried, target.rack.name: target.fingerprint}
     # If another pod has failed since they were quiesced, the cluster needs them back.
     failed = keep_data and {member.name for member in situation.away} - excused_pods(situation)
     return Decision(
@@ -70,25 +70,10 @@ def restart(situation: Situation, all_needs: Mapping[str, Need]) -> Decision | N
         spare_rest=keep_data
         or (situation.cluster.edition.warm_restart and spares_the_rest(situation, act)),
         unprepared=unprepared,
-        ledger=structs.replace(situation.ledger, tried=tried)
+        ledger=begin_trials(situation.ledger, {target.rack.name: target.fingerprint})
         if isinstance(outcome, Cleared)
         else None,
     )
-
-
-def track_tried(situation: Situation) -> dict[str, str]:
-    """Return the ledger's `tried`. If no pod came up on a spec, the next edit takes over its trial.
-
-    Otherwise the pod that it broke would become ignorable, and each edit would stop one more.
-    """
-    tried, rolled_out = {}, all(member.current for member in situation.running)
-    for name, mark in situation.ledger.tried.items():
-        up = [member.pod for member in situation.of_set(name) if member.pod and member.joined]
-        if (target := situation.targets.get(name)) and not (up and rolled_out):
-            proven = any(pod.metadata.annotations.fingerprint == mark for pod in up)
-            stands = proven or not situation.picture.replies_current
-            tried[name] = mark if stands else target.fingerprint
-    return tried
 
 
 def spread_namespaces(situation: Situation, needs: Mapping[str, Need]) -> Decision | None:

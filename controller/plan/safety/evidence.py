@@ -74,13 +74,13 @@ def left_on_claims(situation: Situation, name: str, current: Cohort) -> Iterator
 
 
 def left_in_pods(situation: Situation, name: str) -> Iterator[Store]:
-    """Yield the stores inside pods whose servers may have served and stopped while we did not look.
+    """Yield the stores inside pods whose servers may have served while we did not look.
 
     Whether a newcomer has served, the alumni tell.
     """
     for pod, store in situation.stores(name).items() if situation.picture.resumed else ():
         found, is_new = situation.picture.pods[pod], pod in situation.ledger.newcomers
-        if store.dies_with == "pod" and found.has_started and not (found.running or is_new):
+        if store.dies_with == "pod" and found.has_started and not is_new:
             yield store
 
 

@@ -168,7 +168,9 @@ def _undeleted(situation: Situation, before: DeleteWatch, names: Collection[str]
         return
     departing = [member for member in situation.running if member.departing]
     started = [member for member in situation.running if member.run not in before.runs]
-    if any(not member.facts and _may_have_read(situation, member) for member in started):
+    used = {store.carriers for held in situation.ledger.custody.values() for store in held.stores}
+    unasked = (m.pod for m in started if m.pod and not m.facts and _may_have_read(situation, m))
+    if any((short_uid(pod),) in used for pod in unasked):
         return  # it is watched from now on, so nobody will ask what it has found
     for name in sorted(names):
         doubtful = any(facts.has_deleted for facts in situation.served.get(name, ()))

@@ -22,6 +22,8 @@ from tests.unit.plan.faults import (
 )
 from tests.unit.plan.tables import NOW, Case, table
 
+RACK_1_PENDS = Fault(lambda pod, is_new: pending("db-1-0").on_pod(pod, is_new=False))
+
 ROLL = ["restart db-0-2", "restart db-0-1", "restart db-0-0", "Done"]
 ONLY_FIRST = {"operations": [{"id": "a", "kind": "PodRestart", "podList": ["db-0-0"]}]}
 TWO_RACKS = {"size": 4, "racks": racks(1, 2)}
@@ -130,6 +132,14 @@ WAITS = {
         .then(NEW_PODS_CRASH, cpu=2)
         .then(NEW_PODS_CRASH, crashing("db-0-2"), cpu=3),
         ["restart db-0-2", "PodFailing"],
+    ),
+    "an operation whose first pod, alone in its rack, fits no node": (
+        Case(racks=racks(1, 2, 3), ignorable=1).then(NEW_PODS_PEND, operation=("a", "PodRestart")),
+        ["restart db-1-0", "WaitingForCapacity"],
+    ),
+    "but not a rack that has come up on one edit, and is down at the next": (
+        Case(racks=racks(1, 2, 3), ignorable=1).then(cpu=2).then(RACK_1_PENDS, cpu=3),
+        ["restart db-1-0", "restart db-2-0", "restart db-3-0", "WaitingForCapacity"],
     ),
     "an edit whose first pod fits no node": (
         Case(ignorable=2).then(NEW_PODS_PEND, cpu=2),

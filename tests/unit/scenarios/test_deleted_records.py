@@ -395,3 +395,12 @@ async def test_a_server_whose_mount_has_moved_is_not_said_to_have_read_its_disk(
     assert "restarting db-0-0, db-0-1 loses" in await cluster.wait_reason("DataLossHeld")
     await complete(cluster, allow_loss=True)
     assert not cluster.condition(BACK)
+
+
+async def test_a_pod_that_only_crashed_on_its_new_empty_dir_raises_no_alarm(loaded):
+    cluster = await loaded(storage="scratch")
+    cluster.edit(image="8.1.1.1-crashing")
+    await cluster.wait_reason("PodFailing")
+    await asyncio.sleep(POLLED)
+    await complete(cluster, image="8.1.1.1")
+    assert not cluster.condition(BACK)

@@ -1260,4 +1260,15 @@ HISTORIES = {
         ),
         Outcome(),
     ),
+    "a pod refills though its first image only crashes": (
+        Script(
+            Intent(storage="file"),
+            [(2, Edit({"image": "8.1.1.1-crashing"})), (12, Revert())],
+            migration_seconds=0.3,
+            unhurried=True,
+            deletes_after=0,
+            seed=1,
+        ),
+        Outcome(),
+    ),
 }

@@ -645,4 +645,23 @@ HISTORIES = {
         ),
         Outcome(way_out="LedgerUnreadable"),
     ),
+    "a successor that served unseen is loading as the operator returns, and then crashes": (
+        Script(
+            Intent(storage="scratch"),
+            [
+                (1, StopOperator(seconds=9)),
+                (0.1, DeletePod(pod=0)),
+                (5, KillServer(pod=0)),
+                (0.05, DeletePod(pod=1)),
+                (5.5, CrashLoop(pod=0, seconds=20)),
+                (4, Edit({"image": "8.1.1.2"})),
+            ],
+            migration_seconds=0.3,
+            load_seconds=7,
+            last_pause=2,
+            unhurried=True,
+            seed=1,
+        ),
+        Outcome(),
+    ),
 }
