@@ -538,4 +538,21 @@ HISTORIES = {
         ),
         Outcome(),
     ),
+    "a loss is accepted while an evicted pod that is ignorable stays down": (
+        Script(
+            Intent(size=2, storage="file", storage_class="local", rotates_local=True, ignorable=1),
+            [
+                (0.5, Drain(pod=0, seconds=1)),
+                (0.05, Edit({"unschedulable": True})),
+                (4, Edit({"size": 2, "allow_loss": True})),
+            ],
+            migration_seconds=0.3,
+            reaction_seconds=0.1,
+            last_pause=6,
+            unhurried=True,
+            deletes_after=0,
+            seed=1,
+        ),
+        Outcome(loses=True),
+    ),
 }
