@@ -471,7 +471,7 @@ def _maintain_now(site):
 
 _WAYS_OUT = {
     "OutsideMaintenanceWindow": [_maintain_now],
-    "NodeJoining": [_restore_racks, _reunite],
+    "NodeJoining": [_reunite, _restore_racks],
     "LedgerUnreadable": [_remove_ledger],
     "DataLossHeld": [
         _restore_shape,

@@ -21,8 +21,15 @@ from controller.plan.steps import Cleared, Decision, Shrink, Wait, ref_of
 
 def remove(situation: Situation) -> Decision | None:
     """Remove the next batch of the pods that the manifest has no place for."""
-    if decision := _drop_idle_pod(situation) or _drop_cut_off_pod(situation):
+    idle = _drop_idle_pod(situation)
+    if decision := (None if idle and idle.held else idle) or _drop_cut_off_pod(situation):
         return decision
+    decision = _next_in_order(situation)
+    # The pod that is down may be in the way of the very one that the rest lack.
+    return (idle or decision) if decision and decision.held else decision
+
+
+def _next_in_order(situation: Situation) -> Decision | None:
     cluster = situation.cluster
     for target in situation.targets.values():
         if surplus := _surplus(situation, target.rack.name):
@@ -49,13 +56,19 @@ def _take(surplus: Sequence[Member], amount: Amount, total: int) -> Sequence[Mem
 
 
 def _drop_idle_pod(situation: Situation) -> Decision | None:
-    """Remove a rack's last pods if they do not run, all or one. They need not wait their turn."""
+    """Remove a rack's last pods if they do not run, all or one. They need not wait their turn.
+
+    If none may go, return the first hold that is met, if any.
+    """
+    held = None
     for name in sorted(situation.picture.sets):
         idle = list(takewhile(lambda member: not member.running, _surplus(situation, name)))
         for batch in (idle, idle[:1]) if idle else ():
             if isinstance(verdict := guard(situation, _removal(batch)), Cleared):
                 return Decision(outcome=verdict)
-    return None
+            if isinstance(verdict, Wait) and verdict.held and len(batch) == 1:
+                held = held or Decision(outcome=verdict)
+    return held
 
 
 def _drop_cut_off_pod(situation: Situation) -> Decision | None:

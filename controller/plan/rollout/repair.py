@@ -7,7 +7,7 @@ from controller.database.config.tree import namespaces_of
 from controller.plan.rollout.needs import Need, NeedsResize, NeedsRestart
 from controller.plan.rollout.templates import needs_initialising, template_wait
 from controller.plan.safety.guard import guard, objection_to
-from controller.plan.safety.membership import is_member
+from controller.plan.safety.membership import is_cut_off, is_member
 from controller.plan.safety.settlement import cannot_settle
 from controller.plan.state.local_volumes import stranded_volumes, vanished_volumes
 from controller.plan.state.members import Member
@@ -47,6 +47,8 @@ def repair(situation: Situation, needs: Mapping[str, Need]) -> Decision | None:
 
 def _could_not_return(situation: Situation, member: Member) -> bool:
     """Whether a new pod could not reach its local claims, and no cluster can do without them."""
+    if is_cut_off(situation, member):
+        return False  # no cluster will ever form with it, so the guard's hold must be shown
     none_joined = not any(other.joined for other in situation.running)
     return member.running and none_joined and bool(stranded_volumes(situation, member))
 

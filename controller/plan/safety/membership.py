@@ -149,7 +149,7 @@ def cut_off_by_edit(situation: Situation) -> Sequence[Member]:
             continue
         differ = set(map(_spec_of, older)).isdisjoint(map(_spec_of, newer))
         had_time = not any(map(situation.just_started, apart))
-        if differ and had_time and _is_newer(newer, older, by_name=reverted or strangers):
+        if differ and had_time and _is_newer(newer, older, break_ties=reverted or strangers):
             return apart
     return ()
 
@@ -203,15 +203,18 @@ def _left_below_quorum(
     return outside and too_few and all(m.pod and m.pod.created > first for m in apart)
 
 
-def _is_newer(pods: Sequence[Pod], others: Sequence[Pod], *, by_name: bool) -> bool:
+def _is_newer(pods: Sequence[Pod], others: Sequence[Pod], *, break_ties: bool) -> bool:
     """Whether these were all made, or all restarted in place, after one of the others.
 
-    Times are in whole seconds. With `by_name`, pods within one count as made in their order.
+    Times are in whole seconds. With `break_ties`, pods within one count as made in the order of
+    their names, or of their servers' starts.
     """
-    made = attrgetter("created", "metadata.name") if by_name else attrgetter("created")
+    ties = ("metadata.name", "server_started") if break_ties else ("created",)
+    times = [attrgetter("created", tie) for tie in ties]
     configs = {pod.metadata.annotations.config_hash for pod in others}
     notes = (pod.metadata.annotations for pod in pods)
     # A crash is no edit: they must have been given another config.
     in_place = all((n.warm_restart or n.mended_at) and n.config_hash not in configs for n in notes)
-    times = (made, attrgetter("server_started")) if in_place else (made,)
+    if in_place and min(p.server_started for p in pods) > min(p.server_started for p in others):
+        return True
     return any(min(map(when, pods)) > min(map(when, others)) for when in times)

@@ -48,7 +48,12 @@ def note_claims(
 ) -> Iterator[PatchClaim]:
     """Record who uses each claim and for what. Only an edit that applies makes data outdated."""
     pod, target = member.pod, member.target
-    if pod is None or member.departing or not member.claims:
+    if pod is None or not member.claims:
+        return
+    if member.departing:  # its server may have started only now
+        for claim in (claim for name, claim in member.claims.items() if _is_unlisted(member, name)):
+            if not (claim.terminating or claim.state or UNLISTED in claim.metadata.annotations):
+                yield PatchClaim(claim=ref_of(claim), annotations={UNLISTED: "true"})
         return
     local, in_use = local_claims(member), None
     if target and member.settings and member.facts and not pod.awaits_orders:
@@ -73,7 +78,7 @@ def note_claims(
             notes[FILE_SIZES] = encode_file_sizes(member.next_settings) if name in in_use else None
             notes[UNLISTED] = None
             notes[VERSION] = version_text(member.version) or None
-        elif not recorded_contents(claim) and name in _volumes_written(member):
+        elif _is_unlisted(member, name):
             notes[UNLISTED] = "true"
         changed = {k: v for k, v in notes.items() if claim.metadata.annotations.get(k) != v}
         if changed:
@@ -113,14 +118,16 @@ def pruning_chores(situation: Situation) -> Iterator[PatchClaim]:
             yield PatchClaim(claim=ref_of(claim), annotations={ARGO_SYNC_OPTIONS: options})
 
 
-def _volumes_written(member: Member) -> set[str]:
-    """Name the volumes on which its server keeps records, by its pod's own mounts.
+def _is_unlisted(member: Member, volume: str) -> bool:
+    """Whether its server keeps records on a volume, by its pod's own mounts, and none is listed.
 
-    What is on them is listed only once it answers, and while the manifest has its rack.
+    They are listed only once it answers, and while the manifest has its rack.
     """
     started = member.running and member.pod and not member.pod.awaits_orders
-    namespaces = namespaces_of(member.settings or {}) if started else ()
-    return {volume_of(member, path)[0] for n in namespaces for path in (*n.files, *n.devices)}
+    if not started or recorded_contents(member.claims[volume]):
+        return False
+    paths = (p for n in namespaces_of(member.settings or {}) for p in (*n.files, *n.devices))
+    return any(volume_of(member, path)[0] == volume for path in paths)
 
 
 def abandoned_claims(situation: Situation) -> Iterator[tuple[str, Claim]]:

@@ -9,9 +9,7 @@ from controller.database.config.tree import Namespace, namespaces_of
 from controller.plan.ledger.entries import Revival
 from controller.plan.ledger.stores import Custody
 from controller.plan.safety.evidence import starting_custody
-from controller.plan.state.claim_notes import (
-    recorded_contents,
-)
+from controller.plan.state.claim_notes import PLACES, recorded_contents
 from controller.plan.state.local_volumes import has_records_on_host
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation
@@ -59,12 +57,12 @@ def _has_read_old_disks(situation: Situation, member: Member, name: str) -> bool
     earlier = [store for store in held.stores if store.pod == member.name]
     if present is None or present.dies_with != "claims":
         return bool(pod.restarts or (earlier and has_records_on_host(member)))
-    # A server with `cold-start-empty` fills its claims too, though its store dies with it.
-    contents = (c for claim in member.claims.values() for c in recorded_contents(claim).values())
-    filled = any(content.namespace == name for content in contents)
-    # And files that have moved on their claims may have moved back to old ones.
-    left = (s.dies_with != "claims" or set(s.carriers) & set(present.carriers) for s in earlier)
-    return any(store.goes_on_in(present) for store in earlier) or (filled and any(left))
+    if any(store.goes_on_in(present) for store in earlier):
+        return True
+    # One with `cold-start-empty` fills its claims too, and a moved file may be back on an old one.
+    used = (claim for claim in member.claims.values() if PLACES in claim.metadata.annotations)
+    filled = any(c.namespace == name for claim in used for c in recorded_contents(claim).values())
+    return filled and (bool(earlier) or not pod.metadata.annotations.volume_orders)
 
 
 def has_reloaded(situation: Situation, member: Member, name: str) -> bool:

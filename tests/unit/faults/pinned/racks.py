@@ -699,4 +699,21 @@ HISTORIES = {
         ),
         Outcome(loses=True),
     ),
+    "the hold on a dead pod is shown before the lack of room that it causes": (
+        Script(
+            Intent(
+                factor=1, racks=((1, ""), (2, "")), quorum=2, storage="file", storage_class="local"
+            ),
+            [
+                (0, KillNode(pod=2, seconds=0.5, returns=False)),
+                (1, Edit({"size": 2, "racks": ((1, ""), (2, "v"))})),
+            ],
+            migration_seconds=0.3,
+            reaction_seconds=0.1,
+            last_pause=2,
+            unhurried=True,
+            seed=1,
+        ),
+        Outcome(way_out="DataLossHeld", loses=True),
+    ),
 }
