@@ -328,7 +328,7 @@ def _record(situation: Situation, decision: Decision, chores: Sequence[Chore | C
                 ledger, custody=custody, consent=cleared.consent or ledger.consent
             )
     if isinstance(step, Done):
-        return structs.replace(ledger, consent=after_rollout(situation))
+        return structs.replace(ledger, consent=after_rollout(situation), tried={}, unproven=())
     if isinstance(step, Grow):
         return structs.replace(ledger, newcomers=tuple(sorted({*ledger.newcomers, *step.pods})))
     if isinstance(step, Quiesce):

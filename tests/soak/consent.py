@@ -35,10 +35,10 @@ class Consent:
         """Return the records that an edit may have to cost. The others can always be saved."""
         site = self._site
         cut_off = any(each.segment != site.intent.segment for each in site.earlier_intents)
-        # The user has let the operator do without a pod that has no room, or was evicted.
-        pods, counts = site.kubelets.pods.values(), site.trace.counts
-        down = sum(pod.server is not None for pod in pods) < len(site.api.all(PODS))
-        short = site.intent.ignorable and down and (counts["NoCapacity"] or counts["eviction"])
+        # The user has let the operator do without a pod that finds no node, as after an eviction.
+        counts = site.trace.counts
+        pending = not all(pod["spec"].get("nodeName") for pod in site.api.all(PODS))
+        short = site.intent.ignorable and pending and (counts["NoCapacity"] or counts["eviction"])
         # A new cluster's servers may have taken writes before any operator saw them.
         unseen = not site.script.created_first and site.trace.counts["operator crash"]
         if site.oracle.faults or cut_off or short or unseen:

@@ -78,7 +78,7 @@ class Revival(Record, frozen=True, kw_only=True):
             "speed": "spec.refillOnColdStart is false",
             "no claim": "only claims are emptied for a refill, and its files are not on one",
             "no proof": "nothing proved that the others had all its records (say, after a crash)",
-            "unwatched": "no operator ran after it had stopped",
+            "unwatched": "no operator was watching",
         }[self.cause]
 
     def in_words(self, namespace: str) -> str:
@@ -127,7 +127,7 @@ class Ledger(Record, frozen=True, kw_only=True):
     runs: tuple[str, ...] = ()
     # The replication factor in force, by namespace. Templates and nodes follow this, not the spec.
     factors: Mapping[str, int] = {}
-    # By rack, the fingerprint for which a working member has been stopped.
+    # By rack, the fingerprint that is on trial: see `rollout.trials`.
     tried: Mapping[str, str] = {}
     unproven: tuple[str, ...] = ()  # those racks in which no pod has joined on it yet
     quiesced: tuple[str, ...] = ()

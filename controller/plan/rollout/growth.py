@@ -143,7 +143,7 @@ def _ordered_wait(situation: Situation, outdated: Collection[str]) -> Wait | Non
         n.replication_factor for m in present for n in m.namespaces if n.unavailable_partitions
     ]
     if factors and (len(present) < max(factors) or any(m.surplus and m.stuck for m in present)):
-        return None  # nor while the roster has a pod that is down, and comes off only afterwards
+        return None  # nor with fewer pods than copies, or one on the roster that is down and to go
     excused = excused_pods(situation)
     if situation.agreement is not None:
         # What keeps such a pod unready may be just what its restart, which comes later, mends.

@@ -25,7 +25,7 @@ def remove(situation: Situation) -> Decision | None:
     if decision := (None if idle and idle.held else idle) or _drop_cut_off_pod(situation):
         return decision
     decision = _next_in_order(situation)
-    # The pod that is down may be in the way of the very one that the rest lack.
+    # Show the hold on a stopped pod first: its removal may free the place of one that is needed.
     return (idle or decision) if decision and decision.held else decision
 
 

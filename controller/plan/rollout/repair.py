@@ -48,7 +48,7 @@ def repair(situation: Situation, needs: Mapping[str, Need]) -> Decision | None:
 def _could_not_return(situation: Situation, member: Member) -> bool:
     """Whether a new pod could not reach its local claims, and no cluster can do without them."""
     if is_cut_off(situation, member):
-        return False  # no cluster will ever form with it, so the guard's hold must be shown
+        return False  # no cluster can form with it, so keeping it gains nothing
     none_joined = not any(other.joined for other in situation.running)
     return member.running and none_joined and bool(stranded_volumes(situation, member))
 

@@ -104,7 +104,7 @@ def _overflow(
 ) -> Overflow | None:
     """Spread what each limit measures over so many nodes. A limit that evicts is named first.
 
-    With `same_room` they have these limits already, so a fuller node that leaves excuses nothing.
+    With `same_room`, today's usage is measured by these limits too, and not by the smallest node's.
     """
     now, copies = situation.served[name], situation.copies(name)
     if not (limits and copies):

@@ -95,7 +95,7 @@ def _rests_on_quiesced(situation: Situation) -> bool:
 
 
 def _is_between_factors(situation: Situation) -> bool:
-    """Whether the servers have yet to take up a factor in force, as when a pause has come first."""
+    """Whether the servers have yet to apply the ledger's factor, as after a pause in mid change."""
     return any(
         situation.copies(name) != min(factor, len(found))
         or any(facts.replication_factor != factor for facts in found)

@@ -119,7 +119,7 @@ def pruning_chores(situation: Situation) -> Iterator[PatchClaim]:
 
 
 def _is_unlisted(member: Member, volume: str) -> bool:
-    """Whether its server keeps records on a volume, by its pod's own mounts, and none is listed.
+    """Whether its server writes to this volume while the claim lists no contents.
 
     They are listed only once it answers, and while the manifest has its rack.
     """

@@ -13,6 +13,7 @@ from controller.observed.objects import Claim
 from controller.plan.state.claim_notes import (
     CONTENTS,
     DEVICE,
+    PLACES,
     Contents,
     configured_contents,
     encode_contents,
@@ -106,6 +107,7 @@ def _acknowledge(member: Member) -> Iterator[Chore]:
         contents = {**recorded_contents(claim), **wanted.get(volume, {})}
         if claim.state or contents != recorded_contents(claim):
             notes = {contract.VOLUME_STATE: None, CONTENTS: encode_contents(contents)}
+            notes |= {PLACES: None} if claim.state else {}  # no server has been on it since
             marks.append(PatchClaim(claim=ref_of(claim), annotations=notes))
     yield from marks or [
         PatchPod(pod=member.ref, annotations={contract.VOLUME_ORDERS: contract.DONE})

@@ -41,7 +41,7 @@ def track_deletes(situation: Situation, ledger: Ledger) -> Ledger:
     ended = _ended_unseen(situation, before) or _had_time_for_another(situation)
     watch = _watch_of(watched, before)
     if not ended:
-        none_in = tuple(_undeleted(situation, before, ledger.factors))
+        none_in = tuple(_undeleted(situation, before, ledger))
         watch = structs.replace(watch, none_in=none_in)
 
     revivals = {name: last for name, last in ledger.revivals.items() if name in ledger.factors}
@@ -127,7 +127,7 @@ def _ended_unseen(situation: Situation, before: DeleteWatch) -> bool:
 
 
 def _had_time_for_another(situation: Situation) -> bool:
-    """Whether a pod came so long after the last operator's last word that another may have run."""
+    """Whether a pod was made so long after the last status that another may have run before it."""
     picture = situation.picture
     if not (picture.resumed and picture.recorded_at and situation.ledger.deletes):
         return False
@@ -161,18 +161,18 @@ def _may_have_read(situation: Situation, member: Member) -> bool:
     return bool(member.facts or (restarted and member.name in situation.has_served))
 
 
-def _undeleted(situation: Situation, before: DeleteWatch, names: Collection[str]) -> Iterator[str]:
+def _undeleted(situation: Situation, before: DeleteWatch, ledger: Ledger) -> Iterator[str]:
     """Name the namespaces that we have watched since they were made, and seen no delete in."""
     claims = situation.picture.claims.values()
     if any(ADOPTED in c.metadata.annotations for c in claims):
         return
     departing = [member for member in situation.running if member.departing]
     started = [member for member in situation.running if member.run not in before.runs]
-    used = {store.carriers for held in situation.ledger.custody.values() for store in held.stores}
+    used = {store.carriers for held in ledger.custody.values() for store in held.stores}
     unasked = (m.pod for m in started if m.pod and not m.facts and _may_have_read(situation, m))
     if any((short_uid(pod),) in used for pod in unasked):
         return  # it is watched from now on, so nobody will ask what it has found
-    for name in sorted(names):
+    for name in sorted(ledger.factors):
         doubtful = any(facts.has_deleted for facts in situation.served.get(name, ()))
         doubtful |= any(has_reloaded(situation, member, name) for member in started)
         doubtful |= not _stays_watched(situation, departing, name)

@@ -7,9 +7,9 @@ from msgspec import structs
 
 from controller.database.config.tree import Namespace, namespaces_of
 from controller.plan.ledger.entries import Revival
-from controller.plan.ledger.stores import Custody
+from controller.plan.ledger.stores import Custody, short_uid
 from controller.plan.safety.evidence import starting_custody
-from controller.plan.state.claim_notes import PLACES, recorded_contents
+from controller.plan.state.claim_notes import DEVICE, PLACES, recorded_contents
 from controller.plan.state.local_volumes import has_records_on_host
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation
@@ -60,9 +60,17 @@ def _has_read_old_disks(situation: Situation, member: Member, name: str) -> bool
     if any(store.goes_on_in(present) for store in earlier):
         return True
     # One with `cold-start-empty` fills its claims too, and a moved file may be back on an old one.
-    used = (claim for claim in member.claims.values() if PLACES in claim.metadata.annotations)
-    filled = any(c.namespace == name for claim in used for c in recorded_contents(claim).values())
-    return filled and (bool(earlier) or not pod.metadata.annotations.volume_orders)
+    if not earlier and pod.metadata.annotations.volume_orders:
+        return False  # a pod that is added has its claims wiped
+    found = (n for n in namespaces_of(member.next_settings) if n.name == name)
+    opened = {DEVICE, *(path for namespace in found for path in namespace.files)}
+    return any(
+        content.namespace == name and key in opened
+        for claim in member.claims.values()
+        if short_uid(claim) in present.carriers
+        if PLACES in claim.metadata.annotations  # a server has answered on it
+        for key, content in recorded_contents(claim).items()
+    )
 
 
 def has_reloaded(situation: Situation, member: Member, name: str) -> bool:

@@ -38,7 +38,7 @@ class Memory:
     uid: str
     probe: Probe
     seen_version: str = ""
-    has_recorded: bool = False  # this process has brought the stored ledger up to date
+    has_recorded: bool = False  # this process has stored the ledger, and missed nothing since
     runs_seen: frozenset[str] = frozenset()  # the pods' instances at the last look
     runs_recorded: frozenset[str] = frozenset()  # those at the last look whose ledger was stored
     runs_reported: set[str] = field(default_factory=set)  # those that were ready or deleted since

@@ -141,6 +141,10 @@ WAITS = {
         Case(racks=racks(1, 2, 3), ignorable=1).then(cpu=2).then(RACK_1_PENDS, cpu=3),
         ["restart db-1-0", "restart db-2-0", "restart db-3-0", "WaitingForCapacity"],
     ),
+    "nor one that is down at a shrink, long after its own restart": (
+        Case(size=4, racks=racks(2, 3, 1), ignorable=1).then(cpu=2).then(RACK_1_PENDS, size=3),
+        ["remove db-2-1", "WaitingForCapacity"],
+    ),
     "an edit whose first pod fits no node": (
         Case(ignorable=2).then(NEW_PODS_PEND, cpu=2),
         ["restart db-0-2", "WaitingForCapacity"],
