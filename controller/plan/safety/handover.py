@@ -27,13 +27,7 @@ def handover_notes(situation: Situation, stopped: Sequence[Member]) -> Iterator[
     leaving = {member.name for member in stopped}
     rest = [m for m in situation.voters if m.name not in leaving and not m.departing]
     for member in stopped:
-        # Also those with `cold-start-empty`, which the pod's successor may lack.
-        kept = (n for n in namespaces_of(member.next_settings) if on_disks(member, n))
-        spare = [
-            n.name
-            for n in kept
-            if not n.strong_consistency and _survives(situation, n.name, leaving)
-        ]
+        spare = [n for n in _on_claims(situation, member) if _survives(situation, n, leaving)]
         handover = Handover(tuple(spare), tuple(sorted(other.run for other in rest)))
         for claim in member.claims.values() if spare and member.joined else ():
             if recorded_handover(claim) != handover and not claim.terminating:
@@ -68,6 +62,17 @@ def to_refill(situation: Situation, member: Member) -> list[str]:
         if situation.cluster.refills and n.revives and n.replication_factor > 1
         if n.name not in none_in and on_disks(member, n)
     ]
+
+
+def _on_claims(situation: Situation, member: Member) -> list[str]:
+    """Name its namespaces that a successor could read from its claims, but for consistent ones."""
+    if settings := member.next_settings:
+        # Also those with `cold-start-empty`, which the successor may lack.
+        kept = (n for n in namespaces_of(settings) if on_disks(member, n))
+        return [n.name for n in kept if not n.strong_consistency]
+    stores = situation.stores_of(member)  # its config is lost, so the custody has to tell
+    served = (facts.name for facts in member.namespaces if not facts.strong_consistency)
+    return [name for name in served if stores[name].dies_with == "claims"]
 
 
 def _survives(situation: Situation, name: str, leaving: set[str]) -> bool:
