@@ -131,6 +131,10 @@ def served_apart(situation: Situation, name: str, current: Cohort) -> Iterator[C
             if facts.name == name and not facts.quiesced:
                 store = situation.stores(name)[member.name]
                 by_copies[facts.effective_replication_factor].add(store)
+    # Our own quiesce counts from the time that it is recorded, whether or not we see its effect.
+    writing = {store for store in current.stores if store.pod not in situation.ledger.quiesced}
+    if writing != current.stores:
+        by_copies[len({store.pod for store in writing})] |= writing
     last = _may_have_been_last(situation, current)
     unseen = {s for s in current.stores if s.pod in last and exists(situation.picture, s)}
     yield from (Cohort(frozenset([store]), 1) for store in by_copies.pop(1, set()) | unseen)

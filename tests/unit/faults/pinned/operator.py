@@ -664,4 +664,22 @@ HISTORIES = {
         ),
         Outcome(),
     ),
+    "the one server that was not quiesced crashes before any operator has looked": (
+        Script(
+            Intent(enterprise=True, factor=3, cache_empty=True, restart_batch=2, gates=True),
+            [
+                (0.53, Edit({"segment": "apart"})),
+                (0.83, StopOperator(seconds=2.74)),
+                (0.81, CrashLoop(pod=6, seconds=1.86)),
+                (2.53, StaleCache(kind="Pod", seconds=0.57)),
+            ],
+            reaction_seconds=0.3,
+            last_pause=0.1,
+            deletes_after=0,
+            final_roll=True,
+            resizes="slow",
+            seed=40003290,
+        ),
+        Outcome(),
+    ),
 }
