@@ -109,7 +109,7 @@ class Oracle:
     def fault(self):
         before, unread = self._existing(), self._unread()
         yield
-        self.written_off |= before & (~self._existing() | (~unread & self._unread()))
+        self.written_off |= self._gone(before, unread)
         self._shaken = True
         self.faults += 1
 
@@ -138,7 +138,7 @@ class Oracle:
         """Around a late consequence of some act. With no fault to blame, it loses nothing."""
         before, unread = self._existing(), self._unread()
         yield
-        if lost := before & (~self._existing() | (~unread & self._unread())) & ~self.written_off:
+        if lost := self._gone(before, unread) & ~self.written_off:
             if not self._shaken and lost != self.consent.accept(lost):
                 self._site.trace.fail("lost", f"{lost.bit_count()} records go when {what}")
             self.written_off |= lost
@@ -197,6 +197,10 @@ class Oracle:
 
     def _existing(self):
         return copies.existing(self._site, self._spent)
+
+    def _gone(self, before, unread):
+        """Return those of the earlier records that are nowhere now, or newly behind a header."""
+        return before & (~self._existing() | (~unread & self._unread()))
 
     def _outlives_its_cluster(self, pod):
         api = self._site.api

@@ -69,8 +69,10 @@ def lost_in_eviction(situation: Situation, members: Sequence[Member]) -> Stores:
     def is_lost(name: str, store: Store) -> bool:
         if (member := by_name.get(store.pod)) is None:
             return False
-        if store.dies_with != "claims" or member.on_template:
-            return store.dies_with != "claims"
+        if store.dies_with != "claims":
+            return True
+        if member.on_template:
+            return False
         later = template_store(situation.picture, member, name)
         return later is None or not store.goes_on_in(later)
 

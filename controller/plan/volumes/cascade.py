@@ -47,10 +47,12 @@ def _follows_siblings(situation: Situation, claim: Claim, pod: str) -> bool:
 
     If all are new there is none to go by, and its rack may be gone once the edit applies.
     """
+    if not _is_unused(claim):
+        return False
     volume, claims = claim.metadata.name.removesuffix(pod), situation.picture.claims.items()
     siblings = [c for name, c in claims if name == volume + pod_name_of(situation.cluster, c)]
     in_force = any(is_owned(situation, sibling) for sibling in siblings)
-    return _is_unused(claim) and (in_force or all(map(_is_unused, siblings)))
+    return in_force or all(map(_is_unused, siblings))
 
 
 def _is_unused(claim: Claim) -> bool:
