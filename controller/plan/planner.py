@@ -51,6 +51,7 @@ from controller.plan.servers.fill_delay import fill_delays
 from controller.plan.servers.mesh import departures, forget_alumni, tips
 from controller.plan.servers.quiescing import still_quiesced, track_clients, undo_quiesce
 from controller.plan.state.arrivals import track_absent, track_loaded, track_split
+from controller.plan.state.incidents import without_checked
 from controller.plan.state.picture import Picture
 from controller.plan.state.situation import Situation
 from controller.plan.steps import (
@@ -268,7 +269,7 @@ def _is_stalled(situation: Situation, rolling: Decision) -> bool:
 
 
 def _tracked(situation: Situation) -> Ledger:
-    ledger, present = _without_checked(situation), {member.name for member in situation.members}
+    ledger, present = without_checked(situation), {member.name for member in situation.members}
     ledger = structs.replace(
         ledger,
         absent=track_absent(situation),
@@ -288,22 +289,6 @@ def _tracked(situation: Situation) -> Ledger:
     if situation.picture.refusal or situation.cluster.paused:
         return ledger
     return track_operation(situation, ledger)
-
-
-def _without_checked(situation: Situation) -> Ledger:
-    """Drop the losses and revivals that the user has dealt with.
-
-    The time must be that of one, so that no value can clear an incident before it was shown.
-    """
-    ledger, until = situation.ledger, situation.cluster.checked_until
-    times = *ledger.losses.values(), *(last.at for last in ledger.revivals.values())
-    if not until or until not in times:
-        return ledger
-    return structs.replace(
-        ledger,
-        losses={name: at for name, at in ledger.losses.items() if at > until},
-        revivals={name: last for name, last in ledger.revivals.items() if last.at > until},
-    )
 
 
 def _one_change_of_custody(

@@ -322,6 +322,15 @@ class Wait(Act, frozen=True, kw_only=True):
     awaits_claims: bool = False  # to grow, so their expansion must go on meanwhile
 
 
+class Unsettled(Wait, frozen=True, kw_only=True):
+    """The cluster is not settled. `plan.waits` finds out why, and words that for status."""
+
+    reason: str = "NotSettled"
+    message: str = "Waiting for the cluster to settle."
+    stopping: tuple[str, ...] = ()  # the pods that are awaited; with none, the servers disagree
+    down: tuple[str, ...] = ()
+
+
 class Undecided(Act, frozen=True, kw_only=True):
     """The nodes have not been asked since the last edit or act."""
 

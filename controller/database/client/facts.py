@@ -15,6 +15,12 @@ class Limit(Struct, frozen=True, gc=False):
     with_others: float = 0  # the share that is used, if other programs count towards it too
 
 
+def data_limit(used: int, total: int, percentage: int) -> list[Limit]:
+    """Return the limit that `stop-writes-used-pct` sets, unless it is switched off."""
+    room = total * percentage // 100
+    return [Limit("stop-writes-used-pct", used, room)] if room else []
+
+
 class NamespaceFacts(Struct, frozen=True, kw_only=True, gc=False):
     name: str
     replication_factor: int = 2  # as configured on this node
@@ -40,6 +46,11 @@ class NamespaceFacts(Struct, frozen=True, kw_only=True, gc=False):
     pending_roster: tuple[str, ...] = ()
     observed_nodes: tuple[str, ...] = ()
     active_rack_pending: bool = False  # the nodes agree on another than the roster's
+
+    @property
+    def all_limits(self) -> list[Limit]:
+        data = data_limit(self.data_used_bytes, self.data_total_bytes, self.stop_writes_used_pct)
+        return [*data, *self.limits]
 
     @property
     def lacks_roster(self) -> bool:

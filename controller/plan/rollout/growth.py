@@ -8,13 +8,7 @@ from controller.database.config.tree import min_cluster_size_of
 from controller.observed.objects import Claim
 from controller.plan.rollout.trials import begin_trials
 from controller.plan.safety.consent import consent_to
-from controller.plan.safety.settlement import (
-    Unsettled,
-    cannot_settle,
-    eviction_wait,
-    excused_pods,
-    settled,
-)
+from controller.plan.safety.settlement import cannot_settle, eviction_wait, excused_pods, settled
 from controller.plan.safety.whole_edit import objection_to_return
 from controller.plan.state.claim_notes import ADOPTED, USED_BY
 from controller.plan.state.members import Member, member_at, rack_id_of
@@ -28,6 +22,7 @@ from controller.plan.steps import (
     DeleteUnboundClaim,
     Grow,
     SafeCheck,
+    Unsettled,
     Wait,
     ref_of,
 )

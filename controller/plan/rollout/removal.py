@@ -7,8 +7,8 @@ from msgspec import structs
 
 from controller.model.cluster import Amount
 from controller.plan.pods.sidecars import broken_by_rollout
+from controller.plan.rollout.batching import next_batch
 from controller.plan.rollout.growth import add_pods, next_place, retired_revisions, room_for_nodes
-from controller.plan.safety.batches import next_batch
 from controller.plan.safety.consent import hold_for
 from controller.plan.safety.guard import guard, objection_to
 from controller.plan.safety.membership import is_cut_off

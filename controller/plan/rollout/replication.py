@@ -12,12 +12,12 @@ from controller.database.config.live import LiveChange, compare, with_replicatio
 from controller.database.config.tree import Config, factors_of
 from controller.plan.ledger.entries import Jam, Ledger
 from controller.plan.rollout.templates import template_wait
-from controller.plan.safety.batches import below_quorum
 from controller.plan.safety.guard import guard
 from controller.plan.safety.membership import is_member
 from controller.plan.safety.settlement import budget_wait, settled
 from controller.plan.servers.access import unfit_for_users
 from controller.plan.state.members import Member, template_settings
+from controller.plan.state.quorum import below_quorum
 from controller.plan.state.situation import JOIN_GRACE_SECONDS, Situation
 from controller.plan.state.targets import differs_in_factors, wanted_factors
 from controller.plan.steps import (

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from msgspec import structs
 
 from controller.plan.pods.sidecars import broken_by_rollout
+from controller.plan.rollout.batching import next_batch
 from controller.plan.rollout.needs import Need, NeedsRestart
 from controller.plan.rollout.templates import needs_initialising, template_wait
 from controller.plan.rollout.trials import begin_trials
-from controller.plan.safety.batches import next_batch
 from controller.plan.safety.effects import effect_of
 from controller.plan.safety.guard import guard, keeps_data, spares_the_rest
 from controller.plan.safety.membership import is_member

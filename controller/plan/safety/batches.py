@@ -3,31 +3,13 @@
 from collections.abc import Sequence
 
 from controller.database.client.facts import node_of_entry
-from controller.database.config.tree import min_cluster_size_of
 from controller.plan.state.members import Member
+from controller.plan.state.quorum import quorum_without
 from controller.plan.state.situation import Situation, names
 
 
-def next_batch(
-    situation: Situation, wanted: Sequence[Member], *, leaving: bool
-) -> tuple[Sequence[Member], str]:
-    """Those of `wanted` that are stopped next, and a note if they are fewer for safety's sake."""
-    if situation.agreement is None:
-        # A batch that is quiesced stays the batch, whatever the nodes report while they rebalance.
-        batch = [member for member in wanted if member.name in situation.ledger.quiesced]
-        note = (
-            safe_batch(situation, wanted, leaving=leaving)[1] if batch and situation.formed else ""
-        )
-        return batch or wanted[:1], note
-    count, note = safe_batch(situation, wanted, leaving=leaving)
-    # Those that stay after all may have a higher min-cluster-size.
-    while (fewer := safe_batch(situation, wanted[:count], leaving=leaving)[0]) < count:
-        count = fewer
-    return wanted[:count], note
-
-
 def safe_batch(situation: Situation, wanted: Sequence[Member], *, leaving: bool) -> tuple[int, str]:
-    """How many of these may be stopped together, and why not all."""
+    """Return how many of these may be stopped together, and why not all."""
     if leaving and _is_consistent(wanted):
         limit, cause = 1, "strong consistency takes one node off the roster at a time"
     else:
@@ -38,7 +20,7 @@ def safe_batch(situation: Situation, wanted: Sequence[Member], *, leaving: bool)
 
 
 def most_down(situation: Situation, among: Sequence[Member], *, quorum: int) -> tuple[int, str]:
-    """The limit for our own stops and for evictions alike, and what sets it."""
+    """Return the limit for our own stops and for evictions alike, and what sets it."""
     served = {facts.name for member in among for facts in member.namespaces}
     copies = min((situation.copies(name) for name in served), default=1)
     running, spare = len(situation.running), max(1, copies - 1)
@@ -53,13 +35,6 @@ def most_down(situation: Situation, among: Sequence[Member], *, quorum: int) -> 
     if (above_quorum := max(1, running - quorum)) < limit:
         return above_quorum, "the rest must reach min-cluster-size"
     return limit, cause
-
-
-def quorum_without(situation: Situation, members: Sequence[Member]) -> int:
-    """The min-cluster-size that the others run with, which may not be the manifest's yet."""
-    stopping = {member.name for member in members}
-    others = (member for member in situation.running if member.name not in stopping)
-    return max((min_cluster_size_of(member.next_settings) for member in others), default=0)
 
 
 def cannot_serve_without(situation: Situation, leaving: Sequence[Member]) -> tuple[str, str] | None:
@@ -79,17 +54,6 @@ def cannot_serve_without(situation: Situation, leaving: Sequence[Member]) -> tup
     return None
 
 
-def below_quorum(situation: Situation) -> bool:
-    """The running servers are too few to form a cluster."""
-    return len(situation.running) < quorum_without(situation, ())
-
-
-def all_await_quorum(situation: Situation) -> bool:
-    """Whether the running servers are too few, and all say so. Their records then stand still."""
-    outside = all(m.facts and not (m.joined or m.departing) for m in situation.running)
-    return outside and below_quorum(situation)
-
-
 def _is_consistent(members: Sequence[Member]) -> bool:
     return any(facts.strong_consistency for member in members for facts in member.namespaces)
 
@@ -97,7 +61,7 @@ def _is_consistent(members: Sequence[Member]) -> bool:
 def copies_are_on_other_racks(
     situation: Situation, members: Sequence[Member], namespaces: set[str]
 ) -> bool:
-    """Judged by the rack ids that the nodes report, not by those that the manifest asks for."""
+    """Whether other racks have a copy of all that these have, by the rack ids that nodes report."""
     if not situation.cluster.edition.rack_aware:
         return False
     holding = [n for m in situation.running if m.facts for n in m.facts.with_partitions]

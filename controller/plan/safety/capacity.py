@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from controller.database.client.facts import Limit, NamespaceFacts
+from controller.database.client.facts import Limit, data_limit
 from controller.plan.holds.overflow import Overflow
 from controller.plan.servers.memory import memory_limit
 from controller.plan.state.members import Member
@@ -34,7 +34,7 @@ def overflow_without(
         limits = [
             limit
             for facts in rest
-            for limit in limits_of(facts)
+            for limit in facts.all_limits
             if for_good or (limit.evicts and limit.used < _AT_LIMIT * limit.bytes)
         ]
         factor = max((facts.replication_factor for facts in rest), default=1)
@@ -76,21 +76,10 @@ def _limits_of_rack(situation: Situation, target: Target, name: str) -> Iterable
         if member.settings is target.settings
         for facts in member.namespaces
         if facts.name == name
-        for limit in limits_of(facts)
+        for limit in facts.all_limits
     ]
     wanted = next(namespace for namespace in target.namespaces if namespace.name == name)
-    return reported or _data_limit(0, wanted.data_size, wanted.stop_writes_used_pct)
-
-
-def limits_of(facts: NamespaceFacts) -> list[Limit]:
-    """Return all that are switched on."""
-    data = _data_limit(facts.data_used_bytes, facts.data_total_bytes, facts.stop_writes_used_pct)
-    return [*data, *facts.limits]
-
-
-def _data_limit(used: int, total: int, percentage: int) -> list[Limit]:
-    room = total * percentage // 100
-    return [Limit("stop-writes-used-pct", used, room)] if room else []
+    return reported or data_limit(0, wanted.data_size, wanted.stop_writes_used_pct)
 
 
 def _overflow(
@@ -113,7 +102,7 @@ def _overflow(
     lowest = {limit.setting: limit for limit in sorted(limits, key=lambda limit: -limit.bytes)}
     for limit in sorted(lowest.values(), key=lambda limit: not limit.evicts):
         alike = [
-            each for facts in now for each in limits_of(facts) if each.setting == limit.setting
+            each for facts in now for each in facts.all_limits if each.setting == limit.setting
         ]
         used = sum(each.used for each in alike)
         share = used / min(copies, len(now)) * min(factor, nodes) / nodes

@@ -8,12 +8,11 @@ from collections.abc import Set
 
 from msgspec import structs
 
-from controller.database.config.tree import namespaces_of
 from controller.plan.ledger.entries import Ledger
 from controller.plan.ledger.stores import Cohort, Custody, Store
 from controller.plan.safety import evidence
+from controller.plan.state.incidents import is_news_of_loss
 from controller.plan.state.locate import exists
-from controller.plan.state.members import split_pod_name
 from controller.plan.state.situation import Situation
 
 
@@ -82,42 +81,13 @@ def _settled(situation: Situation, name: str, held: Custody, factor: int) -> tup
     unaccepted = any(all(store != store.given_up() for store in c.stores) for c in ended)
     if unaccepted and (old := may_return(held.former)):
         apart.add(Cohort(old))  # their old records are now all that is left
-    has_lost = any(_is_news_of_loss(situation, name, cohort) for cohort in ended)
+    has_lost = any(is_news_of_loss(situation, name, cohort) for cohort in ended)
 
     stores = _taking_writes(situation, name)
     current = Cohort(stores, min(situation.copies(name), factor, len(stores)))
     dropped_out = held.stores.difference(*(cohort.stores for cohort in apart))
     former = may_return(dropped_out) | (serving - stores)
     return Custody(current, frozenset(apart), former), has_lost
-
-
-def _is_news_of_loss(situation: Situation, name: str, ended: Cohort) -> bool:
-    """Whether to tell the user that a cohort has ended. Safety counts more strictly than this.
-
-    Shared memory and an emptyDir most often outlive a crash, a server without `cold-start-empty`
-    reads its predecessor's disks, and other racks have a copy of all that one rack had.
-    """
-    on_claims = {store.pod for store in situation.serving(name) if store.dies_with == "claims"}
-    reading = {
-        member.name
-        for member in situation.members
-        if not any(
-            n.cold_start_empty for n in namespaces_of(member.next_settings) if n.name == name
-        )
-    }
-    harmless = {
-        store
-        for store in ended.stores
-        if store == store.given_up()
-        or (store.dies_with == "pod" and store.pod in reading and exists(situation.picture, store))
-        or (store.dies_with == "process" and store.pod in on_claims)
-    }
-    racks = {split_pod_name(store.pod)[0] for store in ended.stores - harmless}
-    others = {split_pod_name(store.pod)[0] for store in situation.serving(name)} - racks
-    by_racks = name in situation.cluster.rack_aware_namespaces and ended.copies > 1
-    if by_racks and len(racks) == 1 and others:
-        return False
-    return ended.copies > 0 and not ended.survives_on(harmless)
 
 
 def _taking_writes(situation: Situation, name: str) -> frozenset[Store]:

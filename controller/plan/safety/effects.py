@@ -8,10 +8,10 @@ from msgspec import Struct
 from controller.database.config.tree import namespaces_of
 from controller.plan import steps
 from controller.plan.ledger.stores import ANYWHERE, Custody, Store, Stores, short_uid
-from controller.plan.safety.batches import all_await_quorum
 from controller.plan.safety.handover import handed_over
 from controller.plan.state.locate import exists, next_store, on_disks, template_store
 from controller.plan.state.members import Member
+from controller.plan.state.quorum import all_await_quorum
 from controller.plan.state.situation import Situation
 
 

@@ -1,7 +1,7 @@
 """What drains and node autoscalers may do. It follows the state of the data."""
 
 from controller.database.config.tree import factors_of
-from controller.plan.safety.batches import most_down, quorum_without
+from controller.plan.safety.batches import most_down
 from controller.plan.safety.capacity import overflow_without
 from controller.plan.safety.effects import lost_in_eviction, lost_in_restart
 from controller.plan.safety.losses import left_in_pod
@@ -9,6 +9,7 @@ from controller.plan.safety.settlement import settled
 from controller.plan.state.local_volumes import local_claims
 from controller.plan.state.locate import template_store
 from controller.plan.state.members import Member, template_settings
+from controller.plan.state.quorum import quorum_without
 from controller.plan.state.situation import Situation, names
 from controller.plan.steps import Allowance, Wait
 

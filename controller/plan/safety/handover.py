@@ -12,10 +12,10 @@ import msgspec
 
 from controller.database.config.tree import namespaces_of
 from controller.plan.ledger.stores import Custody
-from controller.plan.safety.batches import all_await_quorum
 from controller.plan.state.claim_notes import HANDOVER, Handover, recorded_handover
 from controller.plan.state.locate import claims_of, on_disks
 from controller.plan.state.members import Member
+from controller.plan.state.quorum import all_await_quorum
 from controller.plan.state.situation import Situation, stable_together
 from controller.plan.steps import PatchClaim, ref_of
 

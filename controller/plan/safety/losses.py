@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from controller.plan.ledger.stores import Cohort, Custody, Store, Stores
-from controller.plan.safety.batches import all_await_quorum, copies_are_on_other_racks
+from controller.plan.safety.batches import copies_are_on_other_racks
 from controller.plan.safety.effects import lost_in_eviction, stores_on
 from controller.plan.state.members import Member
+from controller.plan.state.quorum import all_await_quorum
 from controller.plan.state.situation import Situation
 
 

@@ -3,21 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from controller.plan.safety.batches import below_quorum
 from controller.plan.safety.membership import cut_off_by_edit
 from controller.plan.servers.quiescing import check_before_fills
 from controller.plan.state.members import Member
+from controller.plan.state.quorum import below_quorum
 from controller.plan.state.situation import JOIN_GRACE_SECONDS, Situation, names
-from controller.plan.steps import PATIENT, SafeCheck, Wait
-
-
-class Unsettled(Wait, frozen=True, kw_only=True):
-    """The cluster is not settled. `plan.waits` finds out why, and words that for status."""
-
-    reason: str = "NotSettled"
-    message: str = "Waiting for the cluster to settle."
-    stopping: tuple[str, ...] = ()  # the pods that are awaited; with none, the servers disagree
-    down: tuple[str, ...] = ()
+from controller.plan.steps import PATIENT, SafeCheck, Unsettled, Wait
 
 
 def settled(
@@ -81,7 +72,7 @@ def eviction_wait(situation: Situation) -> Wait | None:
 
 
 def excused_pods(situation: Situation) -> set[str]:
-    """The pods without which work may go on, once the others agree among themselves."""
+    """Name the pods without which work may go on, once the others agree among themselves."""
     excused = set()
     spent: Counter[str] = Counter()
     down = [member for member in situation.members if not member.running]

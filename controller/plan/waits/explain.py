@@ -2,9 +2,8 @@
 
 from msgspec import structs
 
-from controller.plan.safety.settlement import Unsettled
 from controller.plan.state.situation import Situation
-from controller.plan.steps import Wait
+from controller.plan.steps import Unsettled, Wait
 from controller.plan.waits.pods import down_wait, terminating_wait
 from controller.plan.waits.servers import disagreement_wait, partitions_wait
 

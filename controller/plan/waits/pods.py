@@ -1,11 +1,11 @@
 """Why a pod does not run."""
 
 from controller.observed.pods import Condition
-from controller.plan.safety.batches import below_quorum
 from controller.plan.safety.consent import how_to_accept
 from controller.plan.safety.losses import left_in_pod
 from controller.plan.state.local_volumes import stranded_volumes, vanished_volumes
 from controller.plan.state.members import Member
+from controller.plan.state.quorum import below_quorum
 from controller.plan.state.situation import Situation, names
 from controller.plan.steps import PATIENT, Wait
 

@@ -5,9 +5,9 @@ import math
 import os
 
 from controller.database.client.facts import Silence
-from controller.plan.safety.batches import below_quorum
 from controller.plan.safety.membership import cut_off_by_edit
 from controller.plan.state.members import Member
+from controller.plan.state.quorum import below_quorum
 from controller.plan.state.situation import Situation, names
 from controller.plan.steps import EAGER, PATIENT, Wait
 from controller.plan.waits.pods import RESTORE, down_wait

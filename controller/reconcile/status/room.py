@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 from controller.database.client.facts import Limit, NamespaceFacts
 from controller.database.client.limits import WRITE_BLOCKS
-from controller.plan.safety.capacity import limits_of
 from controller.plan.servers.memory import MEMORY_LIMIT, memory_limit
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation
@@ -46,7 +45,7 @@ def fullest_by_namespace(situation: Situation) -> dict[str, Fullest]:
 
 
 def on_node(member: Member, facts: NamespaceFacts) -> Fullest:
-    limits = [*limits_of(facts), *filter(None, [memory_limit(member)])]
+    limits = [*facts.all_limits, *filter(None, [memory_limit(member)])]
     first = max((limit for limit in limits if not limit.evicts), key=_share, default=None)
     if first is None:
         return Fullest(0, "", member.name, "Full" if facts.stop_writes else "OK")
@@ -64,7 +63,7 @@ def on_node(member: Member, facts: NamespaceFacts) -> Fullest:
 
 def stop_writes_share(member: Member, facts: NamespaceFacts) -> float:
     """Return how much is used of the nearest limit that does not evict."""
-    limits = [*limits_of(facts), *filter(None, [memory_limit(member)])]
+    limits = [*facts.all_limits, *filter(None, [memory_limit(member)])]
     share = max((_share(limit) for limit in limits if not limit.evicts), default=0)
     return 1 if facts.stop_writes else min(1, share)
 
