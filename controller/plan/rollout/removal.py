@@ -10,8 +10,8 @@ from controller.plan.pods.sidecars import broken_by_rollout
 from controller.plan.rollout.batching import next_batch
 from controller.plan.rollout.growth import add_pods, next_place, retired_revisions, room_for_nodes
 from controller.plan.safety.consent import hold_for
+from controller.plan.safety.cut_off import is_cut_off
 from controller.plan.safety.guard import guard, objection_to
-from controller.plan.safety.membership import is_cut_off
 from controller.plan.safety.settlement import settled
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation

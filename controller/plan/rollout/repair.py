@@ -6,8 +6,9 @@ from controller.database.config.live import compare
 from controller.database.config.tree import namespaces_of
 from controller.plan.rollout.needs import Need, NeedsResize, NeedsRestart
 from controller.plan.rollout.templates import needs_initialising, template_wait
+from controller.plan.safety.cut_off import is_cut_off
 from controller.plan.safety.guard import guard, objection_to
-from controller.plan.safety.membership import is_cut_off, is_member
+from controller.plan.safety.membership import is_member
 from controller.plan.safety.settlement import cannot_settle
 from controller.plan.state.local_volumes import stranded_volumes, vanished_volumes
 from controller.plan.state.members import Member

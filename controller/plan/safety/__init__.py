@@ -17,7 +17,7 @@ is any pod's place in the cluster, and `membership` says whether its server coun
     effects               which servers an act stops, and which stores it destroys
     losses                whether records would go with those stores
     handover              the further proof on which a restarted pod gives up its disk
-    membership            which pods the cluster has to settle for
+    membership, cut_off   which pods the cluster has to settle for
     settlement            whether it has settled
     batches, capacity     whether the rest can do without those servers
     consent               the one loss that the user has accepted

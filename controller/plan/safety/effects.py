@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from controller.database.config.tree import namespaces_of
 from controller.plan import steps
-from controller.plan.ledger.stores import ANYWHERE, Custody, Store, Stores, short_uid
+from controller.plan.ledger.stores import ANYWHERE, Store, Stores, short_uid
 from controller.plan.safety.handover import handed_over
 from controller.plan.state.locate import exists, next_store, on_disks, template_store
 from controller.plan.state.members import Member
@@ -126,7 +126,7 @@ def _select(situation: Situation, chosen: Callable[[str, Store], bool]) -> Store
     """Choose among the stores that a server runs on, and those that one has run on."""
     found = {}
     for name in situation.ledger.factors:
-        held = situation.ledger.custody.get(name, Custody())
+        held = situation.custody(name)
         stores = {store for store in held.stores | situation.in_use(name) if chosen(name, store)}
         in_use = stores & situation.in_use(name)
         if left := in_use | {s for s in stores - in_use if exists(situation.picture, s)}:

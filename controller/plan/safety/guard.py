@@ -28,15 +28,10 @@ from controller.plan.safety import losses
 from controller.plan.safety.batches import cannot_serve_without, safe_batch
 from controller.plan.safety.capacity import overflow_without
 from controller.plan.safety.consent import consent_to
+from controller.plan.safety.cut_off import check_without, cut_off_by_edit, is_cut_off
 from controller.plan.safety.effects import Effect, effect_of
 from controller.plan.safety.handover import can_refill_from, handed_over, handover_notes, to_refill
-from controller.plan.safety.membership import (
-    check_without,
-    cut_off_by_edit,
-    is_about_to_join,
-    is_cut_off,
-    is_member,
-)
+from controller.plan.safety.membership import is_about_to_join, is_member
 from controller.plan.safety.settlement import budget_wait, cannot_settle, settled
 from controller.plan.safety.succession import takeover_check
 from controller.plan.servers.fill_delay import fill_delay_wait

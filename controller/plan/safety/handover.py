@@ -11,7 +11,6 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from controller.database.config.tree import namespaces_of
-from controller.plan.ledger.stores import Custody
 from controller.plan.state.claim_notes import HANDOVER, Handover, recorded_handover
 from controller.plan.state.locate import claims_of, on_disks
 from controller.plan.state.members import Member
@@ -78,6 +77,6 @@ def _on_claims(situation: Situation, member: Member) -> list[str]:
 def _survives(situation: Situation, name: str, leaving: set[str]) -> bool:
     """Whether the rest have all that these pods have, and get what is written until they stop."""
     left = {store for store in situation.serving(name) if store.pod not in leaving}
-    cohorts = situation.ledger.custody.get(name, Custody()).cohorts_of(leaving)
+    cohorts = situation.custody(name).cohorts_of(leaving)
     writing = [m for m in situation.named(leaving) if not all(n.quiesced for n in m.namespaces)]
     return len(writing) < situation.copies(name) and all(c.survives_on(left) for c in cohorts)

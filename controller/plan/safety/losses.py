@@ -21,7 +21,7 @@ def last_copies(situation: Situation, destroyed: Stores, *, handed_over: bool = 
     found, unjoined = {}, handed_over and all_await_quorum(situation)
     for name, stores in destroyed.items():
         serving = situation.in_use(name) if unjoined else situation.serving(name)
-        held = situation.ledger.custody.get(name, Custody())
+        held = situation.custody(name)
         filled = stores - empty(situation, name)
         left = serving - filled
         cohorts = held.apart if spared_by_racks(situation, name, filled) else held.cohorts
@@ -41,8 +41,7 @@ def last_copies(situation: Situation, destroyed: Stores, *, handed_over: bool = 
 
 def in_cohorts(situation: Situation, destroyed: Stores) -> Stores:
     """Leave out the stores that have dropped out, whose records the others were seen to have."""
-    held = situation.ledger.custody
-    left = {name: s - held.get(name, Custody()).former for name, s in destroyed.items()}
+    left = {name: stores - situation.custody(name).former for name, stores in destroyed.items()}
     return {name: stores for name, stores in left.items() if stores}
 
 
@@ -118,7 +117,7 @@ def stakes(situation: Situation, at_risk: Stores) -> frozenset[str]:
     """
     found = set()
     for name, stores in at_risk.items():
-        held, serving = situation.ledger.custody.get(name, Custody()), situation.serving(name)
+        held, serving = situation.custody(name), situation.serving(name)
         away = frozenset() if stores <= serving else held.stores - serving
         found |= {f"{name}/{store.pod}" for store in stores | away}
     return frozenset(found)

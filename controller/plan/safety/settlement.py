@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from controller.plan.safety.membership import cut_off_by_edit
+from controller.plan.safety.cut_off import cut_off_by_edit
 from controller.plan.servers.quiescing import check_before_fills
 from controller.plan.state.members import Member
 from controller.plan.state.quorum import below_quorum

@@ -1,7 +1,20 @@
-"""The times on the pods' way into one cluster that only the ledger has."""
+"""The pods' way into one cluster, and the times on it that only the ledger has."""
 
 from controller.database.client.facts import Silence
+from controller.plan.state.members import Member
 from controller.plan.state.situation import JOIN_GRACE_SECONDS, Situation
+
+RETURN_SECONDS = 120  # time enough to attach a volume and pull an image
+
+
+def is_returning(situation: Situation, member: Member) -> bool:
+    """Whether its pod is being replaced, and that has not taken so long that it may never end."""
+    now, pod = situation.picture.now, member.pod
+    if pod is None:
+        return now - situation.ledger.absent.get(member.name, now) <= RETURN_SECONDS
+    if member.departing:
+        return not (member.node and member.node.unreachable)
+    return not (member.running or member.stuck) and now - pod.created <= RETURN_SECONDS
 
 
 def track_absent(situation: Situation) -> dict[str, int]:

@@ -10,7 +10,7 @@ from controller.database.config.tree import Namespace
 from controller.model.cluster import Cluster
 from controller.observed.objects import Claim
 from controller.plan.ledger.entries import Ledger
-from controller.plan.ledger.stores import Store
+from controller.plan.ledger.stores import Custody, Store
 from controller.plan.state.claim_notes import USED_BY
 from controller.plan.state.locate import stores_of
 from controller.plan.state.members import Member, list_members
@@ -125,6 +125,9 @@ class Situation:
     def stores(self, namespace: str) -> Mapping[str, Store]:
         """Return the store that each pod has for a namespace, whether or not its server runs."""
         return self._stores_by_namespace.get(namespace, {})
+
+    def custody(self, namespace: str) -> Custody:
+        return self.ledger.custody.get(namespace, Custody())
 
     def in_use(self, namespace: str) -> frozenset[Store]:
         """Return the stores that a server runs on."""

@@ -81,7 +81,7 @@ def has_reloaded(situation: Situation, member: Member, name: str) -> bool:
     """
     if (pod := member.pod) is None or pod.restarted_warm:
         return False
-    held = situation.ledger.custody.get(name, Custody())
+    held = situation.custody(name)
     stranger = not held.current.copies or all(store.pod != member.name for store in held.stores)
     unanswered = pod.metadata.annotations.refill == ASK
     successor = unanswered and not any(claim.state for claim in member.claims.values())

@@ -5,7 +5,7 @@ import math
 import os
 
 from controller.database.client.facts import Silence
-from controller.plan.safety.membership import cut_off_by_edit
+from controller.plan.safety.cut_off import cut_off_by_edit
 from controller.plan.state.members import Member
 from controller.plan.state.quorum import below_quorum
 from controller.plan.state.situation import Situation, names
