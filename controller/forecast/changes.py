@@ -13,7 +13,6 @@ from controller.model.quantity import parse_quantity
 from controller.plan import steps
 from controller.plan.rollout.needs import relies_on_cgroup
 from controller.plan.safety.effects import effect_of
-from controller.plan.safety.guard import keeps_data
 from controller.plan.state.picture import Picture
 from controller.plan.state.situation import Situation
 from controller.plan.steps import Doable, Ref
@@ -137,7 +136,7 @@ def _about_restart(act: steps.Restart, situation: Situation) -> Iterator[str]:
         yield _RESTART_CAUSES.get(act.reason, act.reason)
     if lost := sorted(effect_of(situation, act).destroyed):
         yield f"It starts empty in namespace {', '.join(lost)}."
-    if member.name in situation.ledger.quiesced and not keeps_data(situation, act):
+    if member.name in situation.ledger.quiesced and not effect_of(situation, act).keeps_data:
         yield "First its whole share is copied to the others."
 
 

@@ -11,8 +11,7 @@ from controller.plan.rollout.needs import Need, NeedsRestart
 from controller.plan.rollout.templates import needs_initialising, template_wait
 from controller.plan.rollout.trials import begin_trials
 from controller.plan.safety.effects import effect_of
-from controller.plan.safety.guard import guard, keeps_data, spares_the_rest
-from controller.plan.safety.membership import is_member
+from controller.plan.safety.guard import guard, spares_the_rest
 from controller.plan.safety.settlement import excused_pods, settled
 from controller.plan.state.local_volumes import must_leave_node
 from controller.plan.state.members import Member
@@ -49,9 +48,8 @@ def restart(situation: Situation, all_needs: Mapping[str, Need]) -> Decision | N
     assert target is not None
     note = note or _outage_note(situation, batch, needs)
     act = structs.replace(restart_of(batch, needs), note=note)
-    verdict, keep_data = guard(situation, act), keeps_data(situation, act)
-    members = (is_member(situation, member, pod_stays=bool(act.warm)) for member in batch)
-    if isinstance(check, Wait) and not all(members):
+    verdict, effect = guard(situation, act), effect_of(situation, act)
+    if isinstance(check, Wait) and len(effect.members) < len(batch):
         verdict = structs.replace(check, changing=True)
     if isinstance(verdict, Wait) and verdict.held:
         return Decision(outcome=verdict)
@@ -61,6 +59,7 @@ def restart(situation: Situation, all_needs: Mapping[str, Need]) -> Decision | N
 
     unprepared = tuple(m.name for m in batch if needs_initialising(m, needs[m.name].replaced))
     outcome = template_wait(situation, batch, unprepared) or verdict
+    keep_data = effect.keeps_data
     # If another pod has failed since they were quiesced, the cluster needs them back.
     failed = keep_data and {member.name for member in situation.away} - excused_pods(situation)
     return Decision(
@@ -68,7 +67,7 @@ def restart(situation: Situation, all_needs: Mapping[str, Need]) -> Decision | N
         stopping=() if failed else tuple(member.name for member in batch),
         keep_data=keep_data,
         spare_rest=keep_data
-        or (situation.cluster.edition.warm_restart and spares_the_rest(situation, act)),
+        or (situation.cluster.edition.warm_restart and spares_the_rest(situation, effect)),
         unprepared=unprepared,
         ledger=begin_trials(situation.ledger, {target.rack.name: target.fingerprint})
         if isinstance(outcome, Cleared)

@@ -1,14 +1,15 @@
 """What an act does to servers and stores, whoever wants it and why."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from typing import assert_never
+from typing import Literal, assert_never
 
 from msgspec import Struct
 
 from controller.database.config.tree import namespaces_of
 from controller.plan import steps
 from controller.plan.ledger.stores import ANYWHERE, Store, Stores, short_uid
-from controller.plan.safety.handover import handed_over
+from controller.plan.safety.handover import handed_over, to_refill
+from controller.plan.safety.membership import is_member
 from controller.plan.state.locate import exists, next_store, on_disks, template_store
 from controller.plan.state.members import Member
 from controller.plan.state.quorum import all_await_quorum
@@ -18,40 +19,58 @@ from controller.plan.state.situation import Situation
 class Effect(Struct, frozen=True):
     destroyed: Stores  # those that no server may find again, be they deleted, wiped or hidden
     stopped: Sequence[Member] = ()  # the pods that are deleted, or whose servers restart
+    members: Sequence[Member] = ()  # those of them that the rest must do without
+    seen_off: Sequence[Member] = ()  # the pods whose successors may refill
+    refilled: Collection[str] = ()  # the namespaces in which those of a restart are to
+    keeps_data: bool = False  # it is a restart with no refill, and destroys nothing
     for_good: bool = False  # no pods take their place
+    final: bool = False  # it gives up a claim or a pod's place, and so needs settled nodes
+    # The annotation that can accept its loss: none, one set once status has named that, or any.
+    consent: Literal["none", "named", "any"] = "named"
 
 
 def effect_of(situation: Situation, act: steps.Risky) -> Effect:
     match act:
         case steps.Restart():
-            members = situation.named(pod.name for pod in act.pods)
-            given_up = {claim.name for claim in act.claims}
-            return Effect(
-                lost_in_restart(situation, members, given_up, warm=bool(act.warm)), members
-            )
-        case steps.LeaveBudget():  # anyone may evict the pod from then on
-            return Effect(lost_in_eviction(situation, situation.named([act.pod.name])))
+            pods, warm = situation.named(pod.name for pod in act.pods), bool(act.warm)
+            lost = lost_in_restart(situation, pods, {claim.name for claim in act.claims}, warm=warm)
+            members = [m for m in pods if is_member(situation, m, pod_stays=warm)]
+            refilled = () if warm else {name for m in pods for name in to_refill(situation, m)}
+            seen_off, kept = () if warm else members, not (lost or refilled)
+            return Effect(lost, pods, members, seen_off, refilled, kept, final=_on_claims(lost))
         case steps.Shrink():
-            return Effect(stores_on(situation, act.pods), situation.named(act.pods), for_good=True)
+            pods, lost = situation.named(act.pods), stores_on(situation, act.pods)
+            members = [member for member in pods if is_member(situation, member)]
+            return Effect(lost, pods, members, seen_off=members, for_good=True, final=bool(lost))
+        case steps.Hibernate():  # it leaves no rest
+            pods = situation.named(act.pods)
+            return Effect(lost_in_restart(situation, pods), pods, consent="any")
+        case steps.LeaveBudget():  # anyone may evict the pod from then on
+            lost = lost_in_eviction(situation, situation.named([act.pod.name]))
+            return Effect(lost, final=_on_claims(lost), consent="none")
         case steps.ReleaseClaims():
-            claims = situation.picture.claims
-            uids = {short_uid(claims[claim.name]) for claim in (*act.delete, *act.keep)}
-            return Effect(_select(situation, lambda _, store: not uids.isdisjoint(store.carriers)))
+            uids = {short_uid(situation.picture.claims[c.name]) for c in (*act.delete, *act.keep)}
+            lost = _select(situation, lambda _, store: not uids.isdisjoint(store.carriers))
+            return Effect(lost, final=True)
         case steps.OrderCleaning():
-            found = stores_on(situation, [act.pod.name])
-            return Effect({name: found[name] for name in found if name in act.namespaces})
-        case steps.Refill():
+            lost = _select(situation, lambda n, s: s.pod == act.pod.name and n in act.namespaces)
+            return Effect(lost, final=_on_claims(lost))
+        case steps.Refill():  # not final, as the pod is about to have its records back
             own = situation.stores_of(*situation.named([act.pod.name]))
-            return Effect({name: frozenset([own[name]]) for name in act.namespaces})
-        case steps.Hibernate():
-            stopped = situation.named(act.pods)
-            return Effect(lost_in_restart(situation, stopped), stopped)
-        case steps.SeeOff() | steps.TakeOver():
+            return Effect({name: frozenset([own[name]]) for name in act.namespaces}, consent="none")
+        case steps.SetRoster():  # not final, as a node off the roster keeps its disks
+            lost = _select(situation, lambda n, store: store.pod in act.dropped.get(n, ()))
+            return Effect(lost, consent="named" if act.urgent else "any")
+        case steps.SeeOff():
+            return Effect({}, seen_off=situation.named(act.pods))
+        case steps.TakeOver():
             return Effect({})
-        case steps.SetRoster():
-            return Effect(_select(situation, lambda n, store: store.pod in act.dropped.get(n, ())))
         case _:
             assert_never(act)
+
+
+def _on_claims(found: Stores) -> bool:
+    return any(store.dies_with == "claims" for stores in found.values() for store in stores)
 
 
 def stores_on(situation: Situation, pods: Collection[str]) -> Stores:
