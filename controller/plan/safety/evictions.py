@@ -1,6 +1,7 @@
 """What drains and node autoscalers may do. It follows the state of the data."""
 
 from controller.database.config.tree import factors_of
+from controller.plan.holds import evictions as bars
 from controller.plan.safety.batches import most_down
 from controller.plan.safety.capacity import overflow_without
 from controller.plan.safety.effects import lost_in_eviction, lost_in_restart
@@ -10,7 +11,7 @@ from controller.plan.state.local_volumes import local_claims
 from controller.plan.state.locate import template_store
 from controller.plan.state.members import Member, template_settings
 from controller.plan.state.quorum import quorum_without
-from controller.plan.state.situation import Situation, names
+from controller.plan.state.situation import Situation
 from controller.plan.steps import Allowance, Wait
 
 
@@ -20,71 +21,48 @@ def allowance(situation: Situation, *, changing: bool, adding: int = 0) -> Allow
     Return None if the cluster looks whole but some servers have yet to answer, as at our start.
     """
     members, cluster = situation.members, situation.cluster
-    sole = _sole_volatile_copy(situation)
-    stays_sole = bool(sole) and min(situation.ledger.factors.get(sole, 1), cluster.size) < 2
-    at_quorum = _volatile_at_quorum(situation)
-
-    def none(reason: str, message: str, *, lacks_copies: bool = False) -> Allowance:
-        # High enough to cover the pods that we are `adding`, and any that is created or woken.
-        asleep = (max(s.replicas, s.hibernated_replicas) for s in situation.picture.sets.values())
-        minimum = max(len(members) + adding, cluster.size, sum(asleep))
-        # An unready pod may be evicted while the budget's status, which lags, counts enough healthy
-        # ones. So a last copy whose pod may turn unready needs a count that is never reached.
-        minimum += stays_sole or bool(at_quorum)
-        return Allowance(
-            pods=0, min_available=minimum, reason=reason, message=message, lacks_copies=lacks_copies
-        )
-
-    if changing:
-        return none("Changing", "No pod may be evicted while the operator changes the cluster.")
     heard = [member for member in members if member.reply is not None]
     looks_whole = all(m.pod and m.pod.ready for m in members) and all(
         m.facts and m.facts.stable_key and m.facts.cluster_size == len(members) for m in heard
     )
-    if looks_whole and len(heard) < len(members):
+    if looks_whole and len(heard) < len(members) and not changing:
         return None
+    sole, at_quorum = _sole_volatile_copy(situation), _volatile_at_quorum(situation)
+    pods = bars.CHANGING if changing else _evictable(situation, sole, at_quorum)
+    if isinstance(pods, int):
+        return bars.allowing(members, pods)
+    # High enough to cover the pods that we are `adding`, and any that is created or woken.
+    asleep = sum(max(s.replicas, s.hibernated_replicas) for s in situation.picture.sets.values())
+    minimum = max(len(members) + adding, cluster.size, asleep)
+    # An unready pod may be evicted while the budget's status, which lags, counts enough healthy
+    # ones. So a last copy whose pod may turn unready needs a count that is never reached.
+    stays_sole = bool(sole) and min(situation.ledger.factors.get(sole, 1), cluster.size) < 2
+    return pods.allowance(minimum + (stays_sole or bool(at_quorum)))
+
+
+def _evictable(situation: Situation, sole: str, at_quorum: str) -> int | bars.Bar:
+    """Return how many pods may go at once, or else why none may."""
+    members, most = situation.members, situation.cluster.max_unavailable
     if isinstance(settled(situation, whole=True), Wait):
-        message = "No pod may be evicted until every partition has all its copies."
-        return none("NotSettled", message, lacks_copies=True)
+        return bars.UNSETTLED
     if _rests_on_quiesced(situation):
-        message = "No pod may be evicted while a node is quiesced, as it gets no new copies. "
-        message += "If that was done by hand, send it `quiesce-undo`, and recluster."
-        return none("NotSettled", message, lacks_copies=True)
+        return bars.QUIESCED
     if _is_between_factors(situation):
-        message = "No pod may be evicted until the change of the replication factor is complete."
-        return none("NotSettled", message, lacks_copies=True)
+        return bars.BETWEEN_FACTORS
     if sole:
-        return none(
-            "OnlyCopy",
-            f"No pod may be evicted: namespace {sole} has one copy, which would not follow "
-            "its pod to another node. Give it a second copy, or keep it on network volumes.",
-        )
+        return bars.only_copy(sole)
     if new := _unserved_volatile(situation):
-        message = (
-            f"No pod may be evicted: its successor would have the only copy of namespace {new}"
-        )
-        return none("OnlyCopy", f"{message}. Let the restarts that add it go ahead first.")
+        return bars.only_copy_to_be(new)
     if at_quorum:
-        return none(
-            "OnlyCopy",
-            "No pod may be evicted: below min-cluster-size the rest would turn unready, and could "
-            f"be evicted too, with the last copy of namespace {at_quorum}. Add a pod first.",
-        )
+        return bars.at_quorum(at_quorum)
     pods, _ = most_down(situation, members, quorum=quorum_without(situation, ()))
-    if cluster.max_unavailable is not None:
-        pods = min(pods, cluster.max_unavailable.of(len(members)))
-    if pods == 0:
-        return none("MaxUnavailableZero", "No pod may be evicted, as maxUnavailable is 0.")
+    if not (pods := pods if most is None else min(pods, most.of(len(members)))):
+        return bars.NONE_UNAVAILABLE
     # Any may go. Unless most do, one of these two leaves the node with the least room.
     for evicted in (members[:pods], members[-pods:]):
         if overflow := overflow_without(situation, evicted, for_good=False):
-            return none("NoRoom", f"No pod may be evicted: without it, {overflow}. Add room first.")
-    message = f"{pods} pod{'s' * (pods != 1)} may be evicted at a time."
-    if unready := [member for member in members if member.pod and member.pod.unready_sidecars]:
-        message += f" Kubernetes counts {names(unready)} among those, as a sidecar is not ready."
-    return Allowance(
-        pods=pods, min_available=len(members) - pods, reason="Settled", message=message
-    )
+            return bars.no_room(overflow)
+    return pods
 
 
 def _rests_on_quiesced(situation: Situation) -> bool:
