@@ -35,7 +35,6 @@ def cut_off_by_edit(situation: Situation) -> Sequence[Member]:
         return ()
     if any(is_returning(situation, member) for member in situation.members):
         return ()
-    wanted = {target.pod_hash for target in situation.targets.values()}
     # Servers that are in no cluster all report the same key, so only their specs tell the sides.
     by_key = any(member.joined for member in voters)
     side = {
@@ -46,25 +45,27 @@ def cut_off_by_edit(situation: Situation) -> Sequence[Member]:
     for key in sorted(set(side.values())):
         rest = [member for member in voters if side.get(member.name) == key]
         apart = [member for member in voters if side.get(member.name) != key]
-        older, newer = ([m.pod for m in group if m.pod] for group in (rest, apart))
-        if not apart or any(m.current for m in apart):
-            continue
-        # A few outdated pods that a failing network has split off must not count as the rest.
-        unwanted = _pod_hashes(newer).isdisjoint(wanted)
-        reverted = unwanted and _pod_hashes(older) <= wanted
-        leads = len(rest) >= len(apart) or reverted or all(m.current for m in rest)
-        strangers = unwanted and _never_met(apart, rest)
-        if not (
-            agreement_among(rest)
-            or ((leads or strangers) and _needs_the_others(rest))
-            or (strangers and _left_below_quorum(situation, rest, apart))
-        ):
-            continue
-        differ = set(map(_spec_of, older)).isdisjoint(map(_spec_of, newer))
-        had_time = not any(map(situation.just_started, apart))
-        if differ and had_time and _is_newer(newer, older, break_ties=reverted or strangers):
+        if apart and not any(m.current for m in apart) and _was_parted(situation, rest, apart):
             return apart
     return ()
+
+
+def _was_parted(situation: Situation, rest: Sequence[Member], apart: Sequence[Member]) -> bool:
+    """Whether it is a newer spec that keeps these apart, and the rest are as settled as can be."""
+    older, newer = ([m.pod for m in side if m.pod] for side in (rest, apart))
+    if any(map(situation.just_started, apart)) or {*map(_spec_of, older)} & {*map(_spec_of, newer)}:
+        return False
+    wanted = {target.pod_hash for target in situation.targets.values()}
+    unwanted = _pod_hashes(newer).isdisjoint(wanted)
+    reverted = unwanted and _pod_hashes(older) <= wanted
+    strangers = unwanted and _never_met(apart, rest)
+    # A few outdated pods that a failing network has split off must not count as the rest.
+    leads = len(rest) >= len(apart) or reverted or strangers or all(m.current for m in rest)
+    return _is_newer(newer, older, break_ties=reverted or strangers) and bool(
+        agreement_among(rest)
+        or (leads and _needs_the_others(rest))
+        or (strangers and _left_below_quorum(situation, rest, apart))
+    )
 
 
 def _pod_hashes(pods: Sequence[Pod]) -> set[str]:
