@@ -481,7 +481,7 @@ _WAYS_OUT = {
         _restore_broken_rack,
         _revert_mounts,
     ],
-    "NoRoomHeld": [_bring_back],
+    "NoRoomHeld": [_bring_back, _accept_hold],
     "ClaimRetained": [_delete_left_claims],
     "InvalidSpec": [_revise, _keep_first_factor, _restore_security],
     "ExpansionRefused": [_revise],

@@ -75,6 +75,10 @@ def _settled(situation: Situation, name: str, held: Custody, factor: int) -> tup
         away = (store for store in stores if store.pod not in in_service)
         return frozenset(store for store in away if exists(situation.picture, store))
 
+    # A server with `cold-start-empty` has written over whatever its predecessor left on the claims.
+    ignoring = {store.pod for store in serving if store.dies_with != "claims"}
+    overwritten = (s for s in held.stores if s.dies_with == "claims" and s.pod in ignoring)
+    held = held.with_replaced({store: store.emptied() for store in overwritten})
     short = {c.of(c.stores - serving) for c in held.cohorts if not c.survives_on(serving)}
     apart = {cohort for cohort in short if may_return(cohort.stores)}
     ended = short - apart

@@ -568,4 +568,32 @@ HISTORIES = {
         ),
         Outcome(way_out="ClaimRetained", loses=True),
     ),
+    "a claim that cold-start-empty has written over holds no last copy": (
+        Script(
+            Intent(
+                size=5,
+                storage="file",
+                storage_class="fixed",
+                directory="/data/db",
+                cold_start_empty=True,
+                refills=False,
+                cascade=True,
+                cleans=True,
+                restart_batch=4,
+                ignorable=2,
+                max_unavailable=3,
+                gates=True,
+            ),
+            [
+                (0.33, Edit({"racks": ((1, "v0"),), "allow_loss": True})),
+                (3.97, CrashLoop(pod=0, seconds=7.28)),
+                (7.68, Edit({"racks": ((1, "v11"),)})),
+            ],
+            last_pause=0.1,
+            deletes_after=0,
+            resizes="slow",
+            seed=40010381,
+        ),
+        Outcome(way_out="ClaimRetained"),
+    ),
 }
