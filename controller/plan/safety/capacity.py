@@ -22,8 +22,6 @@ def overflow_without(
     While a pod is only on its way back, just the limits past which the server deletes records
     count, and not even those for a namespace that is at them already, as a cache is.
     """
-    if all(facts.quiesced for member in leaving for facts in member.namespaces):
-        return None  # their share was judged before their quiesce
     gone = {member.name for member in leaving}
     for name in sorted(situation.served):
         rest = [

@@ -2,7 +2,8 @@
 
 Set once status has named a loss, it answers the first that is met. Set before that, it answers only
 what the edit itself must cost, and never a loss that a failure or the order of the steps brings
-about. It covers later acts on the same pods, until the next edit or a completed rollout spends it.
+about. It covers later acts on the same pods, until the next edit or a completed rollout spends it:
+`situation.consent` is set only in the generation in which the annotation appeared.
 """
 
 from msgspec import structs

@@ -1,4 +1,9 @@
-"""The servers that an edit which is no longer wanted keeps apart from the rest."""
+"""The servers that an edit which is no longer wanted keeps apart from the rest.
+
+Say that an edit sets a label which a NetworkPolicy blocks. The first pod that it restarts never
+rejoins, so the cluster never settles. Once the edit is reverted, that pod must be restarted all the
+same. A failing network looks alike, so only pods on a newer spec than the rest count as cut off.
+"""
 
 from collections.abc import Sequence
 from operator import attrgetter

@@ -21,12 +21,12 @@ class Effect(Struct, frozen=True):
     stopped: Sequence[Member] = ()  # the pods that are deleted, or whose servers restart
     members: Sequence[Member] = ()  # those of them that the rest must do without
     seen_off: Sequence[Member] = ()  # the pods whose successors may refill
-    refilled: Collection[str] = ()  # the namespaces in which those of a restart are to
+    refilled: Collection[str] = ()  # the namespaces that restarted pods will empty and refill
     keeps_data: bool = False  # it is a restart with no refill, and destroys nothing
     for_good: bool = False  # no pods take their place
     final: bool = False  # it gives up a claim or a pod's place, and so needs settled nodes
     # The annotation that can accept its loss: none, one set once status has named that, or any.
-    consent: Literal["none", "named", "any"] = "named"
+    accepted_by: Literal["none", "named", "any"] = "named"
 
 
 def effect_of(situation: Situation, act: steps.Risky) -> Effect:
@@ -44,10 +44,10 @@ def effect_of(situation: Situation, act: steps.Risky) -> Effect:
             return Effect(lost, pods, members, seen_off=members, for_good=True, final=bool(lost))
         case steps.Hibernate():  # it leaves no rest
             pods = situation.named(act.pods)
-            return Effect(lost_in_restart(situation, pods), pods, consent="any")
+            return Effect(lost_in_restart(situation, pods), pods, accepted_by="any")
         case steps.LeaveBudget():  # anyone may evict the pod from then on
             lost = lost_in_eviction(situation, situation.named([act.pod.name]))
-            return Effect(lost, final=_on_claims(lost), consent="none")
+            return Effect(lost, final=_on_claims(lost), accepted_by="none")
         case steps.ReleaseClaims():
             uids = {short_uid(situation.picture.claims[c.name]) for c in (*act.delete, *act.keep)}
             lost = _select(situation, lambda _, store: not uids.isdisjoint(store.carriers))
@@ -57,10 +57,12 @@ def effect_of(situation: Situation, act: steps.Risky) -> Effect:
             return Effect(lost, final=_on_claims(lost))
         case steps.Refill():  # not final, as the pod is about to have its records back
             own = situation.stores_of(*situation.named([act.pod.name]))
-            return Effect({name: frozenset([own[name]]) for name in act.namespaces}, consent="none")
+            return Effect(
+                {name: frozenset([own[name]]) for name in act.namespaces}, accepted_by="none"
+            )
         case steps.SetRoster():  # not final, as a node off the roster keeps its disks
             lost = _select(situation, lambda n, store: store.pod in act.dropped.get(n, ()))
-            return Effect(lost, consent="named" if act.urgent else "any")
+            return Effect(lost, accepted_by="named" if act.urgent else "any")
         case steps.SeeOff():
             return Effect({}, seen_off=situation.named(act.pods))
         case steps.TakeOver():

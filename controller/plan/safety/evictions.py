@@ -28,16 +28,16 @@ def allowance(situation: Situation, *, changing: bool, adding: int = 0) -> Allow
     if looks_whole and len(heard) < len(members) and not changing:
         return None
     sole, at_quorum = _sole_volatile_copy(situation), _volatile_at_quorum(situation)
-    pods = bars.CHANGING if changing else _evictable(situation, sole, at_quorum)
-    if isinstance(pods, int):
-        return bars.allowing(members, pods)
+    verdict = bars.CHANGING if changing else _evictable(situation, sole, at_quorum)
+    if isinstance(verdict, int):
+        return bars.allowing(members, verdict)
     # High enough to cover the pods that we are `adding`, and any that is created or woken.
     asleep = sum(max(s.replicas, s.hibernated_replicas) for s in situation.picture.sets.values())
     minimum = max(len(members) + adding, cluster.size, asleep)
     # An unready pod may be evicted while the budget's status, which lags, counts enough healthy
     # ones. So a last copy whose pod may turn unready needs a count that is never reached.
     stays_sole = bool(sole) and min(situation.ledger.factors.get(sole, 1), cluster.size) < 2
-    return pods.allowance(minimum + (stays_sole or bool(at_quorum)))
+    return verdict.allowance(minimum + (stays_sole or bool(at_quorum)))
 
 
 def _evictable(situation: Situation, sole: str, at_quorum: str) -> int | bars.Bar:

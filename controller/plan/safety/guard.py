@@ -15,11 +15,14 @@ A pod that is no member needs neither 1 nor 2, so one that cannot start never bl
 A hibernation stops a settled cluster whole, so only 3 is left to ask.
 """
 
+from collections.abc import Sequence
+
 from msgspec import structs
 
 from controller.plan import steps
 from controller.plan.holds.acts import loss_by
 from controller.plan.holds.objection import Objection, as_one
+from controller.plan.holds.overflow import Overflow
 from controller.plan.pods.readiness import endpoint_wait
 from controller.plan.safety import losses
 from controller.plan.safety.batches import cannot_serve_without, safe_batch
@@ -32,6 +35,7 @@ from controller.plan.safety.membership import is_about_to_join
 from controller.plan.safety.settlement import budget_wait, cannot_settle, settled
 from controller.plan.safety.succession import takeover_check
 from controller.plan.servers.stopping import before_stop
+from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation, names, stable_together
 from controller.plan.steps import Cleared, Quiesce, Risky, SafeCheck, Wait
 
@@ -90,18 +94,24 @@ def objection_to(situation: Situation, act: Risky) -> Objection | None:
     if at_risk:
         cut_off = [member.name for member in cut_off_by_edit(situation)]
         said = loss_by(situation, act, at_risk, for_good=for_good, cut_off=cut_off)
-        stakes = frozenset() if effect.consent == "none" else losses.stakes(situation, at_risk)
-        found.append(Objection(*said, stakes=stakes, of_edit=effect.consent == "any"))
-    if overflow := overflow_without(situation, members, for_good=for_good):
+        stakes = frozenset() if effect.accepted_by == "none" else losses.stakes(situation, at_risk)
+        found.append(Objection(*said, stakes=stakes, of_edit=effect.accepted_by == "any"))
+    if overflow := _overflow(situation, members, for_good=for_good):
         found.append(overflow.objection(f"without {names(members)}"))
     return as_one(found)
 
 
 def spares_the_rest(situation: Situation, effect: Effect) -> bool:
     """Whether the share of restarted pods need not go to the others, or would not fit there."""
-    return effect.keeps_data or bool(
-        not effect.for_good and overflow_without(situation, effect.stopped)
-    )
+    return not effect.for_good and bool(effect.keeps_data or _overflow(situation, effect.stopped))
+
+
+def _overflow(
+    situation: Situation, members: Sequence[Member], *, for_good: bool = True
+) -> Overflow | None:
+    """Find a limit that the rest would pass. For quiesced members that is judged already."""
+    quiesced = all(facts.quiesced for member in members for facts in member.namespaces)
+    return None if quiesced else overflow_without(situation, members, for_good=for_good)
 
 
 def _stop_check(situation: Situation, effect: Effect) -> SafeCheck | Wait:

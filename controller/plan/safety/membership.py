@@ -10,9 +10,9 @@ from controller.plan.state.situation import JOIN_GRACE_SECONDS, Situation
 def is_member(situation: Situation, member: Member, *, pod_stays: bool = False) -> bool:
     """Whether its server runs, and is neither outside any cluster nor cut off by an edit.
 
-    A silent server is a member, since it may hold the only copy. So is one outside any cluster
-    that has records which its pod would take along, unless only the server is to stop. One that
-    can serve no client, and that nobody may order to mend that, is none.
+    Any other silent server is a member, since it may hold the only copy. So is one outside any
+    cluster that has records which its pod would take along, unless only the server is to stop. One
+    that can serve no client, and that nobody may order to mend that, is none.
     """
     if not member.running or is_cut_off(situation, member):
         return False

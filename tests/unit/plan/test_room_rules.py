@@ -113,3 +113,14 @@ def test_no_drain_makes_the_one_node_with_less_room_delete_records(smallest):
     roomy = reporting(used | {"data_total_bytes": 2 * GIB})
     case = Case().then(roomy, reporting(used, pods=[smallest]))
     assert case.last_plan().allowance.reason == "NoRoom"
+
+
+def test_a_node_that_was_quiesced_by_hand_hides_no_lack_of_room():
+    used = EVICTS_DATA | EXPIRES | {"data_used_bytes": percent(40)}
+    case = Case(enterprise=True).then(
+        reporting(used | {"data_total_bytes": 2 * GIB}),
+        reporting(used, pods=["db-0-2"]),
+        namespaces_saying("db-0-0", quiesced=True),
+        paused=True,
+    )
+    assert case.last_plan().allowance.reason == "NoRoom"
