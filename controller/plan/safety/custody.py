@@ -12,7 +12,7 @@ from controller.plan.ledger.entries import Ledger
 from controller.plan.ledger.stores import Cohort, Custody, Store
 from controller.plan.safety import evidence
 from controller.plan.state.incidents import is_news_of_loss
-from controller.plan.state.locate import exists
+from controller.plan.state.locate import exists, ignored_disks
 from controller.plan.state.situation import Situation
 
 
@@ -75,10 +75,9 @@ def _settled(situation: Situation, name: str, held: Custody, factor: int) -> tup
         away = (store for store in stores if store.pod not in in_service)
         return frozenset(store for store in away if exists(situation.picture, store))
 
-    # A server with `cold-start-empty` has written over whatever its predecessor left on the claims.
-    ignoring = {store.pod for store in serving if store.dies_with != "claims"}
-    overwritten = (s for s in held.stores if s.dies_with == "claims" and s.pod in ignoring)
-    held = held.with_replaced({store: store.emptied() for store in overwritten})
+    for member in situation.named(store.pod for store in serving if store.dies_with != "claims"):
+        if overwritten := ignored_disks(member, name):
+            held = held.with_emptied(overwritten)
     short = {c.of(c.stores - serving) for c in held.cohorts if not c.survives_on(serving)}
     apart = {cohort for cohort in short if may_return(cohort.stores)}
     ended = short - apart

@@ -55,6 +55,12 @@ def on_disks(member: Member, namespace: Namespace) -> Store | None:
     return _on_claims(member.name, namespace, _own_mounts(member), member.claims)
 
 
+def ignored_disks(member: Member, name: str) -> Store | None:
+    """Return what its server writes over as it starts, for its `cold-start-empty`."""
+    found = namespaces_of(member.settings or {}) if member.claims else ()
+    return next((on_disks(member, n) for n in found if n.name == name and n.cold_start_empty), None)
+
+
 def volume_of(member: Member, path: str) -> tuple[str, str]:
     """Return the volume on which the member's pod has a path, and the path below that mount."""
     mount, below = _innermost(PurePosixPath(path), _own_mounts(member))
