@@ -17,7 +17,8 @@ DRAINED = "acko.io/node-drained"  # that node was being drained when it was last
 ADOPTED = "acko.io/adopted"  # someone else made the claim
 CONTENTS = "acko.io/contents"
 UNLISTED = "acko.io/contents-unlisted"  # a server has run on it, and may have left any data
-PLACES = "acko.io/places"  # where on it each namespace is, if a cold start reads that
+# Where on it each namespace is, if a cold start reads that. Set once a server has answered on it.
+PLACES = "acko.io/places"
 FILE_SIZES = "acko.io/file-sizes"  # by namespace, the `filesize` of the last server on it
 HANDOVER = "acko.io/handover"
 VERSION = "acko.io/server-version"  # of the last server that was seen to run on it

@@ -1,6 +1,7 @@
 """Whether a server that has just started has read old disks, and with them deleted records."""
 
 from collections.abc import Collection, Iterator, Mapping
+from posixpath import basename
 from typing import Literal
 
 from msgspec import structs
@@ -63,9 +64,10 @@ def _has_read_old_disks(situation: Situation, member: Member, name: str) -> bool
     if not earlier and pod.metadata.annotations.volume_orders:
         return False  # a pod that is added has its claims wiped
     found = (n for n in namespaces_of(member.next_settings) if n.name == name)
-    opened = {DEVICE, *(path for namespace in found for path in namespace.files)}
+    # By their names alone, as the mount may have moved too.
+    opened = {DEVICE, *(basename(path) for namespace in found for path in namespace.files)}
     return any(
-        content.namespace == name and key in opened
+        content.namespace == name and basename(key) in opened
         for claim in member.claims.values()
         if short_uid(claim) in present.carriers
         if PLACES in claim.metadata.annotations  # a server has answered on it

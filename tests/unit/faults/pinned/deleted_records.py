@@ -1340,4 +1340,12 @@ HISTORIES = {
         ),
         Outcome(),
     ),
+    "a file whose mount moves with it is still the one that has deleted records": (
+        Script(
+            Intent(storage="file", cold_start_empty=True, refills=False),
+            [(3, Edit({"cold_start_empty": False, "directory": "/data/db", "mount": "/data/db"}))],
+            deletes_after=0,
+        ),
+        Outcome(),
+    ),
 }
