@@ -95,7 +95,7 @@ class Pass:
         """Returns the delay before the next pass, unless news from the nodes will bring it."""
         operator, memory, before = self.operator, self.memory, self.manifest.status
         memory.seen_version = self.manifest.metadata.resource_version
-        ledger = read_ledger(before)
+        ledger = read_ledger(self.name, before)
         if unreadable := operator.caches.unreadable(self.name):
             return await self._stand_by_blind(unreadable.wait())
         if isinstance(ledger, Wait):

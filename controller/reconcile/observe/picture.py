@@ -19,7 +19,7 @@ from controller.database.users.accounts import CERTIFICATE_USERS_SINCE
 from controller.model.annotations import ALLOW_DATA_LOSS
 from controller.model.clock import seconds_of
 from controller.model.cluster import Cluster
-from controller.model.dialect import KIND
+from controller.model.dialect import KIND, PLURAL
 from controller.model.image import version_of
 from controller.observed.objects import Built, Claim
 from controller.observed.pods import Pod
@@ -39,7 +39,7 @@ from informers import resource as kinds
 from metrics.clusters import ClusterName
 
 
-def read_ledger(status: Mapping[str, Any]) -> Ledger | Wait:
+def read_ledger(name: ClusterName, status: Mapping[str, Any]) -> Ledger | Wait:
     """Return the stored ledger, or the hold on a cluster whose ledger cannot be read."""
     try:
         return decode_ledger(status.get("progress", {}))
@@ -48,7 +48,8 @@ def read_ledger(status: Mapping[str, Any]) -> Ledger | Wait:
             reason="LedgerUnreadable",
             message=f"status.progress cannot be read, as {error}. It says which pods may have a "
             "last copy, so nothing is changed and no pod may be evicted. Run the operator that "
-            "wrote it, or remove it: `kubectl patch` the cluster with `--subresource=status "
+            f"wrote it, or remove it: `kubectl patch {PLURAL}.{name.group} {name.name} "
+            f"--namespace {name.namespace} --subresource=status "
             """--type=merge -p '{"status":{"progress":null}}'`. Every volume then """
             "counts as needed until the nodes have settled with it, and past warnings are lost.",
             phase="Error",

@@ -10,6 +10,7 @@ from controller.plan.ledger.encoding import decode_ledger, encode_ledger
 from controller.plan.ledger.entries import Ledger
 from controller.plan.ledger.stores import ANYWHERE, Cohort, Custody, Store
 from controller.reconcile.observe.picture import read_ledger
+from metrics.clusters import ClusterName
 from tests.unit.api.builders import ENTERPRISE
 from tests.unit.plan.driving import cluster, drive, on_files
 from tests.unit.plan.moments import MOMENTS, crash
@@ -57,13 +58,14 @@ def test_the_largest_cluster_has_a_small_ledger():
     ],
 )
 def test_an_unknown_or_damaged_ledger_holds_the_cluster(progress):
-    hold = read_ledger({"progress": progress})
+    hold = read_ledger(ClusterName("acko.io", "shop", "db"), {"progress": progress})
+    assert "`kubectl patch aerospikeclusters.acko.io db --namespace shop --sub" in hold.message
     assert (hold.reason, hold.held) == ("LedgerUnreadable", True)
 
 
 def taken_over(moment, progress):
     world, wanted = MOMENTS[moment]()
-    world.ledger = read_ledger({"progress": progress})
+    world.ledger = read_ledger(ClusterName("acko.io", "shop", "db"), {"progress": progress})
     return world, wanted
 
 

@@ -9,6 +9,7 @@ from controller.plan.ledger.encoding import encode_ledger
 from controller.plan.planner import plan
 from controller.reconcile.observe.picture import read_ledger
 from controller.reconcile.status.announce import announce_changes
+from metrics.clusters import ClusterName
 from tests.unit.plan.driving import cluster, on_files, running
 
 
@@ -17,7 +18,9 @@ def look(world, wanted, now, without=()):
     picture = world.picture(wanted)
     pods = {name: pod for name, pod in picture.pods.items() if name not in without}
     planned = plan(replace(picture, pods=pods, now=now))
-    world.ledger = read_ledger({"progress": encode_ledger(planned.ledger)})
+    world.ledger = read_ledger(
+        ClusterName("acko.io", "shop", "db"), {"progress": encode_ledger(planned.ledger)}
+    )
     return planned.outcome
 
 
