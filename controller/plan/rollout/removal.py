@@ -6,10 +6,10 @@ from itertools import takewhile
 from msgspec import structs
 
 from controller.model.cluster import Amount
-from controller.plan.holds.way_out import hold_for
 from controller.plan.pods.sidecars import broken_by_rollout
 from controller.plan.rollout.batching import next_batch
 from controller.plan.rollout.growth import add_pods, next_place, retired_revisions, room_for_nodes
+from controller.plan.safety.consent import hold_for
 from controller.plan.safety.cut_off import is_cut_off
 from controller.plan.safety.guard import guard, objection_to
 from controller.plan.safety.settlement import settled

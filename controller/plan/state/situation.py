@@ -9,7 +9,7 @@ from controller.database.client.facts import NamespaceFacts
 from controller.database.config.tree import Namespace
 from controller.model.cluster import Cluster
 from controller.observed.objects import Claim
-from controller.plan.ledger.entries import Consent, Ledger
+from controller.plan.ledger.entries import Ledger
 from controller.plan.ledger.stores import Custody, Store
 from controller.plan.state.claim_notes import USED_BY
 from controller.plan.state.locate import stores_of
@@ -33,12 +33,6 @@ class Situation:
     @property
     def ledger(self) -> Ledger:
         return self.picture.ledger
-
-    @property
-    def consent(self) -> Consent | None:
-        """The ledger's note on the annotation that accepts a loss, if that is for this edit."""
-        noted = self.ledger.consent if self.cluster.allow_data_loss else None
-        return noted if noted and noted.generation == self.cluster.generation else None
 
     @cached_property
     def targets(self) -> Mapping[str, Target]:

@@ -1,7 +1,7 @@
 """Why a pod does not run."""
 
 from controller.observed.pods import Condition
-from controller.plan.holds.way_out import how_to_accept
+from controller.plan.safety.consent import how_to_accept
 from controller.plan.safety.losses import left_in_pod
 from controller.plan.state.local_volumes import stranded_volumes, vanished_volumes
 from controller.plan.state.members import Member

@@ -7,11 +7,11 @@ from controller.api.size import dig, size_managers
 from controller.model.annotations import AUTOSCALER_MAX, AUTOSCALER_MIN, RECORDS_CHECKED
 from controller.model.clock import timestamp
 from controller.model.cluster import Json
-from controller.plan.holds.way_out import how_to_accept
 from controller.plan.ledger.entries import Ledger, loss_in_words
 from controller.plan.pods.placement import placement_shortfalls
 from controller.plan.rollout.needs import live_attempt_of
 from controller.plan.rollout.repair import unschedulable_too_long
+from controller.plan.safety.consent import how_to_accept
 from controller.plan.safety.losses import is_spare
 from controller.plan.safety.settlement import cannot_settle
 from controller.plan.servers.access import pods_on_public_password
