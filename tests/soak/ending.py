@@ -91,8 +91,8 @@ def _restlessness(site):
         found += [len(balance.moves) for balance in balances if balance]
         stores = (store for node in site.data.servers for store in node.stores.values())
         found += [store.config.number("replication-factor") for store in stores]
-        for name, running in site.kubelets.pods.items():
-            notes = annotations_of(running.pod)
+        for pod in site.api.all(PODS):  # also those that no node has taken
+            name, notes = name_of(pod), annotations_of(pod)
             versions.add((name, notes.get(contract.POD_HASH), notes.get(contract.CONFIG_HASH)))
         found.append(len(versions))
         if found != seen or now() - last_write > 1:
