@@ -3,7 +3,7 @@
 An eviction that is granted then is nobody's mistake, as far as the fault's own records go.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from informers.resource import PODS
 from tests.soak import copies
@@ -36,6 +36,14 @@ class BlindSpots:
         self._spots.append(
             _BlindSpot(uids, held, copies.written(self._site), now(), now() + seconds)
         )
+
+    def prolong(self, pods, seconds):
+        """Note that the kubelet of these pods dies, and with it what it has yet to report."""
+        uids, until = {uid_of(running.pod) for running in pods}, now() + seconds
+        self._spots = [
+            replace(spot, until=until) if spot.pods & uids and now() < spot.until < until else spot
+            for spot in self._spots
+        ]
 
     def budget_opens(self):
         """The operator that opens the budget vouches for every fault that it could know of."""

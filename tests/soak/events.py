@@ -207,6 +207,7 @@ class KillNode(Event, frozen=True):
         if running is None or running.node in kubelets.dark:
             return
         unknown_for = min(self.seconds, NODE_GRACE) + _REPORTED
+        site.oracle.blind_spots.prolong(kubelets.on(running.node), unknown_for)
         site.oracle.blind_spots.open(kubelets.on(running.node), unknown_for)
         with site.oracle.fault():
             kubelets.power_off(running.node)

@@ -555,4 +555,31 @@ HISTORIES = {
         ),
         Outcome(loses=True),
     ),
+    "a death is unknown for as long as that of the node which was to report it": (
+        Script(
+            Intent(
+                size=5,
+                racks=((1, ""), (2, "")),
+                cache_in_file=True,
+                dynamic=True,
+                shrink_batch=4,
+                ignorable=1,
+                gates=True,
+            ),
+            [
+                (0.76, KillServer(pod=0)),
+                (0.03, KillNode(pod=5, seconds=2.88, returns=False)),
+                (0.67, EvictAll(seconds=0.86)),
+            ],
+            load_seconds=2,
+            reaction_seconds=0.1,
+            lingering_seconds=0.05,
+            last_pause=6,
+            unhurried=True,
+            deletes_after=0,
+            resizes="quick",
+            seed=50017337,
+        ),
+        Outcome(loses=True),
+    ),
 }
