@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.soak.events import DeletePod, Edit, Revert
+from tests.soak.events import CrashLoop, DeletePod, Edit, Revert
 from tests.soak.history import report, site_after
 from tests.soak.intent import Intent
 from tests.soak.script import Script
@@ -62,3 +62,10 @@ def test_an_erased_roster_goes_to_new_empty_pods_only_once_the_user_has_accepted
     assert trace.violation is None, report(script, trace)
     acts = [line for line in trace.lines if "nodes=4A" in line or "takes the way out" in line]
     assert "way out of DataLossHeld" in acts[0] and "roster-set" in acts[1]
+
+
+def test_a_hold_for_pods_that_are_down_names_cold_start_empty():
+    steps = [(0.1, CrashLoop(1, 6)), (0, CrashLoop(2, 6)), (3, Edit({"cold_start_empty": True}))]
+    lines = site_after(Script(Intent(size=4, storage="file"), steps)).trace.lines
+    first_hold = next(line for line in lines if "Held: " in line)
+    assert "cold-start-empty" in first_hold
