@@ -45,8 +45,8 @@ def claims_left_out(claims: Sequence[str]) -> tuple[str, str]:
 def hidden_in_absence(at_risk: Stores) -> tuple[str, str]:
     name = min(at_risk)
     return (
-        f"the edit drops namespace {name}, moves its files or sets cold-start-empty, and the volume "
-        f"of {min(at_risk[name]).pod} may have the only copy of some of its records",
+        f"the edit drops namespace {name}, moves its files or sets cold-start-empty, and the "
+        f"volume of {min(at_risk[name]).pod} may have the only copy of some of its records",
         "Revert the edit",
     )
 

@@ -86,9 +86,6 @@ class Custody(Struct, frozen=True):
     def stores(self) -> frozenset[Store]:
         return self.former.union(*(cohort.stores for cohort in self.cohorts))
 
-    def cohorts_of(self, pods: Set[str]) -> tuple[Cohort, ...]:
-        return tuple(c for c in self.cohorts if any(store.pod in pods for store in c.stores))
-
     def with_replaced(self, changes: dict[Store, Store | None]) -> "Custody":
         """Put other stores in the place of these, or with None leave them out."""
 

@@ -6,13 +6,14 @@ only if the cluster was stable with it as it left, and none of the others has st
 is noted on its claims, which outlive the cluster's status.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 
 import msgspec
 
 from controller.database.config.tree import namespaces_of
+from controller.plan.ledger.stores import Cohort
 from controller.plan.state.claim_notes import HANDOVER, Handover, recorded_handover
-from controller.plan.state.locate import claims_of, on_disks
+from controller.plan.state.locate import claims_of, exists, on_disks
 from controller.plan.state.members import Member
 from controller.plan.state.quorum import all_await_quorum
 from controller.plan.state.situation import Situation, stable_together
@@ -63,6 +64,17 @@ def to_refill(situation: Situation, member: Member) -> list[str]:
     ]
 
 
+def cohorts_at_stake(situation: Situation, name: str, pods: Set[str]) -> tuple[Cohort, ...]:
+    """Return the cohorts that must survive on the rest if these pods are to start empty.
+
+    An old cohort counts only if they still have one of its stores: a lost disk cannot be emptied.
+    """
+    held = situation.custody(name)
+    theirs = {store for store in held.stores if store.pod in pods}
+    kept = {store for store in theirs if exists(situation.picture, store)}
+    return tuple(c for c in held.cohorts if c.stores & (theirs if c == held.current else kept))
+
+
 def _on_claims(situation: Situation, member: Member) -> list[str]:
     """Name its namespaces that a successor could read from its claims, but for consistent ones."""
     if settings := member.next_settings:
@@ -77,6 +89,6 @@ def _on_claims(situation: Situation, member: Member) -> list[str]:
 def _survives(situation: Situation, name: str, leaving: set[str]) -> bool:
     """Whether the rest have all that these pods have, and get what is written until they stop."""
     left = {store for store in situation.serving(name) if store.pod not in leaving}
-    cohorts = situation.custody(name).cohorts_of(leaving)
+    cohorts = cohorts_at_stake(situation, name, leaving)
     writing = [m for m in situation.named(leaving) if not all(n.quiesced for n in m.namespaces)]
     return len(writing) < situation.copies(name) and all(c.survives_on(left) for c in cohorts)

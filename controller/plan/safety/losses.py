@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from controller.plan.ledger.stores import Cohort, Custody, Store, Stores
 from controller.plan.safety.batches import copies_are_on_other_racks
 from controller.plan.safety.effects import lost_in_eviction, stores_on
+from controller.plan.safety.handover import cohorts_at_stake
 from controller.plan.state.members import Member
 from controller.plan.state.quorum import all_await_quorum
 from controller.plan.state.situation import Situation
@@ -26,7 +27,7 @@ def last_copies(situation: Situation, destroyed: Stores, *, handed_over: bool = 
         left = serving - filled
         cohorts = held.apart if spared_by_racks(situation, name, filled) else held.cohorts
         if handed_over:
-            cohorts = held.cohorts_of({store.pod for store in stores})
+            cohorts = cohorts_at_stake(situation, name, {store.pod for store in stores})
         short = [cohort for cohort in cohorts if not cohort.survives_on(left)]
         needed = {
             store
