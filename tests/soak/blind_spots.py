@@ -20,6 +20,7 @@ class _BlindSpot:
     written_before: int
     since: float
     until: float
+    kubelet_tells: bool
 
 
 class BlindSpots:
@@ -27,21 +28,25 @@ class BlindSpots:
         self._site = site
         self._spots = []
 
-    def open(self, pods, seconds):
+    def open(self, pods, seconds, *, kubelet_tells=False):
         """Note a fault that is about to hit these pods, and can stay unknown for so long."""
         held = 0
         for running in pods:
             held |= copies.in_pod(running)
         uids = frozenset(uid_of(running.pod) for running in pods)
         self._spots.append(
-            _BlindSpot(uids, held, copies.written(self._site), now(), now() + seconds)
+            _BlindSpot(
+                uids, held, copies.written(self._site), now(), now() + seconds, kubelet_tells
+            )
         )
 
     def prolong(self, pods, seconds):
         """Note that the kubelet of these pods dies, and with it what it has yet to report."""
         uids, until = {uid_of(running.pod) for running in pods}, now() + seconds
         self._spots = [
-            replace(spot, until=until) if spot.pods & uids and now() < spot.until < until else spot
+            replace(spot, until=until)
+            if spot.kubelet_tells and spot.pods & uids and now() < spot.until < until
+            else spot
             for spot in self._spots
         ]
 

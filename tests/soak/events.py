@@ -51,7 +51,7 @@ class KillServer(Event, frozen=True):
 
     async def happen(self, site):
         if running := _chosen(site, self.pod):
-            site.oracle.blind_spots.open([running], _REPORTED)
+            site.oracle.blind_spots.open([running], _REPORTED, kubelet_tells=True)
             with site.oracle.fault():
                 running.stop_server(cleanly=False)
 
@@ -141,7 +141,7 @@ class LoseDisk(Event, frozen=True):
 
     async def happen(self, site):
         if running := _chosen(site, self.pod):
-            site.oracle.blind_spots.open([running], _REPORTED)
+            site.oracle.blind_spots.open([running], _REPORTED, kubelet_tells=True)
             with site.oracle.fault():
                 running.stop_server(cleanly=False)
                 for volume, claim in running.claims.items():
