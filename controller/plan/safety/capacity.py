@@ -26,7 +26,7 @@ def overflow_without(
     for name in sorted(situation.served):
         rest = [
             facts
-            for member in situation.running
+            for member in sharing(situation)
             if member.name not in gone
             for facts in member.namespaces
             if facts.name == name
@@ -43,13 +43,24 @@ def overflow_without(
     return _out_of_memory(situation, gone) if for_good else None
 
 
+def sharing(situation: Situation) -> list[Member]:
+    """Leave out the nodes that a user has quiesced. They take no share, and keep a spare copy."""
+    ours, running = situation.ledger.quiesced, situation.running
+    return [m for m in running if m.name in ours or not any(n.quiesced for n in m.namespaces)]
+
+
+def _holding(situation: Situation) -> Sequence[Member]:
+    """Return the nodes that have each copy once. A quiesced one counts until the nodes settle."""
+    return sharing(situation) if situation.agreement else situation.running
+
+
 def _out_of_memory(situation: Situation, gone: Collection[str]) -> Overflow | None:
     """Find a container's limit that the rest would pass. All namespaces count towards it."""
-    rest = [member for member in situation.running if member.name not in gone]
+    rest = [member for member in sharing(situation) if member.name not in gone]
     limit = min(filter(None, map(memory_limit, rest)), key=lambda each: each.bytes, default=None)
     # With no more nodes than copies, each has all the records already.
     spread = [name for name in sorted(situation.served) if situation.copies(name) <= len(rest)]
-    total = sum(member.facts.bytes_in_memory for member in situation.running if member.facts)
+    total = sum(member.facts.bytes_in_memory for member in _holding(situation) if member.facts)
     if limit and spread and total / len(rest) >= limit.bytes:
         return Overflow(spread[0], len(rest), limit)
     return None
@@ -95,8 +106,8 @@ def _overflow(
 
     With `same_room`, today's usage is measured by these limits too, and not by the smallest node's.
     """
-    now, copies = situation.served[name], situation.copies(name)
-    if not (limits and copies):
+    now = [facts for m in _holding(situation) for facts in m.namespaces if facts.name == name]
+    if not (limits and now and (copies := situation.copies(name))):
         return None
     # The later of two limits with the same setting replaces the earlier, so the lowest stays.
     lowest = {limit.setting: limit for limit in sorted(limits, key=lambda limit: -limit.bytes)}

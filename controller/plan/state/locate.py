@@ -56,7 +56,7 @@ def on_disks(member: Member, namespace: Namespace) -> Store | None:
 
 
 def ignored_disks(member: Member, name: str) -> Store | None:
-    """Return what its server writes over as it starts, for its `cold-start-empty`."""
+    """Return the store on claims that a member's server overwrites, for `cold-start-empty`."""
     found = namespaces_of(member.settings or {}) if member.claims else ()
     return next((on_disks(member, n) for n in found if n.name == name and n.cold_start_empty), None)
 

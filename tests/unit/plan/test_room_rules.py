@@ -117,10 +117,20 @@ def test_no_drain_makes_the_one_node_with_less_room_delete_records(smallest):
 
 def test_a_node_that_was_quiesced_by_hand_hides_no_lack_of_room():
     used = EVICTS_DATA | EXPIRES | {"data_used_bytes": percent(40)}
-    case = Case(enterprise=True).then(
+    case = Case(size=4, enterprise=True).then(
         reporting(used | {"data_total_bytes": 2 * GIB}),
-        reporting(used, pods=["db-0-2"]),
+        reporting(used, pods=["db-0-3"]),
         namespaces_saying("db-0-0", quiesced=True),
         paused=True,
     )
     assert case.last_plan().allowance.reason == "NoRoom"
+
+
+@pytest.mark.parametrize(("others", "reason"), [(36, "NoRoom"), (30, "Settled")])
+def test_a_node_that_was_quiesced_by_hand_takes_no_share_and_adds_none(others, reason):
+    case = Case(size=4, enterprise=True).then(
+        reporting(EVICTS_DATA | EXPIRES | {"data_used_bytes": percent(others)}),
+        namespaces_saying("db-0-1", quiesced=True),
+        paused=True,
+    )
+    assert case.last_plan().allowance.reason == reason
