@@ -1,5 +1,6 @@
 """Whether the nodes that remain have room for the records."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from controller.database.client.facts import Limit, data_limit
@@ -68,11 +69,14 @@ def _out_of_memory(situation: Situation, gone: Collection[str]) -> Overflow | No
 
 def overflow_after_edit(situation: Situation, factors: Mapping[str, int]) -> Overflow | None:
     """Judge by the manifest. Where it does not tell a node's room, each step is judged instead."""
+    holding = {member.name for member in _holding(situation)}
+    idle = Counter(m.set_name for m in situation.running if not (m.name in holding or m.surplus))
     for name in sorted(situation.served):
         nodes, limits = 0, list[Limit]()
         for target in situation.targets.values():
-            if target.rack.size and any(n.name == name for n in target.namespaces):
-                nodes += target.rack.size
+            size = target.rack.size - idle[target.rack.name]
+            if size and any(n.name == name for n in target.namespaces):
+                nodes += size
                 limits += _limits_of_rack(situation, target, name)
         if overflow := _overflow(situation, name, limits, nodes, factors.get(name, 1)):
             return overflow

@@ -134,3 +134,13 @@ def test_a_node_that_was_quiesced_by_hand_takes_no_share_and_adds_none(others, r
         paused=True,
     )
     assert case.last_plan().allowance.reason == reason
+
+
+@pytest.mark.parametrize(("others", "held"), [(76, True), (60, False)])
+def test_a_node_that_was_quiesced_by_hand_is_no_room_for_a_third_copy(others, held):
+    case = Case(size=4, enterprise=True).then(
+        reporting(INDEX | {"index_used_bytes": percent(others)}),
+        namespaces_saying("db-0-0", quiesced=True),
+        factor=3,
+    )
+    assert case.story()[-1] == ("StopWritesHeld" if held else "Done")
