@@ -51,7 +51,7 @@ class Picture(Struct, frozen=True, kw_only=True, dict=True):
     accepted_size: int = 0
     loss_named: bool = False  # this generation's status offers the annotation that accepts a loss
     # Anything may have happened since the ledger was stored: it is an earlier operator's, or a
-    # server has come and gone between two looks.
+    # server has come and gone between two looks, or has come while the ledger was lost.
     resumed: bool = False
     recorded_at: float = 0  # when status was last written, if that is known
     hpa_aimed: bool = False  # an HPA writes the size, whether or not it was handed over

@@ -70,9 +70,13 @@ class Memory:
     news_at: float = 0  # when the nodes' news may bring a pass again, in the event loop's time
     status_written_at: float = 0
 
-    def look_at(self, pods: Collection[Pod]) -> None:
-        """Count it as a time with no operator if a server has come and gone since the last look."""
+    def look_at(self, pods: Collection[Pod], *, has_ledger: bool) -> None:
+        """Count it as a time with no operator if a server has come and gone since the last look.
+
+        With the ledger lost, one that has only come counts too, as nothing else shows it to be new.
+        """
         running = (pod.instance for pod in pods if pod.running)
         self.has_recorded &= self.runs_reported <= self.runs_recorded.union(running)
         self.runs_seen = frozenset(pod.instance for pod in pods if pod.has_started)
+        self.has_recorded &= has_ledger or self.runs_seen <= self.runs_recorded
         self.runs_reported.clear()

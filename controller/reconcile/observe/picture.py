@@ -76,7 +76,7 @@ def observe(
         memory.synced_access = ""  # it is stored by now
     if memory.synced_access:
         ledger = structs.replace(ledger, access=memory.synced_access)
-    memory.look_at(owned.objects[kinds.PODS].values())
+    memory.look_at(owned.objects[kinds.PODS].values(), has_ledger=bool(ledger.factors))
     claims = owned.objects[kinds.CLAIMS]
     cluster = as_taken_over(
         cluster, owned.objects[kinds.STATEFUL_SETS], owned.objects[kinds.CONFIG_MAPS]
