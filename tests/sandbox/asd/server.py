@@ -167,7 +167,8 @@ class Server:
 
     @property
     def migrate_allowed(self) -> bool:
-        return self.cluster is not None and (self.forming is None or self.mesh.now < self.told_at)
+        balanced = self.cluster is not None and self.cluster is self.lineage
+        return balanced and (self.forming is None or self.mesh.now < self.told_at)
 
     @property
     def beating(self) -> bool:
