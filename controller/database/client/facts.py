@@ -81,6 +81,7 @@ class NodeFacts(Struct, frozen=True, kw_only=True, gc=False):
     migrate_allowed: bool = False
     migrations: int = 0
     migrate_fill_delay: int = 0
+    min_cluster_size: int = 0  # 0 if it has not said
     bytes_in_memory: int = 0  # of indexes and data
     duplicate_nodes: tuple[str, ...] = ()
     endpoints: tuple[str, ...] = ()

@@ -175,6 +175,7 @@ def _node(replies: Replies) -> NodeFacts:
         migrate_allowed=_flag(statistics, "migrate_allowed"),
         migrations=_count(statistics, "migrate_partitions_remaining"),
         migrate_fill_delay=_count(_optional(replies, _SERVICE_CONFIG), "migrate-fill-delay", 0),
+        min_cluster_size=_count(_optional(replies, _SERVICE_CONFIG), "min-cluster-size", 0),
         duplicate_nodes=_items(field_of(statistics, "cluster_duplicate_nodes")),
         endpoints=_items(_optional(replies, "service-clear-std")),
         alternate_endpoints=_items(_optional(replies, "service-clear-alt")),

@@ -8,7 +8,6 @@ same. A failing network looks alike, so only pods on a newer spec than the rest 
 from collections.abc import Sequence
 from operator import attrgetter
 
-from controller.database.config.tree import min_cluster_size_of
 from controller.observed.pods import Pod
 from controller.plan.state.arrivals import is_returning
 from controller.plan.state.members import Member
@@ -119,7 +118,7 @@ def _left_below_quorum(
     outside = all(map(situation.stays_out, rest)) and all(
         m.joined or situation.stays_out(m) for m in apart
     )
-    too_few = len(rest) < min_cluster_size_of(rest[0].next_settings) <= len(situation.voters)
+    too_few = len(rest) < rest[0].min_cluster_size <= len(situation.voters)
     first = min(member.pod.created for member in rest if member.pod)
     return outside and too_few and all(m.pod and m.pod.created > first for m in apart)
 

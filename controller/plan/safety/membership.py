@@ -1,6 +1,5 @@
 """Which pods count as members of the cluster, and so may be stopped only once it has settled."""
 
-from controller.database.config.tree import min_cluster_size_of
 from controller.plan.safety.cut_off import is_cut_off
 from controller.plan.state.arrivals import is_returning
 from controller.plan.state.members import Member
@@ -80,4 +79,4 @@ def _awaits_quorum(situation: Situation, member: Member) -> bool:
         if is_returning(situation, m) or (m.running and not m.joined and not situation.stays_out(m))
     }
     there = [m for m in situation.running if m.name not in coming]
-    return bool(coming) and len(there) < min_cluster_size_of(member.next_settings)
+    return bool(coming) and len(there) < member.min_cluster_size

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from msgspec import Struct
 
 from controller.database.client.facts import NamespaceFacts, NodeFacts, Silence
-from controller.database.config.tree import Config, is_secured
+from controller.database.config.tree import Config, is_secured, min_cluster_size_of
 from controller.model.cluster import Cluster
 from controller.model.edition import Version
 from controller.model.image import version_of
@@ -44,6 +44,12 @@ class Member(Struct, frozen=True, kw_only=True):
     def next_settings(self) -> Config:
         """What a new server in this pod would start from. The wanted stand in for lost ones."""
         return self.settings or (self.target.settings if self.target else {})
+
+    @property
+    def min_cluster_size(self) -> int:
+        """The quorum that its server awaits. With its config lost, the server itself tells."""
+        told = self.facts.min_cluster_size if self.facts and not self.settings else 0
+        return told or min_cluster_size_of(self.next_settings)
 
     @property
     def version(self) -> Version:

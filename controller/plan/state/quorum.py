@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from controller.database.config.tree import min_cluster_size_of
 from controller.plan.state.members import Member
 from controller.plan.state.situation import Situation
 
@@ -11,7 +10,7 @@ def quorum_without(situation: Situation, members: Sequence[Member]) -> int:
     """Return the min-cluster-size that the others run with, which may not be the manifest's."""
     stopping = {member.name for member in members}
     others = (member for member in situation.running if member.name not in stopping)
-    return max((min_cluster_size_of(member.next_settings) for member in others), default=0)
+    return max((member.min_cluster_size for member in others), default=0)
 
 
 def below_quorum(situation: Situation) -> bool:
