@@ -59,7 +59,9 @@ def _widened(situation: Situation, name: str, held: Custody, factor: int) -> Cus
     unlisted.update(evidence.left_in_pods(situation, name))
     idle = held.former | (unlisted - held.stores)
     former = frozenset(s for s in idle - joined if exists(situation.picture, s))
-    return Custody(current, apart, former)
+    held = Custody(current, apart, former)
+    disproved = set(evidence.never_had(situation, name, held))
+    return held.with_replaced(dict.fromkeys(disproved)) if disproved else held
 
 
 def _settled(situation: Situation, name: str, held: Custody, factor: int) -> tuple[Custody, bool]:

@@ -84,6 +84,15 @@ def left_in_pods(situation: Situation, name: str) -> Iterator[Store]:
             yield store
 
 
+def never_had(situation: Situation, name: str, held: Custody) -> Iterator[Store]:
+    """Yield the stores that were assumed in a pod whose first server answers without them."""
+    for member in situation.running:
+        if (pod := member.pod) and member.facts and all(n.name != name for n in member.namespaces):
+            notes = pod.metadata.annotations
+            if not (pod.restarts or notes.warm_restart or notes.mended_at):
+                yield from (store for store in held.stores if store.carriers == (short_uid(pod),))
+
+
 def may_join(situation: Situation, name: str) -> Iterator[Store]:
     """Yield the claims of servers that answer from outside, and may join before we look again."""
     for member in situation.running:

@@ -768,4 +768,33 @@ HISTORIES = {
         ),
         Outcome(),
     ),
+    "a server that has never had a namespace holds no copy of it": (
+        Script(
+            Intent(
+                racks=((1, ""), (2, "")),
+                cache_factor=3,
+                cache_in_file=True,
+                dynamic=True,
+                storage="scratch",
+                directory="/data/db",
+                cold_start_empty=True,
+                gates=True,
+            ),
+            [
+                (2.29, Crash(writes=3, downtime=5.7)),
+                (0.22, Edit({"cache": True})),
+                (1.58, DeleteConfigMaps()),
+                (0.07, Crash(writes=12, downtime=0.1)),
+            ],
+            migration_seconds=0.3,
+            reaction_seconds=0.1,
+            lingering_seconds=1.5,
+            last_pause=2,
+            unhurried=True,
+            deletes_after=0,
+            resizes="quick",
+            seed=50044089,
+        ),
+        Outcome(),
+    ),
 }
