@@ -3,6 +3,7 @@
 import asyncio
 import errno
 import functools
+import traceback
 
 from controller.database.client.replies import missing_commands, read_facts
 from tests.sandbox.asd.info import answer
@@ -30,6 +31,14 @@ class Dialler:
         return transport
 
     async def facts_of(self, over_the_wire, endpoint, commands, timeout):
+        """Fail the history on an error that the operator would only log."""
+        try:
+            return await self._facts_of(over_the_wire, endpoint, commands, timeout)
+        except Exception:
+            self._site.trace.fail("exception", traceback.format_exc())
+            raise
+
+    async def _facts_of(self, over_the_wire, endpoint, commands, timeout):
         """Answer a sweep with no connection, and read the replies only if they may be new.
 
         Whatever is out of the ordinary takes the wire, as do all other commands.

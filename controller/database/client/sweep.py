@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Collection, Mapping, Sequence
 
+import structlog
 from msgspec import structs
 
 from controller.database.client.facts import NodeFacts, Silence
@@ -22,6 +23,8 @@ from controller.database.client.replies import (
     sweep_commands,
 )
 from controller.model.edition import Version
+
+log = structlog.get_logger(__name__)
 
 IN_FLIGHT = 8
 
@@ -49,7 +52,11 @@ async def sweep(
         commands = sweep_commands(namespaces, shipments, (versions or {}).get(name, ()))
         async with slots:
             started = clock()
-            facts = await _facts_of(endpoints[name], commands, timeout)
+            try:
+                facts = await _facts_of(endpoints[name], commands, timeout)
+            except Exception as error:  # or one odd reply would end the polls of every node
+                log.exception("A node's reply could not be read", pod=name)
+                facts = Silence(f"its reply could not be read ({type(error).__name__})")
         if observe_latency:
             observe_latency(clock() - started)
         if on_reply:

@@ -127,12 +127,11 @@ class Probe:
         task.add_done_callback(self._rounds.discard)
 
     async def _round(self, asked: set[tuple[str, str]]) -> None:
-        awaited = dict(asked)
+        instances = dict(asked)
         early = asyncio.get_running_loop().call_later(PATIENCE, self._on_news)
         try:
-            await self._ask([*awaited], lambda n: self._asking.discard((n, awaited.pop(n))))
+            await self._ask(instances, lambda name: self._asking.discard((name, instances[name])))
         finally:
-            self._asking.difference_update(awaited.items())  # or an error would end their polls
             early.cancel()
             facts = (reply for reply in self.replies.values() if isinstance(reply, NodeFacts))
             self._cadence.note(sum(node.migrations for node in facts), self._last_round)
