@@ -66,7 +66,9 @@ def _was_parted(situation: Situation, rest: Sequence[Member], apart: Sequence[Me
     # A few outdated pods that a failing network has split off must not count as the rest.
     leads = len(rest) >= len(apart) or reverted or strangers or all(m.current for m in rest)
     # Of pods that were made within one second, the manifest tells which are the old ones.
-    later = reverted and min(p.created for p in newer) == min(p.created for p in older)
+    later = (
+        reverted and strangers and min(p.created for p in newer) == min(p.created for p in older)
+    )
     return (later or _is_newer(newer, older, break_ties=strangers)) and bool(
         agreement_among(rest)
         or (leads and _needs_the_others(rest))
