@@ -53,17 +53,6 @@ class Consent(Record, frozen=True, kw_only=True):
     cause: str = ""  # the latest of that, in words
 
 
-class DeleteWatch(Record, frozen=True, kw_only=True):
-    """What is known of deletes. A server counts them, but its counters end with its process."""
-
-    none_in: tuple[str, ...] = ()  # the namespaces from which nothing has ever been deleted
-    runs: tuple[str, ...] = ()  # the server processes that vouch for those, and have disks
-    leaving: tuple[str, ...] = ()  # those of them that were asked as they were about to stop
-    outside: tuple[str, ...] = ()  # and those that were in no cluster, and so took no deletes
-    # After one has ended unasked, the pods whose servers have yet to answer: by UID, or by name.
-    vacancies: tuple[str, ...] = ()
-
-
 class Revival(Record, frozen=True, kw_only=True):
     """A server has started from a disk that may have had deleted records."""
 
@@ -87,6 +76,19 @@ class Revival(Record, frozen=True, kw_only=True):
             f"{started} from its own disk, as {self.why}. Records that were "
             f"deleted from namespace {namespace} may be back: delete them again."
         )
+
+
+class DeleteWatch(Record, frozen=True, kw_only=True):
+    """What is known of deletes. A server counts them, but its counters end with its process."""
+
+    none_in: tuple[str, ...] = ()  # the namespaces from which nothing has ever been deleted
+    runs: tuple[str, ...] = ()  # the server processes that vouch for those, and have disks
+    leaving: tuple[str, ...] = ()  # those of them that were asked as they were about to stop
+    outside: tuple[str, ...] = ()  # and those that were in no cluster, and so took no deletes
+    # After one has ended unasked, the pods whose servers have yet to answer: by UID, or by name.
+    vacancies: tuple[str, ...] = ()
+    # By namespace, a start that only `none_in` excuses, until every server has answered beside it.
+    excused: dict[str, Revival] = {}
 
 
 def loss_in_words(namespace: str) -> str:

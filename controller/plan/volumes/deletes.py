@@ -56,8 +56,14 @@ def track_deletes(situation: Situation, ledger: Ledger) -> Ledger:
         )
         if situation.picture.resumed and (ended or unsure or not idle):
             revivals |= _unwatched_revivals(situation, revivals)
+    excused = {name: start for name, start in before.excused.items() if name in ledger.factors}
     for member in (member for member in watched if member.run not in known):
-        revivals |= revivals_by(situation, member, watch.none_in)
+        for name, start in revivals_by(situation, member).items():
+            (excused if name in watch.none_in else revivals)[name] = start
+    for name in [name for name in excused if _has_deleted(situation, name)]:
+        revivals[name] = structs.replace(excused.pop(name), at=int(situation.picture.now))
+    if not situation.formed:  # a reply from before that start may hide a first delete
+        watch = structs.replace(watch, excused=excused)
     return structs.replace(ledger, deletes=watch, revivals=revivals)
 
 
@@ -173,11 +179,15 @@ def _undeleted(situation: Situation, before: DeleteWatch, ledger: Ledger) -> Ite
     if any((short_uid(pod),) in used for pod in unasked):
         return  # it is watched from now on, so nobody will ask what it has found
     for name in sorted(ledger.factors):
-        doubtful = any(facts.has_deleted for facts in situation.served.get(name, ()))
+        doubtful = _has_deleted(situation, name)
         doubtful |= any(has_reloaded(situation, member, name) for member in started)
         doubtful |= not _stays_watched(situation, departing, name)
         if not doubtful and (name in before.none_in or _is_new(situation, name)):
             yield name
+
+
+def _has_deleted(situation: Situation, name: str) -> bool:
+    return any(facts.has_deleted for facts in situation.served.get(name, ()))
 
 
 def _is_new(situation: Situation, name: str) -> bool:

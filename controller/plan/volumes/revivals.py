@@ -1,6 +1,6 @@
 """Whether a server that has just started has read old disks, and with them deleted records."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from posixpath import basename
 from typing import Literal
 
@@ -25,16 +25,14 @@ def reviving_namespaces(situation: Situation) -> set[str]:
     return {n.name for config in configs for n in namespaces_of(config) if n.revives}
 
 
-def revivals_by(
-    situation: Situation, member: Member, spared: Collection[str]
-) -> Mapping[str, Revival]:
+def revivals_by(situation: Situation, member: Member) -> Mapping[str, Revival]:
     """Find the namespaces in which a server that has just started has read its old disks."""
     return {
         n.name: Revival(
             pod=member.name, at=int(situation.picture.now), cause=_cause(situation, member, n)
         )
         for n in namespaces_on_disks(situation, member)
-        if n.revives and n.name not in spared and _has_read_old_disks(situation, member, n.name)
+        if n.revives and _has_read_old_disks(situation, member, n.name)
         if not _has_found_nothing(situation, member, n.name)
     }
 
