@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 
+import pytest
 from msgspec.structs import replace
 
 from controller.plan import steps
@@ -315,3 +316,20 @@ def test_a_loss_can_be_accepted_once_the_rest_have_stayed_apart():
     apart = Case(storage="file").then(*faults, size=2)
     assert apart.story() == ["PodFailing"]
     assert apart.then(*faults, seeing(now=NOW + 31)).story() == ["DataLossHeld"]
+
+
+def _racks_are_parted(picture):
+    first = saying("db-1-0", "db-1-1", cluster_size=2, departed=("2A0", "2A1"))
+    others = {"cluster_key": "BEEF", "stable_key": "BEEF", "departed": ("1A0", "1A1")}
+    second = saying("db-2-0", "db-2-1", cluster_size=2, **others)
+    return second.on_picture(first.on_picture(picture))
+
+
+@pytest.mark.parametrize("edited", [1, 2])
+def test_an_edit_to_one_rack_restarts_nothing_while_the_network_parts_the_racks(edited):
+    tolerant = {"podSpec": {"tolerations": [{"operator": "Exists"}]}}
+    zoned = [{"id": n, "zone": f"zone-{n}"} for n in (1, 2)]
+    wanted = [rack | (tolerant if rack["id"] == edited else {}) for rack in zoned]
+    case = Case(**TWO_RACKS, spec={"rackConfig": {"racks": zoned}})
+    split = Fault(on_picture=_racks_are_parted)
+    assert case.then(split, spec={"rackConfig": {"racks": wanted}}).story() == ["NodeJoining"]
