@@ -18,6 +18,7 @@ from controller.plan.state.format_1 import custody_from_format_1
 from controller.plan.state.locate import claims_of, exists, next_store
 from controller.plan.state.members import Member, node_id_of, pod_name_of
 from controller.plan.state.situation import Situation
+from controller.plan.state.targets import wanted_factors
 from controller.resources.contract import STALE
 
 
@@ -195,11 +196,22 @@ def _traces(situation: Situation) -> dict[str, Custody]:
                 if counts and not content.dirty and exists(picture, store):
                     placed = recorded_store(claim, pod, content.namespace)
                     found[content.namespace] |= {store, placed or store}
+    for store in _of_unknown_config(situation):
+        for name in wanted_factors(situation.cluster):
+            if all(other.pod != store.pod for other in found[name]):
+                found[name].add(store)
     custody = {}
     for name, stores in found.items():
         spare = frozenset(store for store in stores if name in handed_over(situation, store.pod))
         custody[name] = Custody(Cohort(frozenset(stores - spare)), former=spare)
     return custody
+
+
+def _of_unknown_config(situation: Situation) -> Iterator[Store]:
+    """Yield a store inside each pod that may have any namespace, as nothing tells what it ran."""
+    for member in situation.members:
+        if (pod := member.pod) and pod.has_started and not (member.next_settings or member.facts):
+            yield Store(member.name, "pod", (short_uid(pod),), (str(pod.restarts),))
 
 
 def _possible_contents(situation: Situation, claim: Claim) -> Iterator[Content]:
