@@ -355,7 +355,10 @@ def _restore_racks(site):
         return False
     earlier = [each for each in site.earlier_intents if set_name in each.set_names]
     sizes = [each.volume_gib for each in (*earlier, site.intent)]  # its files cannot shrink
-    gib = sizes[0] if site.intent.storage_class == FIXED else max(sizes)
+    gib = max(sizes)
+    if site.intent.storage_class == FIXED:  # nor can its claims grow from what they were made with
+        claim = site.api.find(CLAIMS, f"data-{set_name}-0")
+        gib = int(claim["spec"]["resources"]["requests"]["storage"][:-2]) if claim else sizes[0]
     racks = dict(earlier[-1].racks)
     # A rack that left now would be in the way of the roster, or be asked back as the last one was.
     if site.status["reason"] == "RosterPending" or site.trace.counts["racks restored"]:
