@@ -22,6 +22,7 @@ from controller.plan.steps import (
     Done,
     Grow,
     Plan,
+    ResetHeartbeat,
     Step,
     Undecided,
     Wait,
@@ -172,7 +173,8 @@ class Pass:
             has_work = bool(convergence.writes or chores or optional)
             refused = await self._tidy(context, convergence, chores)
             outcome = plan.outcome
-            harmless = isinstance(outcome, Grow) and not refused
+            # The ledger has counted a reset already, so the next pass would not make up for it.
+            harmless = isinstance(outcome, Grow | ResetHeartbeat) and not refused
             if isinstance(outcome, Step | Cleared) and (quiet or harmless):
                 self.activity = "Restart"
                 has_work = await take_step(context, picture, outcome) or has_work
