@@ -26,11 +26,12 @@ def stores_of(picture: Picture, member: Member) -> dict[str, Store]:
     reported = (Namespace(facts.name) for facts in member.namespaces)
     namespaces = {n.name: n for n in (*reported, *namespaces_of(member.next_settings))}
     found = {name: _present_store(picture, member, n) for name, n in namespaces.items()}
-    if member.settings is None:  # its config is lost, but its claims have what they had
+    if member.settings is None:  # its config is lost, but its claims and server have what they had
         for name, held in picture.ledger.custody.items():
             own = [s for s in held.stores if s.pod == member.name and exists(picture, s)]
-            if on_claims := [store for store in own if store.dies_with == "claims"]:
-                found[name] = max(on_claims)
+            in_process = [s for s in own if s.dies_with == "process" and not member.next_settings]
+            if known := [store for store in own if store.dies_with == "claims"] or in_process:
+                found[name] = max(known)
     return found
 
 
