@@ -7,6 +7,7 @@ import time
 import structlog
 
 from controller.model.dialect import DIALECTS
+from controller.observed.objects import ConfigMap
 from controller.reconcile.act.context import Reporter
 from controller.reconcile.observe.manifest import Manifest
 from controller.reconcile.observe.memory import Failure, Memory
@@ -29,6 +30,7 @@ class Reconciler:
         self._memories: dict[ClusterName, Memory] = {}
         self._pacer = Pacer()
         operator.caches.report_runs(self._on_run)
+        operator.caches.report_deleted_config_maps(self._on_deleted_config_map)
 
     def has_seen(self, name: ClusterName, manifest: Manifest) -> bool:
         memory = self._memories.get(name)
@@ -108,6 +110,10 @@ class Reconciler:
     def _on_run(self, name: ClusterName, instance: str) -> None:
         if memory := self._memories.get(name):
             memory.runs_reported.add(instance)
+
+    def _on_deleted_config_map(self, name: ClusterName, config_map: ConfigMap) -> None:
+        if memory := self._memories.get(name):
+            memory.deleted_config_maps[config_map.metadata.name] = config_map
 
     def _forget(self, name: ClusterName) -> None:
         if memory := self._memories.pop(name, None):

@@ -151,11 +151,13 @@ class LoseDisk(Event, frozen=True):
 
 
 class DeleteConfigMaps(Event, frozen=True):
-    """Those of the racks in the manifest, which the operator can make anew, or else all."""
+    """Deletes those of the racks in the manifest, or else all."""
 
     retired_too: bool = False
+    unseen: bool = False  # the operator has no memory of them, as if it had been down
 
     async def happen(self, site):
+        site.operator.remembers_config_maps = not self.unseen
         dialect, existing = DIALECTS[site.intent.group], site.api.objects[STATEFUL_SETS]
         for name in list(existing) if self.retired_too else site.intent.set_names:
             if site.api.find(CONFIG_MAPS, found := dialect.config_map_name.format(set=name)):

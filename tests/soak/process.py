@@ -52,6 +52,7 @@ class Operator:
         self.downtime = 0.0  # after the next crash
         self.back_since = -math.inf  # after the last crash; infinite while it is down
         self.metrics = None  # those of the process that runs
+        self.remembers_config_maps = True
         self._activity_at_last_pass = None
 
     @contextlib.contextmanager
@@ -64,7 +65,12 @@ class Operator:
         def connect(client, login):
             return security.connect(self._site, client._endpoint.host, login)
 
+        def on_deleted(*told, remember=reconciler.Reconciler._on_deleted_config_map):
+            if self.remembers_config_maps:
+                remember(*told)
+
         with (
+            mock.patch.object(reconciler.Reconciler, "_on_deleted_config_map", on_deleted),
             mock.patch.object(asyncio.get_running_loop(), "dial", dialler),
             mock.patch.object(sweep, "_facts_of", facts_of),
             mock.patch.object(info, "_hash", security.hashed),

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from controller.model.cluster import Cluster
+from controller.model.cluster import Cluster, Metadata
 from controller.observed.objects import Built, StatefulSet
 from controller.plan.rollout.racks import build_rack
 from controller.plan.state.situation import Situation
@@ -20,7 +20,7 @@ from controller.reconcile.observe.ownership import is_ours, name_conflict
 from controller.resources.budget import build_budget
 from controller.resources.config_map import config_map_name
 from controller.resources.contract import POD_SERVICE
-from controller.resources.labels import Object, object_labels
+from controller.resources.labels import Object, object_labels, owned_metadata
 from controller.resources.shared import build_shared
 from informers import resource as kinds
 from informers.client import ApiError
@@ -94,7 +94,10 @@ def pending_writes(
         resource: owned.objects[resource]
         for resource in (*_PRUNED, kinds.STATEFUL_SETS, kinds.CONFIG_MAPS)
     }
-    writes = list(_budget_writes(memory, situation, plan))
+    writes = [
+        *_budget_writes(memory, situation, plan),
+        *_restorations(owned, memory, situation, plan),
+    ]
     if plan.racks is None:
         return Convergence(tuple(writes), optional=None)
 
@@ -109,7 +112,7 @@ def pending_writes(
     if inputs == memory.converged_inputs:
         return Convergence(tuple(writes))
 
-    budget_writes, unserved, kept = len(writes), [], set()
+    before, unserved, kept = len(writes), [], set()
     sources = _rack_sources(cluster, plan.racks, owned)
     changed = [r for r in plan.racks if sources[r.rack.name] != memory.racks.get(r.rack.name)]
     for wanted in _wanted(situation, changed, pods, operator_namespace):
@@ -141,7 +144,7 @@ def pending_writes(
         tuple(write for write in writes if _is_optional(write, cluster)),
         tuple(unserved),
         racks,
-        inputs if len(writes) == budget_writes and not unserved else None,
+        inputs if len(writes) == before and not unserved else None,
     )
 
 
@@ -183,6 +186,24 @@ def _budget_writes(memory: Memory, situation: Situation, plan: Plan) -> Iterator
         wanted = build_budget(cluster, min_available=plan.allowance.min_available)
         if write := _write_for(memory, kinds.BUDGETS, live, wanted):
             yield write
+
+
+def _restorations(
+    owned: Snapshot, memory: Memory, situation: Situation, plan: Plan
+) -> Iterator[Write]:
+    """Make deleted ConfigMaps again as they were, unless the plan builds them from the manifest."""
+    cluster, live = situation.cluster, owned.objects[kinds.CONFIG_MAPS]
+    built = {config_map_name(cluster, objects.rack) for objects in plan.racks or ()}
+    for name in sorted(situation.picture.config_maps.keys() - live.keys() - built):
+        old = situation.picture.config_maps[name]
+        kept = Metadata(labels=old.metadata.labels, annotations=old.metadata.annotations)
+        wanted = {
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": owned_metadata(cluster, name, extra=kept),
+            "data": msgspec.json.decode(old.content),
+        }
+        yield from filter(None, [_write_for(memory, kinds.CONFIG_MAPS, None, wanted)])
 
 
 def _is_optional(write: Write, cluster: Cluster) -> bool:

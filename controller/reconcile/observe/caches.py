@@ -12,6 +12,7 @@ from controller.model.dialect import ACKO, KIND, Dialect
 from controller.observed.objects import (
     Autoscaler,
     Claim,
+    ConfigMap,
     Node,
     PersistentVolume,
     decode_budget,
@@ -252,6 +253,15 @@ class Caches:
                     handler(owner, pod.instance)
 
         self.owned[kinds.PODS].subscribe(on_pod)
+
+    def report_deleted_config_maps(self, handler: Callable[[ClusterName, ConfigMap], None]) -> None:
+        """From now on, pass on the last state of each ConfigMap that is deleted."""
+
+        def on_config_map(old: Any, new: Any, initial: bool) -> None:
+            for owner in _owners(old) if new is None and isinstance(old, ConfigMap) else ():
+                handler(owner, old)
+
+        self.owned[kinds.CONFIG_MAPS].subscribe(on_config_map)
 
     def users_of(self, template: str) -> list[ClusterName]:
         return [

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from msgspec import Struct
 
+from controller.observed.objects import ConfigMap
 from controller.observed.pods import Pod
 from controller.plan.state.targets import TargetMemo
 from controller.reconcile.observe.acceptance import Acceptance
@@ -42,6 +43,7 @@ class Memory:
     runs_seen: frozenset[str] = frozenset()  # the pods' instances at the last look
     runs_recorded: frozenset[str] = frozenset()  # those at the last look whose ledger was stored
     runs_reported: set[str] = field(default_factory=set)  # those that were ready or deleted since
+    deleted_config_maps: dict[str, ConfigMap] = field(default_factory=dict)  # as last seen
     idle: bool = True  # nothing is awaited, so its passes may give way to others
 
     acceptance: Acceptance | None = None

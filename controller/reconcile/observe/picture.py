@@ -31,6 +31,7 @@ from controller.plan.state.members import config_map_of, node_id_of, split_pod_n
 from controller.plan.state.picture import Picture, Policy, RunningBackup
 from controller.plan.steps import Wait
 from controller.reconcile.observe.caches import Caches, Snapshot
+from controller.reconcile.observe.config_maps import with_deleted
 from controller.reconcile.observe.credentials import NodeCredentials
 from controller.reconcile.observe.memory import Memory
 from controller.reconcile.observe.probe import Server
@@ -93,7 +94,7 @@ def observe(
         pods=owned.objects[kinds.PODS],
         claims=claims,
         volumes=caches.volumes_of(claims.values()),
-        config_maps=owned.objects[kinds.CONFIG_MAPS],
+        config_maps=with_deleted(owned, memory, cluster),
         services=owned.objects[kinds.SERVICES],
         budget=owned.objects[kinds.BUDGETS].get(budget_name(cluster)),
         nodes=caches.nodes,

@@ -30,7 +30,7 @@ HISTORIES = {
     "a pod whose config is lost refills when it is restarted": (
         Script(
             Intent(storage="file"),
-            [(0.36, Edit({"sprigs": 512})), (0.71, DeleteConfigMaps())],
+            [(0.36, Edit({"sprigs": 512})), (0.71, DeleteConfigMaps(unseen=True))],
             reaction_seconds=0.3,
             deletes_after=0,
         ),
@@ -95,7 +95,7 @@ HISTORIES = {
             [
                 (1.45, KillServer(pod=1)),
                 (0.36, Edit({"cold_start_empty": True})),
-                (0.0, DeleteConfigMaps()),
+                (0.0, DeleteConfigMaps(unseen=True)),
             ],
             migration_seconds=0.3,
             load_seconds=0.1,
@@ -183,7 +183,7 @@ HISTORIES = {
             ),
             [
                 (0.05, KillNode(pod=7, seconds=2.67)),
-                (3.33, DeleteConfigMaps()),
+                (3.33, DeleteConfigMaps(unseen=True)),
                 (0.03, Edit({"racks": ((1, "v5"),)})),
             ],
             migration_seconds=0.3,
@@ -693,7 +693,7 @@ HISTORIES = {
             [
                 (0.2, Edit({"image": "8.1.1.2"})),
                 (0.09, KillNode(pod=7, seconds=2.67)),
-                (3.65, DeleteConfigMaps()),
+                (3.65, DeleteConfigMaps(unseen=True)),
                 (0.03, Edit({"racks": ((1, "v5"),)})),
             ],
             migration_seconds=0.3,
@@ -906,7 +906,7 @@ HISTORIES = {
             [
                 (1.04, Edit({"paused": True, "sub_path": "db"})),
                 (0.9, Edit({"sprigs": 512, "unschedulable": True})),
-                (1.44, AroundRefill(DeleteConfigMaps(), ordered=True)),
+                (1.44, AroundRefill(DeleteConfigMaps(unseen=True), ordered=True)),
                 (0.85, Revert()),
                 (0.94, EvictAll(seconds=2.93)),
                 (0.85, Revert()),
@@ -971,7 +971,7 @@ HISTORIES = {
             [
                 (0.03, Edit({"image": "8.1.1.2", "racks": ((3, ""),)})),
                 (2.41, KillNode(pod=2, seconds=4.21)),
-                (1.74, DeleteConfigMaps(retired_too=True)),
+                (1.74, DeleteConfigMaps(retired_too=True, unseen=True)),
             ],
             load_seconds=0.1,
             reaction_seconds=0.3,
@@ -1327,7 +1327,7 @@ HISTORIES = {
                 (2.54, Edit({"volume_gib": 3})),
                 (3.29, AroundRefill(event=Revert())),
                 (0.28, Edit({"cache": True})),
-                (0.55, DeleteConfigMaps(retired_too=True)),
+                (0.55, DeleteConfigMaps(retired_too=True, unseen=True)),
                 (0.08, Edit({"racks": ((1, ""), (2, "v10")), "allow_loss": True})),
             ],
             migration_seconds=2.5,

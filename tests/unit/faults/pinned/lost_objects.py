@@ -28,7 +28,11 @@ HISTORIES = {
     "the ConfigMap is deleted in a rollout, and a server on the old config crashes": (
         Script(
             Intent(storage="file"),
-            [(0.1, Edit({"sprigs": 512})), (0.3, DeleteConfigMaps()), (0.1, CrashLoop(0, 0))],
+            [
+                (0.1, Edit({"sprigs": 512})),
+                (0.3, DeleteConfigMaps(unseen=True)),
+                (0.1, CrashLoop(0, 0)),
+            ],
         ),
         Outcome(pods_deleted="db-1-0 db-1-1 db-1-2"),
     ),
@@ -38,7 +42,7 @@ HISTORIES = {
             [
                 (2, Edit({"fd_max": UNSTARTABLE_FD_MAX})),
                 (3, Edit({"paused": True})),
-                (1, DeleteConfigMaps()),
+                (1, DeleteConfigMaps(unseen=True)),
             ],
         ),
         Outcome(way_out="DataLossHeld", loses=True, pods_deleted="db-1-0"),
@@ -46,7 +50,7 @@ HISTORIES = {
     "the ConfigMap is lost with an edit, and the servers have a fill delay": (
         Script(
             Intent(enterprise=True, fill_delay=600, storage="file"),
-            [(0.1, Edit({"paused": True, "fd_max": 15001})), (0.4, DeleteConfigMaps())],
+            [(0.1, Edit({"paused": True, "fd_max": 15001})), (0.4, DeleteConfigMaps(unseen=True))],
         ),
         Outcome(shows="Paused", pods_deleted="db-1-0 db-1-1 db-1-2"),
     ),
@@ -57,7 +61,7 @@ HISTORIES = {
                 (0.1, Crash(1, downtime=3)),
                 (0, Edit({"sprigs": 512})),
                 (0.1, DeletePod(0)),
-                (2, DeleteConfigMaps()),
+                (2, DeleteConfigMaps(unseen=True)),
             ],
             last_pause=3,
         ),
@@ -68,7 +72,7 @@ HISTORIES = {
             Intent(size=2, storage="file"),
             [
                 (0.07, Edit({"sprigs": 512})),
-                (0.9, DeleteConfigMaps()),
+                (0.9, DeleteConfigMaps(unseen=True)),
                 (0.6, KillServer(0)),
                 (0.74, Revert()),
             ],
@@ -84,7 +88,7 @@ HISTORIES = {
             Intent(storage="file"),
             [
                 (0.1, Edit({"paused": True})),
-                (0.1, DeleteConfigMaps()),
+                (0.1, DeleteConfigMaps(unseen=True)),
                 (0.1, DeletePod(2)),
                 (2, Edit({"racks": ((2, ""),)})),
             ],
@@ -106,7 +110,7 @@ HISTORIES = {
                 gates=True,
                 parallel=False,
             ),
-            [(1.63, DeleteConfigMaps()), (0.08, Edit({"racks": ((4, ""),)}))],
+            [(1.63, DeleteConfigMaps(unseen=True)), (0.08, Edit({"racks": ((4, ""),)}))],
             migration_seconds=0.3,
             reaction_seconds=0.3,
             lingering_seconds=1.5,
@@ -132,7 +136,7 @@ HISTORIES = {
             [
                 (0.06, Edit({"racks": ((1, "v0"), (2, ""))})),
                 (1.31, Edit({"volume_gib": 3})),
-                (3.25, DeleteConfigMaps()),
+                (3.25, DeleteConfigMaps(unseen=True)),
             ],
             migration_seconds=2.5,
             load_seconds=0.1,
@@ -159,7 +163,7 @@ HISTORIES = {
                 [
                     (0.06, Edit({"racks": ((1, "v0"), (2, ""))})),
                     (1.31, Edit({"volume_gib": 3, "cache": cache})),
-                    (3.25, DeleteConfigMaps(retired_too=not cache)),
+                    (3.25, DeleteConfigMaps(retired_too=not cache, unseen=True)),
                 ],
                 migration_seconds=2.5,
                 load_seconds=0.1,
@@ -204,7 +208,7 @@ HISTORIES = {
     "a dropped namespace stays held when the config that names it is lost": (
         Script(
             Intent(cache=True),
-            [(2, Edit({"cache": False})), (1, DeleteConfigMaps(retired_too=True))],
+            [(2, Edit({"cache": False})), (1, DeleteConfigMaps(retired_too=True, unseen=True))],
             last_pause=6,
         ),
         Outcome(way_out="DataLossHeld", loses=True),
@@ -403,7 +407,7 @@ HISTORIES = {
             [
                 (0.85, Edit({"hibernated": True})),
                 (1.12, Edit({"sub_path": "db"})),
-                (0.37, DeleteConfigMaps()),
+                (0.37, DeleteConfigMaps(unseen=True)),
             ],
             migration_seconds=0.3,
             reaction_seconds=0.3,
@@ -436,7 +440,7 @@ HISTORIES = {
                 (1.84, Edit({"image": "8.1.1.1-crashing"})),
                 (0.01, CrashLoop(pod=4, seconds=0.46)),
                 (1.65, Edit({"racks": ((1, "v10"),)})),
-                (3.96, DeleteConfigMaps(retired_too=True)),
+                (3.96, DeleteConfigMaps(retired_too=True, unseen=True)),
             ],
             migration_seconds=0.3,
             load_seconds=0.1,
@@ -495,7 +499,7 @@ HISTORIES = {
             ),
             [
                 (1.04, Edit({"paused": True, "sub_path": "db"})),
-                (2.34, AroundRefill(DeleteConfigMaps(), ordered=True)),
+                (2.34, AroundRefill(DeleteConfigMaps(unseen=True), ordered=True)),
                 (1.79, EvictAll(seconds=2.93)),
             ],
             migration_seconds=0.3,
@@ -534,7 +538,7 @@ HISTORIES = {
                 (1.12, Edit({"hibernated": True})),
                 (1.56, Edit({"sub_path": "db"})),
                 (0.0, AroundRefill(LoseStatus(part="all"))),
-                (0.37, DeleteConfigMaps()),
+                (0.37, DeleteConfigMaps(unseen=True)),
             ],
             last_pause=2,
             unhurried=True,
@@ -564,7 +568,7 @@ HISTORIES = {
             ),
             [
                 (0.85, Edit({"hibernated": True})),
-                (1.49, DeleteConfigMaps()),
+                (1.49, DeleteConfigMaps(unseen=True)),
                 (1.85, Edit({"racks": ((3, ""),), "factor": 3, "allow_loss": True})),
             ],
             migration_seconds=0.3,
@@ -624,7 +628,7 @@ HISTORIES = {
             Intent(factor=1, racks=((1, ""), (2, "")), storage="scratch"),
             [
                 (1, Edit({"racks": ((1, ""),)})),
-                (0.5, DeleteConfigMaps(retired_too=True)),
+                (0.5, DeleteConfigMaps(retired_too=True, unseen=True)),
                 (1, KillServer(pod=2)),
             ],
             migration_seconds=0.3,
@@ -685,7 +689,7 @@ HISTORIES = {
             [
                 (0.1, Edit({"sub_path": "db"})),
                 (12, Edit({"hibernated": True})),
-                (3, DeleteConfigMaps()),
+                (3, DeleteConfigMaps(unseen=True)),
                 (0.5, Edit({"sub_path": ""})),
             ],
             migration_seconds=0.3,
@@ -696,7 +700,7 @@ HISTORIES = {
     "a smaller filesize is held though the config is lost": (
         Script(
             Intent(storage="file"),
-            [(0.1, Edit({"volume_gib": 3})), (2.5, Revert()), (0.5, DeleteConfigMaps())],
+            [(0.1, Edit({"volume_gib": 3})), (2.5, Revert()), (0.5, DeleteConfigMaps(unseen=True))],
             migration_seconds=0.3,
             unhurried=True,
         ),
@@ -756,7 +760,7 @@ HISTORIES = {
             ),
             [
                 (0.31, Edit({"fd_max": 15001})),
-                (0.0, DeleteConfigMaps()),
+                (0.0, DeleteConfigMaps(unseen=True)),
                 (0.83, Edit({"racks": ((1, ""), (2, "v3"))})),
             ],
             migration_seconds=0.3,
@@ -784,7 +788,7 @@ HISTORIES = {
             [
                 (2.29, Crash(writes=3, downtime=5.7)),
                 (0.22, Edit({"cache": True})),
-                (1.58, DeleteConfigMaps()),
+                (1.58, DeleteConfigMaps(unseen=True)),
                 (0.07, Crash(writes=12, downtime=0.1)),
             ],
             migration_seconds=0.3,
@@ -817,7 +821,7 @@ HISTORIES = {
                 (0.02, Edit({"racks": ((1, ""), (2, "v0"))})),
                 (0.47, Freeze(pod=2, seconds=7.84)),
                 (3.15, CrashLoop(pod=3, seconds=4.3)),
-                (1.68, DeleteConfigMaps(retired_too=True)),
+                (1.68, DeleteConfigMaps(retired_too=True, unseen=True)),
                 (1.17, LoseStatus()),
             ],
             migration_seconds=0.3,
@@ -847,7 +851,7 @@ HISTORIES = {
             [
                 (0.53, Edit({"racks": ((1, ""), (2, "v0")), "cold_start_empty": True})),
                 (3.73, Edit({"racks": ((1, ""), (2, "v4"))})),
-                (1.03, DeleteConfigMaps(retired_too=True)),
+                (1.03, DeleteConfigMaps(retired_too=True, unseen=True)),
             ],
             migration_seconds=0.3,
             load_seconds=0.1,

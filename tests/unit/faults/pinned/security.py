@@ -30,7 +30,10 @@ HISTORIES = {
     "users are made, to lift a fill delay, although a retired rack's config is lost": (
         Script(
             Intent(enterprise=True, rack_aware=True, fill_delay=600, size=2, secured=True),
-            [(0.89, Edit({"racks": ((2, ""),)})), (0.11, DeleteConfigMaps(retired_too=True))],
+            [
+                (0.89, Edit({"racks": ((2, ""),)})),
+                (0.11, DeleteConfigMaps(retired_too=True, unseen=True)),
+            ],
             reaction_seconds=0.1,
             created_first=False,
             seed=212,
@@ -104,7 +107,7 @@ HISTORIES = {
             ),
             [
                 (3.85, Edit({"size": 1})),
-                (1.38, DeleteConfigMaps()),
+                (1.38, DeleteConfigMaps(unseen=True)),
                 (0.85, LoseStatus(part="garbled")),
                 (0.74, Revert()),
             ],
@@ -136,7 +139,7 @@ HISTORIES = {
                 ignorable=2,
             ),
             [
-                (0.04, DeleteConfigMaps()),
+                (0.04, DeleteConfigMaps(unseen=True)),
                 (4.63, Edit({"size": 6})),
                 (0.1, EvictAll(seconds=0.76)),
                 (0.83, Edit({"cache": True})),
@@ -391,7 +394,7 @@ HISTORIES = {
             Intent(enterprise=True, rack_aware=True, fill_delay=600, size=2, secured=True),
             [
                 (0.89, Edit({"racks": ((2, ""),)})),
-                (0.03, DeleteConfigMaps(retired_too=True)),
+                (0.03, DeleteConfigMaps(retired_too=True, unseen=True)),
                 (0.1, KillServer(pod=2)),
             ],
             migration_seconds=0.3,
@@ -699,7 +702,7 @@ HISTORIES = {
             ),
             [
                 (0.02, Edit({"hibernated": True, "factor": 3})),
-                (0.47, DeleteConfigMaps()),
+                (0.47, DeleteConfigMaps(unseen=True)),
                 (3.31, Edit({"secured": True, "image": "8.1.1.2"})),
                 (0.8, Edit({"size": 2})),
                 (1.03, Edit({"size": 2})),
@@ -838,7 +841,7 @@ HISTORIES = {
             [
                 (0.06, Edit({"racks": ((1, ""), (4, "")), "secured": True})),
                 (3.35, StopOperator(seconds=3.9)),
-                (3.35, DeleteConfigMaps(retired_too=True)),
+                (3.35, DeleteConfigMaps(retired_too=True, unseen=True)),
                 (0.35, Revert()),
             ],
             load_seconds=2,
@@ -875,7 +878,7 @@ HISTORIES = {
             ),
             [
                 (3.81, Edit({"cpu": 2, "secured": True})),
-                (0.09, DeleteConfigMaps()),
+                (0.09, DeleteConfigMaps(unseen=True)),
                 (0.93, Revert()),
             ],
             migration_seconds=0.3,
