@@ -166,6 +166,7 @@ def plan_for(situation: Situation, delayed: Wait | None) -> Plan:
     raised = outcome.replicas if isinstance(outcome, Grow) else {}
     return Plan(
         ledger=_record(situation, decision, chores),
+        ledger_without_step=_with_cleared(situation.ledger, chores),
         allowance=allowed,
         racks=rack_objects(situation, raised, decision.unprepared) if applies_edit else None,
         chores=tuple(chores),
@@ -305,13 +306,8 @@ def _one_change_of_custody(
 
 def _record(situation: Situation, decision: Decision, chores: Sequence[Chore | Cleared]) -> Ledger:
     """Return the ledger that must be stored before these acts."""
-    ledger, step = decision.ledger or situation.ledger, act_of(decision.outcome)
-    for cleared in (*chores, decision.outcome):
-        if isinstance(cleared, Cleared):
-            custody = {**ledger.custody, **cleared.custody}
-            ledger = structs.replace(
-                ledger, custody=custody, consent=cleared.consent or ledger.consent
-            )
+    ledger = _with_cleared(decision.ledger or situation.ledger, (*chores, decision.outcome))
+    step = act_of(decision.outcome)
     if isinstance(step, Done):
         return structs.replace(ledger, consent=after_rollout(situation), tried={}, unproven=())
     if isinstance(step, Grow):
@@ -328,6 +324,14 @@ def _record(situation: Situation, decision: Decision, chores: Sequence[Chore | C
             unready = situation.picture.pods[pod.name].unready_sidecars
             restarts[pod.name] = Restarted(reason=reason, at=at, unready=unready)
         return structs.replace(ledger, restarts=restarts)
+    return ledger
+
+
+def _with_cleared(ledger: Ledger, acts: Sequence[Chore | Outcome]) -> Ledger:
+    """Return the ledger with the custody and the consent that the guard has worked out."""
+    for cleared in (act for act in acts if isinstance(act, Cleared)):
+        custody, consent = {**ledger.custody, **cleared.custody}, cleared.consent or ledger.consent
+        ledger = structs.replace(ledger, custody=custody, consent=consent)
     return ledger
 
 

@@ -368,6 +368,7 @@ class Plan(Act, frozen=True, kw_only=True):
     """Carried out in the order of its fields."""
 
     ledger: Ledger
+    ledger_without_step: Ledger  # stored in its place if the step is put off to the next pass
     allowance: Allowance | None  # None leaves the budget as it is
     # None while the manifest is paused, refused or held: it then reaches no object.
     racks: tuple[RackObjects, ...] | None

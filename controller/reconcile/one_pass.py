@@ -22,7 +22,6 @@ from controller.plan.steps import (
     Done,
     Grow,
     Plan,
-    ResetHeartbeat,
     Step,
     Undecided,
     Wait,
@@ -152,6 +151,12 @@ class Pass:
         chores = due_chores(memory, plan.chores, self.now)
         optional = due_writes(memory, convergence, self.now)
         has_work = bool(convergence.writes or chores or optional)
+        # The step must rest on the picture, which a write may change and a live read refute.
+        quiet = all(is_repeat(memory, chore) for chore in chores)
+        quiet &= not any(write.concerns_pods for write in convergence.writes)
+        outcome = plan.outcome
+        if isinstance(outcome, Step | Cleared) and not (quiet or isinstance(outcome, Grow)):
+            plan = structs.replace(plan, ledger=plan.ledger_without_step)
         context = PassContext(
             operator.client,
             operator.caches,
@@ -166,15 +171,10 @@ class Pass:
             # Status goes first: it holds the ledger, and must not wait for anything.
             await report.plan(before, acceptance, situation, plan, convergence, has_work=has_work)
             memory.has_recorded, memory.runs_recorded = True, memory.runs_seen
-            # The step must rest on the picture, which a write may change and a live read refute.
-            quiet = all(is_repeat(memory, chore) for chore in chores)
-            quiet &= not any(write.concerns_pods for write in convergence.writes)
             chores = await confirmed_chores(context, picture, chores)
             has_work = bool(convergence.writes or chores or optional)
             refused = await self._tidy(context, convergence, chores)
-            outcome = plan.outcome
-            # The ledger has counted a reset already, so the next pass would not make up for it.
-            harmless = isinstance(outcome, Grow | ResetHeartbeat) and not refused
+            harmless = isinstance(outcome, Grow) and not refused
             if isinstance(outcome, Step | Cleared) and (quiet or harmless):
                 self.activity = "Restart"
                 has_work = await take_step(context, picture, outcome) or has_work
