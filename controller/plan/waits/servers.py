@@ -8,7 +8,7 @@ from controller.database.client.facts import Silence
 from controller.plan.safety.cut_off import cut_off_by_edit
 from controller.plan.state.members import Member
 from controller.plan.state.quorum import below_quorum
-from controller.plan.state.situation import Situation, names
+from controller.plan.state.situation import JOIN_GRACE_SECONDS, Situation, names
 from controller.plan.steps import EAGER, PATIENT, Wait
 from controller.plan.waits.pods import RESTORE, down_wait
 
@@ -55,10 +55,11 @@ def disagreement_wait(situation: Situation) -> Wait:
         return Wait(reason="NodeJoining", message=f"Waiting for {names(outside)} to join.")
     views = {(m.facts.cluster_key, m.facts.cluster_size) for m in running if m.facts}
     if len(views) > 1 or views.pop()[1] != len(running):
-        message = f"Waiting for the {len(running)} running nodes to form one cluster. "
-        message += (
-            "If they stay apart, check that they reach each other's heartbeat and fabric ports."
-        )
+        message = f"Waiting for the {len(running)} running nodes to form one cluster."
+        # They are apart for a moment whenever a node joins or leaves.
+        since, now = situation.ledger.split, situation.picture.now
+        if since is not None and now - since > JOIN_GRACE_SECONDS:
+            message += " Check that they reach each other's heartbeat and fabric ports."
         if not all(m.current for m in running) and not any(map(situation.just_started, running)):
             message += " If an edit has cut them off, revert it."
             if retired := [m for m in running if m.target is None]:

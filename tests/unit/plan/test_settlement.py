@@ -89,3 +89,19 @@ def test_an_error_of_the_scheduler_is_no_reason_to_add_a_node():
         pod, spec=replace(pod.spec, node_name=""), status=PodStatus(conditions=(error,))
     )
     assert look(world, wanted, 0).message.endswith("until the scheduler tries again: Busy.")
+
+
+def test_the_network_is_blamed_only_once_the_servers_have_stayed_apart():
+    wanted = cluster()
+    world = running(wanted)
+
+    def message_at(now):
+        picture = world.picture(wanted)
+        replies = {name: replace(facts, cluster_size=4) for name, facts in picture.replies.items()}
+        planned = plan(replace(picture, replies=replies, now=now))
+        world.ledger = planned.ledger
+        return planned.outcome.message
+
+    brief = "Waiting for the 3 running nodes to form one cluster."
+    assert message_at(1000) == message_at(1029) == brief
+    assert "heartbeat and fabric ports" in message_at(1031)
