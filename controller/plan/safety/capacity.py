@@ -27,7 +27,7 @@ def overflow_without(
     for name in sorted(situation.served):
         rest = [
             facts
-            for member in sharing(situation)
+            for member in situation.sharing
             if member.name not in gone
             for facts in member.namespaces
             if facts.name == name
@@ -44,20 +44,14 @@ def overflow_without(
     return _out_of_memory(situation, gone) if for_good else None
 
 
-def sharing(situation: Situation) -> list[Member]:
-    """Leave out the nodes that a user has quiesced. They take no share, and keep a spare copy."""
-    ours, running = situation.ledger.quiesced, situation.running
-    return [m for m in running if m.name in ours or not any(n.quiesced for n in m.namespaces)]
-
-
 def _holding(situation: Situation) -> Sequence[Member]:
     """Return the nodes that have each copy once. A quiesced one counts until the nodes settle."""
-    return sharing(situation) if situation.agreement else situation.running
+    return situation.sharing if situation.agreement else situation.running
 
 
 def _out_of_memory(situation: Situation, gone: Collection[str]) -> Overflow | None:
     """Find a container's limit that the rest would pass. All namespaces count towards it."""
-    rest = [member for member in sharing(situation) if member.name not in gone]
+    rest = [member for member in situation.sharing if member.name not in gone]
     limit = min(filter(None, map(memory_limit, rest)), key=lambda each: each.bytes, default=None)
     # With no more nodes than copies, each has all the records already.
     spread = [name for name in sorted(situation.served) if situation.copies(name) <= len(rest)]

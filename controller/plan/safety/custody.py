@@ -97,7 +97,5 @@ def _settled(situation: Situation, name: str, held: Custody, factor: int) -> tup
 
 def _taking_writes(situation: Situation, name: str) -> frozenset[Store]:
     """Return the serving stores, but for those of quiesced nodes, which hand theirs over."""
-    quiesced = {
-        member.name for member in situation.running if any(n.quiesced for n in member.namespaces)
-    }
+    quiesced = {member.name for member in situation.running if member.quiesced}
     return frozenset(store for store in situation.serving(name) if store.pod not in quiesced)

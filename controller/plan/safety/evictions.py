@@ -3,7 +3,7 @@
 from controller.database.config.tree import factors_of
 from controller.plan.holds import evictions as bars
 from controller.plan.safety.batches import most_down
-from controller.plan.safety.capacity import overflow_without, sharing
+from controller.plan.safety.capacity import overflow_without
 from controller.plan.safety.effects import lost_in_eviction, lost_in_restart
 from controller.plan.safety.losses import left_in_pod
 from controller.plan.safety.settlement import settled
@@ -59,8 +59,7 @@ def _evictable(situation: Situation, sole: str, at_quorum: str) -> int | bars.Ba
     if not (pods := pods if most is None else min(pods, most.of(len(members)))):
         return bars.NONE_UNAVAILABLE
     # Any may go. Unless most do, one of these two leaves the node with the least room.
-    holders = sharing(situation)
-    for evicted in (holders[:pods], holders[-pods:]):
+    for evicted in (situation.sharing[:pods], situation.sharing[-pods:]):
         if overflow := overflow_without(situation, evicted, for_good=False):
             return bars.no_room(overflow)
     return pods

@@ -14,10 +14,9 @@ def shipping_wait(members: Sequence[Member], namespaces: Collection[str]) -> Wai
     a few in flight, so it is waited for only while it lags.
     """
     for member in members:
-        quiesced = any(facts.quiesced for facts in member.namespaces)
         for backlog in member.facts.backlogs if member.facts else ():
             ships = (backlog.datacenter, backlog.namespace) in shipments_of(member.next_settings)
-            if ships and backlog.namespace in namespaces and (quiesced or backlog.lagging):
+            if ships and backlog.namespace in namespaces and (member.quiesced or backlog.lagging):
                 return Wait(
                     reason="XdrShipping",
                     message=f"Waiting for {member.name} to ship its writes in namespace "

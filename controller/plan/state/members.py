@@ -90,6 +90,11 @@ class Member(Struct, frozen=True, kw_only=True):
         return self.facts.secured if self.facts else is_secured(self.next_settings)
 
     @property
+    def quiesced(self) -> bool:
+        """Whether its server has handed its share to the others, and takes no more writes."""
+        return any(facts.quiesced for facts in self.namespaces)
+
+    @property
     def rank(self) -> int:
         """Its server's node id as a number. In a cluster, the highest is the principal."""
         return int(self.facts.node_id, 16) if self.facts else 0

@@ -57,6 +57,11 @@ class Situation:
         return tuple(member for member in self.running if not self.forced_off(member))
 
     @cached_property
+    def sharing(self) -> tuple[Member, ...]:
+        """The running servers but for those that a user has quiesced, which take no share."""
+        return tuple(m for m in self.running if m.name in self.ledger.quiesced or not m.quiesced)
+
+    @cached_property
     def wanted_pods(self) -> frozenset[str]:
         return frozenset(name for target in self.targets.values() for name in target.rack.pod_names)
 
