@@ -52,6 +52,7 @@ from controller.reconcile.observe.picture import (
     runs_secured,
 )
 from controller.reconcile.observe.set_names import taken_set_names
+from controller.reconcile.retries import is_refusal
 from controller.reconcile.status.build import Status
 from controller.reconcile.status.report import StatusReport
 from informers.client import ApiError, Client
@@ -308,6 +309,8 @@ class Pass:
                 except ApiError as error:
                     refused.append((self.activity, error))
                     if write.resource.kind == "ConfigMap":
+                        if is_refusal(error):  # it is lost then, or every step would wait for it
+                            self.memory.deleted_config_maps.pop(write.name, None)
                         break
         self.activity = "Other"
         name_taken = False

@@ -14,7 +14,7 @@ from controller.reconcile.observe.memory import Failure, Memory
 from controller.reconcile.observe.pacer import Pacer
 from controller.reconcile.observe.probe import Probe
 from controller.reconcile.one_pass import OperatorContext, Pass
-from controller.reconcile.retries import NEWS, retry_after
+from controller.reconcile.retries import NEWS, is_refusal, retry_after
 from controller.reconcile.takeover.takeover_pass import TakeoverPass, may_be_a_peers
 from informers.client import ApiError
 from informers.errors import LeadershipLost
@@ -79,7 +79,7 @@ class Reconciler:
     def _note_failure(self, one_pass: Pass, error: Exception) -> None:
         """The next pass writes it to status before it tries again."""
         memory, message = one_pass.memory, str(error) or type(error).__name__
-        refused = isinstance(error, ApiError) and error.status in (400, 403, 413, 422)
+        refused = is_refusal(error)
         reason = ""
         if isinstance(error, ApiError) and refused:
             message, reason = (

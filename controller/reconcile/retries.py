@@ -42,6 +42,11 @@ def retry_after(error: Exception, failures: int, resync: float) -> Retry:
     return Retry(NODE_COMMAND.after(failures) if isinstance(error, InfoError) else None)
 
 
+def is_refusal(error: Exception) -> bool:
+    """Whether the API server has refused a write for good, so that retrying alone will not help."""
+    return isinstance(error, ApiError) and error.status in (400, 403, 413, 422)
+
+
 def _lost_a_race(error: Exception) -> bool:
     if not isinstance(error, ApiError):
         return False

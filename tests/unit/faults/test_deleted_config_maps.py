@@ -3,7 +3,7 @@
 import pytest
 
 from informers.resource import CONFIG_MAPS
-from tests.soak.events import DeleteConfigMaps, DeletePod, Edit
+from tests.soak.events import DeleteConfigMaps, DeletePod, Edit, Event
 from tests.soak.history import report, site_after
 from tests.soak.intent import Intent
 from tests.soak.script import Script
@@ -50,3 +50,18 @@ def test_it_returns_with_the_older_config_of_a_rollout():
 def test_one_that_the_operator_has_deleted_stays_away():
     site = played((0.1, Edit(EDITS["retired"])))
     assert around_deletion(site, "db-1-config")[1] is None
+
+
+class MakeByHand(Event, frozen=True):
+    """The user replaces the ConfigMap by a copy that lacks our labels, and so takes its name."""
+
+    async def happen(self, site):
+        old = site.api.find(CONFIG_MAPS, "db-1-config")
+        site.api.delete(CONFIG_MAPS, "db-1-config")
+        metadata = {"name": "db-1-config", "namespace": old["metadata"]["namespace"], "labels": {}}
+        site.api.create(CONFIG_MAPS, {**old, "metadata": metadata})
+
+
+def test_a_rack_retires_though_its_config_map_cannot_be_made_again():
+    site = played((0.1, Edit(EDITS["retired"])), (1.5, MakeByHand()))
+    assert sorted(site.kubelets.pods) == ["db-1-v2-0", "db-1-v2-1", "db-1-v2-2"]
