@@ -395,9 +395,16 @@ def _restore_security(site):
     return True
 
 
+def _may_have_lost_config(site):
+    """Whether a ConfigMap was deleted, and the operator may not have remembered it."""
+    counts = site.trace.counts
+    forgetful = counts["operator crash"] or not site.operator.remembers_config_maps
+    return bool(counts["DeleteConfigMaps"] and forgetful)
+
+
 def _restore_config(site):
-    """Restore a rack only if its pods cannot start, as its ConfigMap was deleted."""
-    return bool(site.trace.counts["DeleteConfigMaps"]) and _restore_racks(site)
+    """Restore a rack only if its pods cannot start, as its ConfigMap was lost."""
+    return _may_have_lost_config(site) and _restore_racks(site)
 
 
 def _cannot_start(intent):
@@ -416,7 +423,7 @@ def _restore_broken_rack(site):
 
 def _restore_file_size(site):
     """Only where a lost config keeps the operator from refusing a smaller `filesize` outright."""
-    if not site.trace.counts["DeleteConfigMaps"] or "filesize" not in site.status["phaseReason"]:
+    if not _may_have_lost_config(site) or "filesize" not in site.status["phaseReason"]:
         return False
     before, gib = site.intent, max(each.volume_gib for each in site.earlier_intents)
     site.want(structs.replace(before, volume_gib=max(gib, before.volume_gib)))
@@ -424,12 +431,12 @@ def _restore_file_size(site):
 
 
 def _revert_mounts(site):
-    """Only where a pod cannot return first, for a deleted ConfigMap or a mistake in its template.
+    """Only where a pod cannot return first, for a lost ConfigMap or a mistake in its template.
 
     Each earlier setting is tried once, the latest first.
     """
     intents, counts = (*site.earlier_intents, site.intent), site.trace.counts
-    excused = counts["DeleteConfigMaps"] or any(map(_cannot_start, intents))
+    excused = _may_have_lost_config(site) or any(map(_cannot_start, intents))
     if not excused or len(site.data.servers) == len(site.api.all(PODS)):
         return False
     fields = "mount", "sub_path", "cold_start_empty"
