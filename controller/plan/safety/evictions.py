@@ -36,8 +36,7 @@ def allowance(situation: Situation, *, changing: bool, adding: int = 0) -> Allow
     minimum = max(len(members) + adding, cluster.size, asleep)
     # An unready pod may be evicted while the budget's status, which lags, counts enough healthy
     # ones. So a last copy whose pod may turn unready needs a count that is never reached.
-    stays_sole = bool(sole) and min(situation.ledger.factors.get(sole, 1), cluster.size) < 2
-    return verdict.allowance(minimum + (stays_sole or bool(at_quorum)))
+    return verdict.allowance(minimum + bool(sole or at_quorum or _yet_to_be_copied(situation)))
 
 
 def _evictable(situation: Situation, sole: str, at_quorum: str) -> int | bars.Bar:
@@ -97,6 +96,17 @@ def _sole_volatile_copy(situation: Situation) -> str:
     lost = lost_in_eviction(situation, running), lost_in_restart(situation, running, given_up)
     at_stake = (n for n in single for each in lost if situation.in_use(n) & each.get(n, set()))
     return next(at_stake, "")
+
+
+def _yet_to_be_copied(situation: Situation) -> bool:
+    """Whether a running pod would take along records that were written with a single copy."""
+    return any(
+        store.dies_with != "claims"
+        for name, held in situation.ledger.custody.items()
+        for cohort in held.cohorts
+        if cohort.copies < 2
+        for store in cohort.stores & situation.in_use(name)
+    )
 
 
 def _unserved_volatile(situation: Situation) -> str:

@@ -46,7 +46,7 @@ ALLOWANCES = {
     ),
     "none if a node that was quiesced by hand leaves new writes one copy": (
         Case(enterprise=True, size=2).then(namespaces_saying("db-0-1", quiesced=True), paused=True),
-        (0, 2, "NotSettled"),
+        (0, 3, "NotSettled"),
     ),
     "one if the rest keep all copies without it": (
         Case(enterprise=True).then(namespaces_saying("db-0-1", quiesced=True), paused=True),
