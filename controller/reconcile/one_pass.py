@@ -36,6 +36,7 @@ from controller.reconcile.act.steps import take_step
 from controller.reconcile.observe.acceptance import Acceptance, accept_manifest
 from controller.reconcile.observe.backups import BackupCaches
 from controller.reconcile.observe.caches import Caches
+from controller.reconcile.observe.config_maps import give_up_if_retired
 from controller.reconcile.observe.credentials import (
     NodeCredentials,
     load_credentials,
@@ -309,8 +310,8 @@ class Pass:
                 except ApiError as error:
                     refused.append((self.activity, error))
                     if write.resource.kind == "ConfigMap":
-                        if is_refusal(error):  # it is lost then, or every step would wait for it
-                            self.memory.deleted_config_maps.pop(write.name, None)
+                        if is_refusal(error):
+                            give_up_if_retired(self.memory, context.cluster, write.name)
                         break
         self.activity = "Other"
         name_taken = False

@@ -8,6 +8,7 @@ from controller.observed.objects import ConfigMap
 from controller.plan.state.members import split_pod_name
 from controller.reconcile.observe.caches import Snapshot
 from controller.reconcile.observe.memory import Memory
+from controller.resources.config_map import config_map_name
 from informers import resource as kinds
 
 
@@ -25,3 +26,12 @@ def with_deleted(owned: Snapshot, memory: Memory, cluster: Cluster) -> dict[str,
         if any(owner.uid == cluster.uid for owner in found.metadata.owner_references)
     }
     return {**live, **memory.deleted_config_maps}
+
+
+def give_up_if_retired(memory: Memory, cluster: Cluster, name: str) -> None:
+    """Forget one that may not be made again, if its rack has left the manifest.
+
+    Every step waits for that write, even the removals that would end the need for it.
+    """
+    if all(config_map_name(cluster, rack) != name for rack in cluster.racks):
+        memory.deleted_config_maps.pop(name, None)

@@ -3,7 +3,7 @@
 import pytest
 
 from informers.resource import CONFIG_MAPS
-from tests.soak.events import DeleteConfigMaps, DeletePod, Edit, Event
+from tests.soak.events import DeleteConfigMaps, DeletePod, Edit, Event, Refuse
 from tests.soak.history import report, site_after
 from tests.soak.intent import Intent
 from tests.soak.script import Script
@@ -65,3 +65,10 @@ class MakeByHand(Event, frozen=True):
 def test_a_rack_retires_though_its_config_map_cannot_be_made_again():
     site = played((0.1, Edit(EDITS["retired"])), (1.5, MakeByHand()))
     assert sorted(site.kubelets.pods) == ["db-1-v2-0", "db-1-v2-1", "db-1-v2-2"]
+
+
+def test_it_returns_to_a_paused_cluster_once_a_refusal_has_ended():
+    steps = (1.5, Refuse("apply", "ConfigMap", 30)), (0.1, DeleteConfigMaps())
+    site = played((0.1, Edit(EDITS["paused"])), *steps)
+    before, after = around_deletion(site, "db-1-config")
+    assert after == before
