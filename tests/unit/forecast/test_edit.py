@@ -1,3 +1,4 @@
+import msgspec
 import pytest
 
 from controller.forecast import rollout
@@ -305,8 +306,8 @@ def test_a_planner_that_goes_in_circles_is_reported(monkeypatch):
             custody={},
             consent=None,
         )
-        return steps.Plan(
-            ledger=planned.ledger, allowance=None, racks=None, chores=(), outcome=again, size=3
+        return msgspec.structs.replace(
+            planned, allowance=None, racks=None, chores=(), outcome=again
         )
 
     monkeypatch.setattr(rollout, "plan", restless)
