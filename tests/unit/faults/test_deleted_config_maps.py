@@ -3,6 +3,7 @@
 import pytest
 
 from informers.resource import CONFIG_MAPS
+from tests.soak.api import name_of
 from tests.soak.events import DeleteConfigMaps, DeletePod, Edit, Event, Refuse
 from tests.soak.history import report, site_after
 from tests.soak.intent import Intent
@@ -15,8 +16,8 @@ EDITS = {
 }
 
 
-def played(*steps, last_pause=6):
-    script = Script(Intent(storage="file"), list(steps), last_pause=last_pause, deletes_after=0)
+def played(*steps):
+    script = Script(Intent(storage="file"), list(steps), last_pause=6, deletes_after=0)
     site = site_after(script)
     assert site.trace.violation is None, report(script, site.trace)
     return site
@@ -24,13 +25,9 @@ def played(*steps, last_pause=6):
 
 def around_deletion(site, name):
     """Return the ConfigMap's data as it was first deleted, and as it was next made."""
-    events = [(k, o["data"]) for _, k, o in site.api.events[CONFIG_MAPS] if name == named(o)]
+    events = [(k, o["data"]) for _, k, o in site.api.events[CONFIG_MAPS] if name == name_of(o)]
     at = [kind for kind, _ in events].index("DELETED")
     return events[at][1], next((data for _, data in events[at + 1 :]), None)
-
-
-def named(config_map):
-    return config_map["metadata"]["name"]
 
 
 @pytest.mark.parametrize("edit", EDITS.values(), ids=EDITS.keys())
